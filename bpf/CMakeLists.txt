@@ -1,0 +1,37 @@
+# Each NAME.bpf.c becomes NAME.skel.h, with `struct NAME_bpf`.
+find_program(BPF_CLANG NAMES clang clang-19 clang-18 clang-17 clang-16 clang-15 clang-14 REQUIRED)
+find_program(BPFTOOL bpftool PATHS /usr/sbin /sbin REQUIRED)
+pkg_check_modules(LIBBPF REQUIRED IMPORTED_TARGET GLOBAL libbpf>=1.1)
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|amd64")
+  set(arch x86)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  set(arch arm64)
+else()
+  message(FATAL_ERROR "iolens supports x86-64 and arm64, not ${CMAKE_SYSTEM_PROCESSOR}")
+endif()
+
+set(flags -target bpf -mcpu=v3 -O2 -g -Wall -D__TARGET_ARCH_${arch} -I${PROJECT_SOURCE_DIR}
+          -ffile-prefix-map=${PROJECT_SOURCE_DIR}=. -fdebug-compilation-dir=.
+          -idirafter /usr/include/${CMAKE_LIBRARY_ARCHITECTURE} ${LIBBPF_CFLAGS})
+if(IOLENS_WERROR)
+  list(APPEND flags -Werror)
+endif()
+
+file(GLOB programs CONFIGURE_DEPENDS *.bpf.c)
+file(GLOB headers CONFIGURE_DEPENDS *.h)
+foreach(program ${programs})
+  get_filename_component(name ${program} NAME_WE)
+  add_custom_command(
+    OUTPUT ${name}.skel.h
+    COMMAND ${BPF_CLANG} ${flags} -c ${program} -o ${name}.debug.o
+    # Linking drops the DWARF and keeps the BTF.
+    COMMAND ${BPFTOOL} gen object ${name}.bpf.o ${name}.debug.o
+    COMMAND ${BPFTOOL} gen skeleton ${name}.bpf.o name ${name}_bpf > ${name}.skel.tmp
+    COMMAND ${CMAKE_COMMAND} -E rename ${name}.skel.tmp ${name}.skel.h
+    DEPENDS ${program} ${headers}
+    COMMENT "Building BPF skeleton ${name}.skel.h"
+    VERBATIM)
+  list(APPEND skeletons ${name}.skel.h)
+endforeach()
+add_custom_target(skeletons DEPENDS ${skeletons})

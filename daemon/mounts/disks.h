@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: MIT */
+/* The host's disks, and the way down to them from a filesystem. Reads only sysfs. */
+#ifndef IOLENS_DISKS_H
+#define IOLENS_DISKS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* All text here is label values. */
+struct disk {
+	char name[32];
+	char devnum[24];
+	uint32_t dev;         /* in the kernel's form */
+	char model[128];      /* empty when unknown */
+	char serial[128];     /* empty when unknown */
+	const char *untraced; /* why it has no request events, or NULL */
+};
+
+#define DISK_MAX_VIA 6
+
+struct disk_use {
+	struct disk disk;
+	char via[DISK_MAX_VIA][32]; /* the devices in between, from the filesystem down */
+	size_t via_count;
+};
+
+struct filesystem;
+
+/* Fills in fs->disks again, external journal and log devices included. */
+void disks_trace(struct filesystem *fs);
+/* Every disk with a size, by name. Valid until the loop's next turn. */
+const struct disk *disks_all(size_t *count);
+
+#endif

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: MIT */
+/* One line a message on standard error, with a priority prefix when that is the journal. */
+#ifndef IOLENS_LOG_H
+#define IOLENS_LOG_H
+
+#include <syslog.h>
+
+void log_message(int priority, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+#define log_error(...) log_message(LOG_ERR, __VA_ARGS__)
+#define log_warn(...) log_message(LOG_WARNING, __VA_ARGS__)
+#define log_info(...) log_message(LOG_INFO, __VA_ARGS__)
+/* Shown only with --verbose. */
+#define log_debug(...) log_message(LOG_DEBUG, __VA_ARGS__)
+
+#endif
