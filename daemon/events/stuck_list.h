@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: MIT */
+/* Calls that are stuck now, and those that were. */
+#ifndef IOLENS_STUCK_LIST_H
+#define IOLENS_STUCK_LIST_H
+
+#include "daemon/events/call_log.h"
+
+struct stuck_calls {
+	const struct call_record **calls; /* longest first; valid until the loop's next turn */
+	size_t count;
+	bool truncated; /* the kernel had more than it could list */
+	bool thinned;   /* of the span's calls, only the longest were kept */
+};
+
+/* Release `calls` with free(). */
+struct stuck_calls stuck_calls_now(void);
+/* Those that were stuck at some time in (start_ns, end_ns], ongoing or not. */
+struct stuck_calls stuck_calls_between(uint64_t start_ns, uint64_t end_ns);
+/* When the list was last brought up to date; 0: never. */
+uint64_t stuck_list_updated_ns(void);
+void stuck_list_clear(void);
+
+#endif
