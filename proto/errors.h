@@ -38,4 +38,7 @@ int rpc_fail_unknown(struct rpc_error *error, enum rpc_code code, const char *wh
 		     const char *name, const char *const *valid);
 void rpc_error_clear(struct rpc_error *error);
 
+/* "a, b, c", with "..." after `most` names. names ends with NULL. Release with free(). */
+char *join_names(const char *const *names, size_t most);
+
 #endif

@@ -7,6 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* Raw text to cJSON, so read it back with json_number(), not valuedouble. */
 cJSON *json_u64(uint64_t value);
 void json_add_u64(cJSON *object, const char *name, uint64_t value);
 /* A NULL text gives null. */

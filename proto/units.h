@@ -17,10 +17,10 @@ struct unit_text {
 
 /* "90s", "1.5m", "5min", "500µs", "1h30m". A bare number counts in bare_unit_ns; 0 refuses it. */
 bool parse_duration(const char *text, uint64_t bare_unit_ns, uint64_t *ns);
-/* "4096", "32M", "32MiB", "1.5 GB". */
+/* "4096", "32M", "32MiB", "1.5 GB". As in systemd and fio, every prefix is a power of 1024. */
 bool parse_size(const char *text, uint64_t *bytes);
 
-/* Three significant digits: "1.80ms", "4.00KiB", "12.3k". */
+/* Three significant digits: "1.80ms", "4.00KiB", "12.3k". NAN gives "-". */
 struct unit_text format_duration(double ns);
 struct unit_text format_size(double bytes);
 struct unit_text format_count(double count);

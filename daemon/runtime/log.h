@@ -3,8 +3,11 @@
 #ifndef IOLENS_LOG_H
 #define IOLENS_LOG_H
 
+#include <stdbool.h>
 #include <syslog.h>
 
+void log_set_verbose(bool verbose);
+/* Control characters and invalid UTF-8 are written as \xNN, so any name may be logged. */
 void log_message(int priority, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 #define log_error(...) log_message(LOG_ERR, __VA_ARGS__)
