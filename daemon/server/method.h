@@ -38,7 +38,7 @@ struct job {
 };
 
 /* Starts zeroed. Set either `result`, which the server then owns, or `job`. */
-struct answer {
+struct reply {
 	cJSON *result;
 	struct job job;
 };
@@ -48,7 +48,7 @@ struct method {
 	/* Ends with NULL. The server refuses any other parameter. NULL: call() checks them. */
 	const char *const *params;
 	/* Returns 0, or rpc_fail(). The table of filesystems is up to date. */
-	int (*call)(const struct request *request, struct answer *answer, struct rpc_error *error);
+	int (*call)(const struct request *request, struct reply *reply, struct rpc_error *error);
 };
 
 struct topic {
@@ -59,11 +59,11 @@ struct topic {
 	int (*open)(const struct request *request, void **state, struct rpc_error *error);
 	/*
 	 * Pulls the next notification, whenever the client can take one. It is called after each
-	 * tick and each topic_wake(), and then again until it leaves the answer empty. So a topic
+	 * tick and each topic_wake(), and then again until it leaves the reply empty. So a topic
 	 * keeps only its place in a log, and a client that does not read costs nothing. request
 	 * holds the subscription's own params and uid. rpc_fail() ends the subscription.
 	 */
-	int (*next)(void *state, const struct request *request, struct answer *answer,
+	int (*next)(void *state, const struct request *request, struct reply *reply,
 		    struct rpc_error *error);
 	void (*close)(void *state);
 };
