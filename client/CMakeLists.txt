@@ -1,0 +1,15 @@
+file(GLOB sources CONFIGURE_DEPENDS lib/*.c)
+add_library(clientlib STATIC ${sources})
+target_link_libraries(clientlib PUBLIC proto)
+
+# libc and cJSON only, so that it starts at once.
+file(GLOB sources CONFIGURE_DEPENDS cli/*.c export/*.c)
+add_executable(iolens ${sources})
+target_link_libraries(iolens PRIVATE clientlib)
+install(TARGETS iolens DESTINATION ${CMAKE_INSTALL_BINDIR})
+
+foreach(front_end top web)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${front_end}/CMakeLists.txt)
+    add_subdirectory(${front_end})
+  endif()
+endforeach()

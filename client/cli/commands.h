@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: MIT */
+/* The commands, in the order of the help. X(name) stands for `name_command`. */
+#ifndef IOLENS_COMMANDS_H
+#define IOLENS_COMMANDS_H
+
+#include "client/lib/command.h"
+
+/* clang-format off */
+#define COMMANDS(X) \
+	X(enable) \
+	X(disable)
+
+/* Those with libraries of their own are programs of their own: iolens-NAME. */
+#define FRONT_ENDS(X) \
+	X(top, "Watch filesystems, disks and apps on a full screen") \
+	X(web, "Serve the dashboard, and /metrics for Prometheus")
+/* clang-format on */
+
+#define AS_DECLARATION(name) extern const struct command name##_command;
+COMMANDS(AS_DECLARATION)
+#undef AS_DECLARATION
+
+#endif

@@ -1,0 +1,177 @@
+// SPDX-License-Identifier: MIT
+#include "client/lib/ask.h"
+
+#include "client/lib/moment.h"
+#include "client/lib/path.h"
+#include "proto/label.h"
+#include "proto/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void add_moment(cJSON *params, const char *name, const char *text, double now)
+{
+	double moment;
+
+	if (text && parse_moment(text, now, &moment))
+		cJSON_AddNumberToObject(params, name, moment);
+}
+
+cJSON *ask_params(const struct invocation *invocation)
+{
+	cJSON *params = cJSON_CreateObject();
+	double now = unix_now();
+
+	if (invocation->where->child)
+		cJSON_AddItemToObject(params, "where", cJSON_Duplicate(invocation->where, true));
+	if (invocation->where_not->child)
+		cJSON_AddItemToObject(params, "not", cJSON_Duplicate(invocation->where_not, true));
+	if (invocation->total)
+		cJSON_AddStringToObject(params, "window", "total");
+	else if (invocation->window > 0)
+		cJSON_AddNumberToObject(params, "window", invocation->window);
+	add_moment(params, "start", invocation->start, now);
+	add_moment(params, "end", invocation->end, now);
+	return params;
+}
+
+cJSON *ask_query_params(const struct invocation *invocation, const char *metric, const char *by)
+{
+	cJSON *params = ask_params(invocation);
+
+	cJSON_AddStringToObject(params, "metric", metric);
+	if (by) {
+		cJSON *labels = cJSON_AddArrayToObject(params, "by");
+		char *list = xstrdup(by), *rest;
+
+		for (char *label = strtok_r(list, ", ", &rest); label;
+		     label = strtok_r(NULL, ", ", &rest))
+			cJSON_AddItemToArray(labels, cJSON_CreateString(label));
+		free(list);
+	}
+	return params;
+}
+
+/* What one round of lookups has learnt, so that a dead mount is waited for only once. */
+struct resolver {
+	struct invocation *invocation;
+	cJSON *mounts;
+	cJSON *resolved; /* path -> mount point */
+	struct failure failure;
+	bool changed;
+};
+
+static int resolve_value(struct resolver *resolver, cJSON *value)
+{
+	const struct invocation *invocation = resolver->invocation;
+	const char *path = value->valuestring;
+
+	if (pattern_has_wildcard(path))
+		return 0;
+	if (resolver->failure.code == FAILURE_TIMEOUT)
+		return -1;
+	if (!resolver->mounts) {
+		resolver->mounts =
+			connection_call(invocation->connection, "mounts", NULL, &resolver->failure);
+		if (!resolver->mounts)
+			return -1;
+		resolver->resolved = cJSON_CreateObject();
+	}
+	if (filesystem_at(resolver->mounts, path))
+		return 0;
+	if (!json_text(resolver->resolved, path)) {
+		char *mount = path_to_mount(resolver->mounts, path, invocation->timeout_ms,
+					    &resolver->failure);
+
+		if (!mount)
+			return -1;
+		cJSON_AddStringToObject(resolver->resolved, path, mount);
+		free(mount);
+	}
+	cJSON_SetValuestring(value, json_text(resolver->resolved, path));
+	resolver->changed = true;
+	return 0;
+}
+
+static int resolve_params(struct resolver *resolver, cJSON *params, struct failure *failure)
+{
+	static const char *const filters[] = { "where", "not" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(filters); i++) {
+		cJSON *value;
+
+		cJSON_ArrayForEach (value, json_field(json_field(params, filters[i]), "mount"))
+			if (resolve_value(resolver, value))
+				return failure_set(failure, resolver->failure.code, "%s",
+						   resolver->failure.message);
+	}
+	return 0;
+}
+
+static void resolver_clear(struct resolver *resolver)
+{
+	cJSON_Delete(resolver->mounts);
+	cJSON_Delete(resolver->resolved);
+	failure_clear(&resolver->failure);
+}
+
+int ask_resolve_paths(struct invocation *invocation, cJSON *params, struct failure *failure)
+{
+	struct resolver resolver = { .invocation = invocation };
+	int status = resolve_params(&resolver, params, failure);
+
+	resolver_clear(&resolver);
+	return status;
+}
+
+/* The daemon refuses a lone path that is no mount point, but may pass over others in silence. */
+static bool may_hold_a_path(const struct request *request)
+{
+	const cJSON *wanted = json_field(json_field(request->params, "where"), "mount");
+
+	return request->failure.code == RPC_NOT_MOUNTED ||
+	       json_field(json_field(request->params, "not"), "mount") ||
+	       cJSON_GetArraySize(wanted) > 1 ||
+	       (wanted && wanted->child && wanted->child->valuestring[0] != '/');
+}
+
+/* Mount points, the usual case, cost one round trip and no process. */
+int ask_batch(struct invocation *invocation, struct request *requests, size_t count)
+{
+	struct resolver resolver = { .invocation = invocation };
+	int status = connection_batch(invocation->connection, requests, count);
+
+	if (status)
+		return status;
+	struct failure *failures = xcalloc(count, sizeof(*failures));
+
+	for (size_t i = 0; i < count; i++)
+		if (may_hold_a_path(&requests[i]))
+			resolve_params(&resolver, requests[i].params, &failures[i]);
+	if (resolver.changed)
+		status = connection_batch(invocation->connection, requests, count);
+	for (size_t i = 0; i < count; i++) {
+		if (!failures[i].code)
+			continue;
+		cJSON_Delete(requests[i].result);
+		requests[i].result = NULL;
+		failure_clear(&requests[i].failure);
+		requests[i].failure = failures[i];
+	}
+	free(failures);
+	resolver_clear(&resolver);
+	return status;
+}
+
+int ask(struct invocation *invocation, const char *method, cJSON *params, cJSON **result)
+{
+	struct request request = { .method = method, .params = params };
+
+	ask_batch(invocation, &request, 1);
+	int status = request.result ? 0 : invocation_fail(invocation, &request.failure);
+
+	*result = request.result;
+	request.result = NULL;
+	requests_clear(&request, 1);
+	return status;
+}

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: MIT */
+/* From any path to a mount point that the daemon knows. */
+#ifndef IOLENS_PATH_H
+#define IOLENS_PATH_H
+
+#include "client/lib/failure.h"
+#include "proto/json.h"
+
+/*
+ * The filesystem that a `mount` filter without a wildcard picks from the result of `mounts`: the
+ * one that is there now, else the last one that was, else NULL.
+ */
+const cJSON *filesystem_at(const cJSON *mounts, const char *pattern);
+/*
+ * The `mount` filter for the filesystem that holds a path. The path is looked up in a child
+ * process, which is abandoned after timeout_ms. Release with free(); NULL on failure.
+ */
+char *path_to_mount(const cJSON *mounts, const char *pattern, int timeout_ms,
+		    struct failure *failure);
+
+#endif

@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: MIT
+#include "client/lib/table.h"
+
+#include "client/lib/format.h"
+#include "client/lib/text.h"
+#include "proto/memory.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define COLUMN_GAP 2
+
+struct cell {
+	char *text;
+	size_t width;
+	enum style style;
+};
+
+struct column {
+	enum align align;
+	size_t width;
+};
+
+/* The headings are the first row of cells. */
+struct table {
+	struct column *columns;
+	size_t column_count;
+	struct cell *cells;
+	size_t cell_count, cell_room;
+};
+
+struct table *table_new(void)
+{
+	return xcalloc(1, sizeof(struct table));
+}
+
+void table_styled(struct table *table, enum style style, const char *text)
+{
+	struct column *column = &table->columns[table->cell_count % table->column_count];
+	char *safe = text_safe(text && *text ? text : "-");
+	size_t width = text_width(safe);
+
+	if (table->cell_count == table->cell_room) {
+		table->cell_room = 2 * table->cell_room + 64;
+		table->cells = xreallocarray(table->cells, table->cell_room, sizeof(struct cell));
+	}
+	table->cells[table->cell_count++] = (struct cell){ safe, width, style };
+	if (width > column->width)
+		column->width = width;
+}
+
+void table_column(struct table *table, enum align align, const char *heading)
+{
+	char *capitals = xstrdup(heading);
+
+	for (char *at = capitals; *at; at++)
+		*at = (char)toupper((unsigned char)*at);
+	table->columns =
+		xreallocarray(table->columns, table->column_count + 1, sizeof(struct column));
+	table->columns[table->column_count++] = (struct column){ .align = align };
+	table_styled(table, STYLE_HEADING, capitals);
+	free(capitals);
+}
+
+void table_columns(struct table *table, enum align align, ...)
+{
+	va_list args;
+
+	va_start(args, align);
+	for (const char *heading; (heading = va_arg(args, const char *));)
+		table_column(table, align, heading);
+	va_end(args);
+}
+
+void table_text(struct table *table, const char *text)
+{
+	table_styled(table, STYLE_PLAIN, text);
+}
+
+void table_format(struct table *table, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	char *text = text_vformat(format, args);
+	va_end(args);
+	table_text(table, text);
+	free(text);
+}
+
+void table_value(struct table *table, double value, const char *unit)
+{
+	table_text(table, format_value(value, unit).text);
+}
+
+size_t table_rows(const struct table *table)
+{
+	return table->cell_count / table->column_count - 1;
+}
+
+static void print_cells(const struct table *table)
+{
+	for (size_t i = 0; i < table->cell_count; i++) {
+		const struct cell *cell = &table->cells[i];
+		const struct column *column = &table->columns[i % table->column_count];
+		int padding = (int)(column->width - cell->width);
+		bool right = column->align == ALIGN_RIGHT;
+
+		printf("%*s", right ? padding : 0, "");
+		print_text(cell->style, "%s", cell->text);
+		if ((i + 1) % table->column_count)
+			printf("%*s", COLUMN_GAP + (right ? 0 : padding), "");
+		else
+			putchar('\n');
+	}
+}
+
+void table_finish(struct table *table, const char *if_empty)
+{
+	if (table_rows(table))
+		print_cells(table);
+	else if (if_empty)
+		print_line(STYLE_PLAIN, "%s", if_empty);
+	for (size_t i = 0; i < table->cell_count; i++)
+		free(table->cells[i].text);
+	free(table->cells);
+	free(table->columns);
+	free(table);
+}
