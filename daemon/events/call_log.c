@@ -56,6 +56,14 @@ struct call_record *call_record_copy(const struct call_record *record)
 	return copy_into_block(record, sizeof(*record));
 }
 
+int calls_longest_first(const void *left, const void *right)
+{
+	const struct call_record *a = *(const struct call_record *const *)left;
+	const struct call_record *b = *(const struct call_record *const *)right;
+
+	return (a->duration_ns < b->duration_ns) - (a->duration_ns > b->duration_ns);
+}
+
 static void remove_entry(struct call_log *log, struct call_log_entry *entry)
 {
 	if (entry->record.end_ns > log->complete_after_ns)
@@ -124,12 +132,8 @@ static void rank_in_period(struct call_log *log, struct call_log_entry *entry)
 	entry->longest = true;
 }
 
-static void retire_oldest_latest(struct call_log *log)
+static void retire(struct call_log *log, struct call_log_entry *entry)
 {
-	struct call_log_entry *entry = log->oldest_latest;
-
-	log->oldest_latest = entry->newer;
-	log->latest_count--;
 	entry->latest = false;
 	if (entry->longest)
 		log->older_bytes += entry->bytes;
@@ -157,6 +161,7 @@ static void thin_to_budget(struct call_log *log)
 void call_log_add(struct call_log *log, const struct call_record *record)
 {
 	struct call_log_entry *entry = copy_into_block(record, sizeof(*entry));
+	struct call_log_entry **slot = &log->latest[log->added++ % CALL_LOG_LATEST];
 
 	entry->bytes = sizeof(*entry) + record_text_bytes(record);
 	entry->latest = true;
@@ -164,12 +169,11 @@ void call_log_add(struct call_log *log, const struct call_record *record)
 	*(log->newest ? &log->newest->newer : &log->oldest) = entry;
 	log->newest = entry;
 	log->count++;
-	if (!log->latest_count++)
-		log->oldest_latest = entry;
 
 	rank_in_period(log, entry);
-	if (log->latest_count > CALL_LOG_LATEST)
-		retire_oldest_latest(log);
+	if (*slot)
+		retire(log, *slot);
+	*slot = entry;
 	call_log_expire(log, record->end_ns);
 	thin_to_budget(log);
 }
@@ -191,6 +195,11 @@ void call_log_clear(struct call_log *log)
 	*log = (struct call_log){ .budget_bytes = log->budget_bytes };
 }
 
+bool call_log_is_thinned(const struct call_log *log, int64_t start_ns)
+{
+	return log->complete_after_ns && (int64_t)log->complete_after_ns > start_ns;
+}
+
 const struct call_record *call_log_first(const struct call_log *log)
 {
 	return log->newest ? &log->newest->record : NULL;
@@ -201,4 +210,11 @@ const struct call_record *call_log_next(const struct call_record *record)
 	const struct call_log_entry *older = ((const struct call_log_entry *)record)->older;
 
 	return older ? &older->record : NULL;
+}
+
+const struct call_record *call_log_numbered(const struct call_log *log, uint64_t number)
+{
+	if (number >= log->added || log->added - number > CALL_LOG_LATEST)
+		return NULL;
+	return &log->latest[number % CALL_LOG_LATEST]->record;
 }

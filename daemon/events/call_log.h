@@ -33,22 +33,30 @@ struct call_log {
 	size_t budget_bytes; /* for the calls that are no longer among the latest */
 	size_t older_bytes;
 	uint64_t complete_after_ns; /* every call that ended after this is still here */
-	struct call_log_entry *oldest, *newest, *oldest_latest;
-	size_t count, latest_count;
-	struct call_log_period *periods; /* oldest first */
+	struct call_log_entry *oldest, *newest;
+	size_t count;
+	uint64_t added;                                 /* calls are numbered from 0 */
+	struct call_log_entry *latest[CALL_LOG_LATEST]; /* a ring, by number */
+	struct call_log_period *periods;                /* oldest first */
 	size_t period_count, period_capacity;
 };
 
 /* A copy with its strings in one allocation. Release with free(). */
 struct call_record *call_record_copy(const struct call_record *record);
+/* For qsort(), of pointers to records. */
+int calls_longest_first(const void *left, const void *right);
 
 void call_log_add(struct call_log *log, const struct call_record *record);
 /* Lets go of the periods that have left the span. The latest calls stay. */
 void call_log_expire(struct call_log *log, uint64_t now_ns);
 void call_log_clear(struct call_log *log);
+/* Whether calls that ended after this time may have been let go. */
+bool call_log_is_thinned(const struct call_log *log, int64_t start_ns);
 
 /* Newest first, then NULL. Valid until the log next changes. */
 const struct call_record *call_log_first(const struct call_log *log);
 const struct call_record *call_log_next(const struct call_record *record);
+/* One of the latest calls, by its number. NULL for any other. */
+const struct call_record *call_log_numbered(const struct call_log *log, uint64_t number);
 
 #endif

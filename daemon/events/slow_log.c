@@ -5,8 +5,7 @@
 
 /* About 10,000 calls: a whole day of three filesystems that are never well. */
 static struct call_log calls = { .budget_bytes = 3 << 20 };
-static slow_listener *the_listener;
-static void *listener_context;
+static void (*the_listener)(void);
 
 void slow_log_add(const struct slow_call *call)
 {
@@ -22,7 +21,7 @@ void slow_log_add(const struct slow_call *call)
 	memcpy(record.cause_ns, call->cause_ns, sizeof(record.cause_ns));
 	call_log_add(&calls, &record);
 	if (the_listener)
-		the_listener(&record, listener_context);
+		the_listener();
 }
 
 const struct call_log *slow_log(void)
@@ -30,8 +29,7 @@ const struct call_log *slow_log(void)
 	return &calls;
 }
 
-void slow_log_listen(slow_listener *listener, void *context)
+void slow_log_listen(void (*listener)(void))
 {
 	the_listener = listener;
-	listener_context = context;
 }

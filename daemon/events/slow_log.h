@@ -5,10 +5,8 @@
 
 #include "daemon/events/call_log.h"
 
-typedef void slow_listener(const struct call_record *record, void *context);
-
 const struct call_log *slow_log(void);
-/* The one listener hears of each call as it is added. NULL: none. */
-void slow_log_listen(slow_listener *listener, void *context);
+/* The one listener is called after each call is added. */
+void slow_log_listen(void (*listener)(void));
 
 #endif

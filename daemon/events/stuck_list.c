@@ -9,7 +9,6 @@ static struct {
 	struct call_record **now; /* in the order of by_call() */
 	size_t now_count;
 	bool truncated;
-	uint64_t updated_ns;
 	uint64_t first_truncated_ns, last_truncated_ns;
 	struct call_log ended;
 } list = { .ended.budget_bytes = 1 << 20 };
@@ -27,15 +26,6 @@ static int by_call(const void *left, const void *right)
 	if (a->call.tid != b->call.tid)
 		return compare_u64(a->call.tid, b->call.tid);
 	return compare_u64(a->end_ns - a->duration_ns, b->end_ns - b->duration_ns);
-}
-
-static int longest_first(const void *left, const void *right)
-{
-	const struct call_record *a = *(const struct call_record *const *)left;
-	const struct call_record *b = *(const struct call_record *const *)right;
-	int order = compare_u64(b->duration_ns, a->duration_ns);
-
-	return order ? order : by_call(left, right);
 }
 
 void stuck_list_update(const struct stuck_call *calls, size_t count, bool truncated,
@@ -64,7 +54,6 @@ void stuck_list_update(const struct stuck_call *calls, size_t count, bool trunca
 	list.now = now;
 	list.now_count = count;
 	list.truncated = truncated;
-	list.updated_ns = now_ns;
 	if (truncated) {
 		list.last_truncated_ns = now_ns;
 		if (!list.first_truncated_ns)
@@ -83,15 +72,15 @@ struct stuck_calls stuck_calls_now(void)
 
 	for (size_t i = 0; i < list.now_count; i++)
 		found.calls[i] = list.now[i];
-	qsort(found.calls, found.count, sizeof(struct call_record *), longest_first);
+	qsort(found.calls, found.count, sizeof(struct call_record *), calls_longest_first);
 	return found;
 }
 
-static bool overlaps(const struct call_record *record, uint64_t start_ns, uint64_t end_ns)
+static bool overlaps(const struct call_record *record, int64_t start_ns, int64_t end_ns)
 {
 	uint64_t stuck_from_ns = record->end_ns - record->duration_ns + NS_PER_SECOND;
 
-	return record->end_ns > start_ns && stuck_from_ns <= end_ns;
+	return (int64_t)record->end_ns > start_ns && (int64_t)stuck_from_ns <= end_ns;
 }
 
 /* A call can drop out of a truncated list and come back. Its last sighting stands for it. */
@@ -109,13 +98,14 @@ static void merge_sightings(struct stuck_calls *found)
 	found->count = kept;
 }
 
-struct stuck_calls stuck_calls_between(uint64_t start_ns, uint64_t end_ns)
+struct stuck_calls stuck_calls_between(int64_t start_ns, int64_t end_ns)
 {
 	struct stuck_calls found = {
 		.calls = xcalloc(list.now_count + list.ended.count + 1,
 				 sizeof(struct call_record *)),
-		.truncated = list.last_truncated_ns > start_ns && list.first_truncated_ns <= end_ns,
-		.thinned = list.ended.complete_after_ns > start_ns,
+		.truncated = list.last_truncated_ns && (int64_t)list.last_truncated_ns > start_ns &&
+			     (int64_t)list.first_truncated_ns <= end_ns,
+		.thinned = call_log_is_thinned(&list.ended, start_ns),
 	};
 
 	for (size_t i = 0; i < list.now_count; i++)
@@ -126,13 +116,8 @@ struct stuck_calls stuck_calls_between(uint64_t start_ns, uint64_t end_ns)
 		if (overlaps(record, start_ns, end_ns))
 			found.calls[found.count++] = record;
 	merge_sightings(&found);
-	qsort(found.calls, found.count, sizeof(struct call_record *), longest_first);
+	qsort(found.calls, found.count, sizeof(struct call_record *), calls_longest_first);
 	return found;
-}
-
-uint64_t stuck_list_updated_ns(void)
-{
-	return list.updated_ns;
 }
 
 void stuck_list_clear(void)
@@ -143,6 +128,6 @@ void stuck_list_clear(void)
 	list.now = NULL;
 	list.now_count = 0;
 	list.truncated = false;
-	list.updated_ns = list.first_truncated_ns = list.last_truncated_ns = 0;
+	list.first_truncated_ns = list.last_truncated_ns = 0;
 	call_log_clear(&list.ended);
 }

@@ -15,9 +15,7 @@ struct stuck_calls {
 /* Release `calls` with free(). */
 struct stuck_calls stuck_calls_now(void);
 /* Those that were stuck at some time in (start_ns, end_ns], ongoing or not. */
-struct stuck_calls stuck_calls_between(uint64_t start_ns, uint64_t end_ns);
-/* When the list was last brought up to date; 0: never. */
-uint64_t stuck_list_updated_ns(void);
+struct stuck_calls stuck_calls_between(int64_t start_ns, int64_t end_ns);
 void stuck_list_clear(void);
 
 #endif
