@@ -44,6 +44,19 @@ void json_add_time(cJSON *object, const char *name, double unix_seconds)
 	cJSON_AddRawToObject(object, name, digits);
 }
 
+cJSON *json_append_object(cJSON *array)
+{
+	cJSON *object = cJSON_CreateObject();
+
+	cJSON_AddItemToArray(array, object);
+	return object;
+}
+
+void json_append_text(cJSON *array, const char *text)
+{
+	cJSON_AddItemToArray(array, cJSON_CreateString(text));
+}
+
 /* A second pass over text that cJSON accepted. It also refuses what cJSON lets through. */
 struct scan {
 	const char *at, *end;

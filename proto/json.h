@@ -14,6 +14,9 @@ void json_add_u64(cJSON *object, const char *name, uint64_t value);
 void json_add_text(cJSON *object, const char *name, const char *text);
 /* Unix seconds to the millisecond; 0 gives null. */
 void json_add_time(cJSON *object, const char *name, double unix_seconds);
+/* Adds an empty object to an array, and returns it. */
+cJSON *json_append_object(cJSON *array);
+void json_append_text(cJSON *array, const char *text);
 
 /* Parses a whole text, and keeps each number's digits. Returns NULL when it is not JSON. */
 cJSON *json_parse_exact(const char *text, size_t length);

@@ -28,6 +28,15 @@ size_t utf8_char_length(const char *text)
 	return length;
 }
 
+size_t utf8_valid_length(const char *text)
+{
+	size_t offset = 0;
+
+	for (size_t length; (length = utf8_char_length(text + offset));)
+		offset += length;
+	return offset;
+}
+
 static int hex_digit(char c)
 {
 	if (c >= '0' && c <= '9')

@@ -13,6 +13,8 @@
 
 /* The length of the valid UTF-8 character at text, or 0. */
 size_t utf8_char_length(const char *text);
+/* How many bytes at the start of the text are valid UTF-8. */
+size_t utf8_valid_length(const char *text);
 /* label needs LABEL_SIZE(strlen(name)) bytes. */
 void label_escape(char *label, const char *name);
 /* The same, allocated. Release with free(). */

@@ -192,3 +192,24 @@ struct unit_text format_count(double count)
 {
 	return format_quantity(count, counts);
 }
+
+static struct unit_text exact_quantity(uint64_t value, const struct unit *unit)
+{
+	struct unit_text out;
+
+	while (value && unit[1].size && value % unit[1].size == 0)
+		unit++;
+	snprintf(out.text, sizeof(out.text), "%llu%.*s", (unsigned long long)(value / unit->size),
+		 (int)strcspn(unit->names, " "), unit->names);
+	return out;
+}
+
+struct unit_text exact_duration(uint64_t ns)
+{
+	return exact_quantity(ns, durations);
+}
+
+struct unit_text exact_size(uint64_t bytes)
+{
+	return exact_quantity(bytes, sizes);
+}

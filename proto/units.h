@@ -25,4 +25,8 @@ struct unit_text format_duration(double ns);
 struct unit_text format_size(double bytes);
 struct unit_text format_count(double count);
 
+/* In the largest unit that loses nothing: "1500ms", "32MiB". */
+struct unit_text exact_duration(uint64_t ns);
+struct unit_text exact_size(uint64_t bytes);
+
 #endif

@@ -13,6 +13,7 @@
 #include "daemon/runtime/clock.h"
 #include "daemon/store/store.h"
 #include "proto/errors.h"
+#include "proto/json.h"
 
 struct subscriber;
 
@@ -33,7 +34,7 @@ struct job {
 	/* Does about a millisecond's work. Returns 1 for more, 0 with *result set, or rpc_fail().
 	 */
 	int (*step)(void *state, cJSON **result, struct rpc_error *error);
-	/* Called once: after the last step, or sooner when the client has gone. */
+	/* Called once: after the last step, or sooner when the client has gone. May be NULL. */
 	void (*release)(void *state);
 };
 
@@ -47,6 +48,8 @@ struct method {
 	const char *name;
 	/* Ends with NULL. The server refuses any other parameter. NULL: call() checks them. */
 	const char *const *params;
+	/* Without this, it is not called when nobody waits for the reply. */
+	bool has_effect;
 	/* Returns 0, or rpc_fail(). The table of filesystems is up to date. */
 	int (*call)(const struct request *request, struct reply *reply, struct rpc_error *error);
 };
@@ -61,7 +64,8 @@ struct topic {
 	 * Pulls the next notification, whenever the client can take one. It is called after each
 	 * tick and each topic_wake(), and then again until it leaves the reply empty. So a topic
 	 * keeps only its place in a log, and a client that does not read costs nothing. request
-	 * holds the subscription's own params and uid. rpc_fail() ends the subscription.
+	 * holds the subscription's own params and uid. After rpc_fail() the client is told, and the
+	 * next call waits for the next tick or wake.
 	 */
 	int (*next)(void *state, const struct request *request, struct reply *reply,
 		    struct rpc_error *error);
@@ -71,6 +75,16 @@ struct topic {
 /* Says that a topic has news, without waiting for the tick. Cheap, and safe to call anywhere. */
 void topic_wake(const struct topic *topic);
 
+/* A monotonic time as Unix time; 0 gives null. */
+static inline void json_add_moment(cJSON *object, const char *name, uint64_t mono_ns,
+				   struct moment now)
+{
+	json_add_time(object, name, mono_ns ? unix_time_of(mono_ns, now) : 0);
+}
+
+extern const cJSON no_params;
+/* The first key that is not in `valid`, or NULL. */
+const char *unknown_key(const cJSON *object, const char *const *valid);
 /* Refuses a key that is not in `valid` (which ends with NULL), naming the valid ones. */
 int params_check_names(const cJSON *params, const char *const *valid, struct rpc_error *error);
 

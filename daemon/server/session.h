@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: MIT */
+/* One client's conversation: lines in, lines out, a small piece at a time. It knows no socket. */
+#ifndef IOLENS_SESSION_H
+#define IOLENS_SESSION_H
+
+#include "daemon/server/inbox.h"
+#include "daemon/server/outbox.h"
+#include "daemon/server/subscriptions.h"
+
+/* What all sessions answer from. */
+struct service {
+	struct store *store;
+	const struct config *config;
+	char instance[17];
+};
+
+/* Starts zeroed, but for the first two fields. */
+struct session {
+	const struct service *service;
+	uid_t uid;
+	struct inbox inbox;
+	struct outbox outbox;
+	struct subscriber subscriber;
+	bool abandoned; /* nobody reads the replies any more */
+
+	cJSON *message;         /* the line that is being answered */
+	const cJSON *next_call; /* the part of it that has not been started */
+	size_t line_bytes;      /* how much of its reply has been written */
+	bool notified_last;
+
+	struct job job;
+	char *opening;                  /* of the reply or notification in the making */
+	struct subscription *notifying; /* NULL when that is a reply */
+};
+
+bool session_has_work(struct session *session);
+/* One request, one notification, or one piece of either. */
+void session_step(struct session *session);
+/* Sends an error that belongs to no request. */
+void session_refuse(struct session *session, struct rpc_error *error);
+/* From now on, only requests that have an effect are carried out. */
+void session_abandon(struct session *session);
+void session_clear(struct session *session);
+
+static inline bool session_has_job(const struct session *session)
+{
+	return session->job.step;
+}
+
+#endif

@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: MIT
+#include "daemon/server/subscriptions.h"
+
+#include <stdlib.h>
+
+#include "daemon/server/methods.h"
+#include "proto/json.h"
+#include "proto/memory.h"
+
+void subscriber_wake(struct subscriber *subscriber, unsigned topics)
+{
+	for (size_t i = 0; i < subscriber->count; i++)
+		if (topics & topic_bit(subscriber->subscriptions[i].topic))
+			subscriber->subscriptions[i].due = true;
+}
+
+bool subscriber_is_due(const struct subscriber *subscriber)
+{
+	for (size_t i = 0; i < subscriber->count; i++)
+		if (subscriber->subscriptions[i].due)
+			return true;
+	return false;
+}
+
+struct subscription *subscriber_next_due(struct subscriber *subscriber)
+{
+	for (size_t i = 0; i < subscriber->count; i++) {
+		size_t index = subscriber->turn++ % subscriber->count;
+
+		if (subscriber->subscriptions[index].due)
+			return &subscriber->subscriptions[index];
+	}
+	return NULL;
+}
+
+static void end_subscription(struct subscriber *subscriber, size_t index)
+{
+	struct subscription *subscription = &subscriber->subscriptions[index];
+
+	subscription->topic->close(subscription->state);
+	cJSON_Delete(subscription->params);
+	*subscription = subscriber->subscriptions[--subscriber->count];
+}
+
+void subscriber_clear(struct subscriber *subscriber)
+{
+	while (subscriber->count)
+		end_subscription(subscriber, subscriber->count - 1);
+	free(subscriber->subscriptions);
+	subscriber->subscriptions = NULL;
+}
+
+static int reply_with_id(struct reply *reply, uint32_t id)
+{
+	reply->result = cJSON_CreateObject();
+	json_add_u64(reply->result, "subscription", id);
+	return 0;
+}
+
+static int subscribe(const struct request *request, struct reply *reply, struct rpc_error *error)
+{
+	struct subscriber *subscriber = request->subscriber;
+	const cJSON *name = json_field(request->params, "topic");
+	const cJSON *params = json_field(request->params, "params");
+	struct request inner = *request;
+	void *state = NULL;
+
+	if (name && !cJSON_IsString(name))
+		return rpc_fail(error, RPC_INVALID_PARAMS,
+				"\"topic\" must be a name, such as \"query\"");
+	if (params && !cJSON_IsObject(params))
+		return rpc_fail(error, RPC_INVALID_PARAMS,
+				"\"params\" must be an object of the topic's parameters");
+	if (subscriber->count == MAX_SUBSCRIPTIONS)
+		return rpc_fail(error, RPC_LIMIT,
+				"this connection has %d subscriptions, which is the limit; end "
+				"one, or open another connection",
+				MAX_SUBSCRIPTIONS);
+
+	const struct topic *topic = name ? topic_by_name(name->valuestring, error) : &query_topic;
+
+	inner.params = params ? params : &no_params;
+	if (!topic || (topic->params && params_check_names(inner.params, topic->params, error)) ||
+	    topic->open(&inner, &state, error))
+		return -1;
+	subscriber->subscriptions = xreallocarray(subscriber->subscriptions, subscriber->count + 1,
+						  sizeof(*subscriber->subscriptions));
+	subscriber->subscriptions[subscriber->count++] = (struct subscription){
+		.id = ++subscriber->last_id,
+		.topic = topic,
+		.params = cJSON_Duplicate(inner.params, true),
+		.state = state,
+		.due = true,
+	};
+	return reply_with_id(reply, subscriber->last_id);
+}
+
+static int unsubscribe(const struct request *request, struct reply *reply, struct rpc_error *error)
+{
+	struct subscriber *subscriber = request->subscriber;
+	double wanted = json_number(request->params, "subscription");
+
+	for (size_t i = 0; i < subscriber->count; i++) {
+		uint32_t id = subscriber->subscriptions[i].id;
+
+		if (id == wanted) {
+			end_subscription(subscriber, i);
+			return reply_with_id(reply, id);
+		}
+	}
+	return rpc_fail(error, RPC_INVALID_PARAMS,
+			"there is no such subscription; give as \"subscription\" the number that "
+			"subscribe answered on this connection");
+}
+
+const struct method subscribe_method = {
+	.name = "subscribe",
+	.params = (const char *const[]){ "topic", "params", NULL },
+	.has_effect = true,
+	.call = subscribe,
+};
+
+const struct method unsubscribe_method = {
+	.name = "unsubscribe",
+	.params = (const char *const[]){ "subscription", NULL },
+	.has_effect = true,
+	.call = unsubscribe,
+};
