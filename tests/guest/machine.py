@@ -1,0 +1,136 @@
+# SPDX-License-Identifier: MIT
+"""Boots one guest under QEMU, runs one command in it, and returns its exit code."""
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import cache
+
+INIT = Path(__file__).with_name("init")
+BOOT_MODULES = ["virtio_pci", "9pnet_virtio", "9p", "overlay"]
+COMMAND_LINE = ("console=ttyS0 loglevel=5 panic=-1 oops=panic mitigations=off no_timer_check "
+                "tsc=reliable cryptomgr.notests init_on_alloc=0 audit=0 apparmor=0")
+GUEST_FAILED = 125
+
+JOB = """\
+{exports}
+cd {folder}
+# ext4 asks for this one by a name that nothing provides.
+modprobe -qa crc32c_generic loop
+{prepare}
+{command}
+echo $? >/results/exit-code
+exec /run/busybox poweroff -nf
+"""
+JOB_UNIT = """\
+[Unit]
+Description=The command given to the guest
+Wants=dbus.socket
+[Service]
+ExecStart=/bin/sh /results/job
+"""
+
+
+@dataclass
+class Machine:
+    kernel: str = "6.12"
+    append: str = ""
+    possible_cpus: int = 0
+    memory: str = "3G"
+    accel: str = "tcg"
+    systemd: bool = False
+    icount: bool = False
+    zfs: bool = False
+
+
+def initramfs(kernel):
+    def fill(entry):
+        tree = entry / "tree"
+        (tree / "bin").mkdir(parents=True)
+        (tree / "modules").mkdir()
+        shutil.copy("/bin/busybox", tree / "bin")
+        shutil.copy(INIT, tree)
+        plan = cache.output("modprobe", "-d", kernel / "usr", "-S", cache.release_of(kernel),
+                            "--show-depends", "-a", *BOOT_MODULES)
+        in_order = dict.fromkeys(line.split()[1] for line in plan.splitlines()
+                                 if line.startswith("insmod"))
+        for number, module in enumerate(in_order):
+            shutil.copy(module, tree / "modules" / f"{number:02}-{Path(module).name}")
+        cache.output("sh", "-ec", "find . | /bin/busybox cpio -o -H newc >../image", cwd=tree)
+        shutil.rmtree(tree)
+
+    return cache.cached(f"initramfs-{kernel.name}-{cache.digest(INIT.read_bytes())}", fill) / "image"
+
+
+def job_script(machine, command, environment, interactive):
+    environment = {"PATH": "/usr/sbin:/usr/bin", "HOME": "/root", "LANG": "C.UTF-8",
+                   "TERM": os.environ.get("TERM", "dumb"), "TMPDIR": "/dev/shm",
+                   "IOLENS_RESULTS": "/results", **environment}
+    line = shlex.join(command)
+    if interactive:
+        line = f"setsid -cw {line} <>/dev/ttyS1 >&0 2>&0"
+    else:
+        # Through a pipe, so that programs see no terminal and bytes arrive as they were written.
+        line = (f"{{ {line} </dev/null 2>&1; echo $? >/run/exit-code; }} |"
+                " { stty raw <&3; cat >&3; } 3<>/dev/ttyS1\n(exit $(cat /run/exit-code))")
+    return JOB.format(
+        exports="\n".join(f"export {name}={shlex.quote(value)}"
+                          for name, value in environment.items()),
+        folder=shlex.quote(os.getcwd()), command=line,
+        prepare="insmod_all() { for module; do insmod /lib/modules/*/extra/$module.ko; done; }\n"
+                "insmod_all spl znvpair zcommon zavl icp zlua zzstd zunicode zfs"
+                if machine.zfs else "")
+
+
+def share(tag, path, options):
+    path = str(path).replace(",", ",,")
+    return ["-virtfs", f"local,path={path},mount_tag={tag},security_model=none,{options}"]
+
+
+def qemu_command(machine, kernel, results, interactive):
+    command = ["qemu-system-x86_64", "-nodefaults", "-display", "none", "-no-reboot",
+               "-nic", "none", "-m", machine.memory, "-accel", machine.accel, "-cpu", "max",
+               "-kernel", kernel / "boot" / f"vmlinuz-{cache.release_of(kernel)}",
+               "-initrd", initramfs(kernel), "-append", f"{COMMAND_LINE} {machine.append}",
+               "-serial", f"file:{results}/kernel.log",
+               "-chardev", f"stdio,id=job,signal={'off' if interactive else 'on'}",
+               "-serial", "chardev:job"]
+    if machine.icount:
+        command += ["-smp", "1", "-icount", "shift=0,sleep=off"]
+    else:
+        command += ["-smp", f"2,maxcpus={machine.possible_cpus or 2}"]
+    command += share("host", "/", "readonly=on,multidevs=remap")
+    command += share("cache", cache.CACHE, "readonly=on")
+    command += share("results", results, "multidevs=remap")
+    return command
+
+
+def boot(machine, command, environment, results=None, interactive=False, timeout=None):
+    kernel = cache.kernel(machine.kernel)
+    layers = [kernel, cache.programs()] + ([cache.zfs(kernel)] if machine.zfs else [])
+    with tempfile.TemporaryDirectory(prefix="iolens-guest-") as temporary:
+        results = Path(results or temporary).resolve()
+        results.mkdir(parents=True, exist_ok=True)
+        for stale in ("exit-code", "job.service"):
+            (results / stale).unlink(missing_ok=True)
+        (results / "layers").write_text(":".join(f"/cache/{layer.name}" for layer in layers))
+        (results / "job").write_text(job_script(machine, command, environment, interactive))
+        if machine.systemd:
+            (results / "job.service").write_text(JOB_UNIT)
+        problem = "stopped before its command ended"
+        try:
+            subprocess.run(qemu_command(machine, kernel, results, interactive), timeout=timeout,
+                           stdin=None if interactive else subprocess.DEVNULL)
+        except subprocess.TimeoutExpired:
+            problem = f"was still running after {timeout} s (see --timeout)"
+        if (results / "exit-code").exists():
+            return int((results / "exit-code").read_text())
+        log = results / "kernel.log"
+        tail = log.read_text(errors="replace")[-5000:] if log.exists() else ""
+        print(f"\nThe guest {problem}. Its kernel log ends:\n{tail}", file=sys.stderr)
+        return GUEST_FAILED
