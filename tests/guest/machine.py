@@ -64,7 +64,8 @@ def initramfs(kernel):
         cache.output("sh", "-ec", "find . | /bin/busybox cpio -o -H newc >../image", cwd=tree)
         shutil.rmtree(tree)
 
-    return cache.cached(f"initramfs-{kernel.name}-{cache.digest(INIT.read_bytes())}", fill) / "image"
+    name = f"initramfs-{kernel.name}-{cache.digest(INIT.read_bytes())}"
+    return cache.cached(name, fill) / "image"
 
 
 def job_script(machine, command, environment, interactive):

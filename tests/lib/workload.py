@@ -51,7 +51,7 @@ class Workload(_Gated):
         super().__init__(BIN / "workload", *flags, os.fspath(folder), *steps)
 
     def finish(self, allow_errors=False):
-        """Runs to the end. Each of `steps` then has call, count, bytes, errors, longest, timings."""
+        """Runs to the end. `steps` then has call, count, bytes, errors, longest and timings."""
         self.steps = [types.SimpleNamespace(**json.loads(line))
                       for line in self._wait().splitlines()]
         assert allow_errors or not any(step.errors for step in self.steps), self.steps
