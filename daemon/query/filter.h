@@ -34,6 +34,8 @@ int filter_resolve(struct filter *filter, struct rpc_error *error);
 bool filter_keeps(const struct filter *filter, const struct series_key *key);
 /* The same, but an fsid of 0 and an own label of NULL are unknown, and pass every condition. */
 bool filter_may_keep(const struct filter *filter, const struct series_key *key);
+/* The same as filter_keeps(), without the conditions on WHO. */
+bool filter_keeps_total(const struct filter *filter, const struct series_key *key);
 /* These ask only the conditions on a filesystem's labels, or on one other label. */
 bool filter_keeps_filesystem(const struct filter *filter, const struct filesystem *fs);
 bool filter_keeps_value(const struct filter *filter, enum label_id label, const char *value);
@@ -42,9 +44,12 @@ bool filter_keeps_value(const struct filter *filter, enum label_id label, const 
 bool filter_uses(const struct filter *filter, enum label_id label);
 /* Whether `where` names one of a filesystem's labels. */
 bool filter_picks_filesystems(const struct filter *filter);
+/* Whether it does so for this one, without a wildcard. */
+bool filter_names_filesystem(const struct filter *filter, const struct filesystem *fs);
 /* Whether either names cgroup, app or a label derived from them. */
 bool filter_uses_who(const struct filter *filter);
 /* The index-th pattern that `where` has for a label, or NULL. */
 const char *filter_pattern(const struct filter *filter, enum label_id label, size_t index);
+size_t filter_pattern_count(const struct filter *filter);
 
 #endif

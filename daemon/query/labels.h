@@ -43,6 +43,8 @@ enum label_id label_by_name(const struct metric *metric, const char *name);
 const char *label_value_of(const struct series_key *key, enum label_id label,
 			   struct label_buffer *buffer);
 
+/* Whether its first label is a disk, so that a mount filter can pick the disks beneath. */
+bool metric_is_by_disk(const struct metric *metric);
 const char *metric_kind_name(enum metric_kind kind);
 /* NULL for UNIT_NONE. */
 const char *metric_unit_name(enum metric_unit unit);

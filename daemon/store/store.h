@@ -29,6 +29,7 @@ struct store;
 /* Release with store_free(). */
 struct store *store_new(uint64_t start_ns, uint64_t budget_bytes);
 void store_free(struct store *store);
+/* Takes effect at the next commit. */
 void store_set_budget(struct store *store, uint64_t budget_bytes);
 
 /* These add to the open tick. A series may be given several times, and buckets in any order. */

@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: MIT
+/* What history gives up, and in which order. */
+#include "daemon/store/history.h"
+
+/* Totals make room for this much of WHO, or a busy host would never know who is busy now. */
+#define WHO_BUDGET_SHARE 4
+/* These go last: what the next roll-up needs, and the default window. */
+#define RECENT_WHO_SECONDS 120
+#define RECENT_STEP_SECONDS 70
+
+/*
+ * Older than `recent`, a step's age counts against its level's retention: each level is shortened
+ * by the same fraction, so yesterday's coarse steps outlive much finer ones from an hour ago.
+ */
+static double staleness(const struct store *store, const struct level *level,
+			const struct step *step, int64_t recent)
+{
+	int64_t age = store->now - step->start;
+
+	return age <= recent ? (double)(age - recent) : (double)age / level->retention;
+}
+
+static bool is_last_tick(const struct store *store, const struct level *level, size_t index)
+{
+	return level == store->levels && index + 1 == level->count;
+}
+
+static void save_in_running_totals(struct store *store, const struct step *step)
+{
+	if (step->end > store->running.end)
+		running_advance(store);
+}
+
+static void drop_oldest(struct store *store, struct level *level)
+{
+	struct step *step = level_step(level, 0);
+
+	save_in_running_totals(store, step);
+	step_release(store, step);
+	level->first = (level->first + 1) % level->capacity;
+	level->count--;
+	level->without_who -= level->without_who > 0;
+}
+
+/* One that has not been rolled up yet would leave a hole, unless nothing older is left. */
+static bool oldest_can_go(const struct store *store, const struct level *level)
+{
+	if (!level->count || is_last_tick(store, level, 0))
+		return false;
+	for (const struct level *above = level + 1; above < store->levels + LEVEL_COUNT; above++)
+		if (above->count)
+			return level_step(level, 0)->end <= level[1].end;
+	return true;
+}
+
+static bool drop_stalest_step(struct store *store)
+{
+	struct level *stalest = NULL;
+	double worst = 0;
+
+	for (struct level *level = store->levels; level < store->levels + LEVEL_COUNT; level++) {
+		if (!oldest_can_go(store, level))
+			continue;
+
+		double score = staleness(store, level, level_step(level, 0), RECENT_STEP_SECONDS);
+
+		if (!stalest || score > worst) {
+			stalest = level;
+			worst = score;
+		}
+	}
+	if (stalest)
+		drop_oldest(store, stalest);
+	return stalest;
+}
+
+static bool drop_stalest_who(struct store *store)
+{
+	struct level *stalest = NULL;
+	double worst = 0;
+
+	for (struct level *level = store->levels; level < store->levels + LEVEL_COUNT; level++) {
+		size_t index = level->without_who;
+
+		if (index == level->count || is_last_tick(store, level, index))
+			continue;
+
+		double score =
+			staleness(store, level, level_step(level, index), RECENT_WHO_SECONDS);
+
+		if (!stalest || score > worst) {
+			stalest = level;
+			worst = score;
+		}
+	}
+	if (!stalest)
+		return false;
+
+	struct step *step = level_step(stalest, stalest->without_who++);
+
+	save_in_running_totals(store, step);
+	block_release(step->blocks.who, &store->series);
+	step->blocks.who = NULL;
+	return true;
+}
+
+void history_trim(struct store *store)
+{
+	for (struct level *level = store->levels; level < store->levels + LEVEL_COUNT; level++)
+		while (level->count && level_step(level, 0)->end <= store->now - level->retention)
+			drop_oldest(store, level);
+
+	while (store_bytes(store) > store->budget_bytes) {
+		bool who_first = store->series.who_bytes > store->budget_bytes / WHO_BUDGET_SHARE;
+
+		if (!(who_first && drop_stalest_who(store)) && !drop_stalest_step(store) &&
+		    !drop_stalest_who(store))
+			break;
+	}
+}
