@@ -1,0 +1,234 @@
+// SPDX-License-Identifier: MIT
+/*
+ * What the store and its queries cost with a day of history: bench_history [BUDGET]. Prints JSON.
+ *
+ * A series here is one of fs.latency, and brings a series of fs.bytes and three of fs.time with
+ * it. Each mount has four: two cgroups that read, and one of them writes and syncs. Every one is
+ * active in every second. Times are this thread's CPU time.
+ */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "daemon/store/history.h"
+#include "tests/unit/catalogue.h"
+
+#define SERIES_PER_MOUNT 4
+#define TIMED_TICKS 720
+#define QUERY_RUNS 300
+/* A real tick finds nothing of the last one in the processor's own caches. */
+#define CACHE_BYTES (8 * MIB)
+
+struct source {
+	struct series_key key;
+	char cgroup[64];
+	float calls_per_second[BUCKET_COUNT];
+	struct bucket_count buckets[BUCKET_COUNT];
+	size_t bucket_count;
+	uint64_t sum;
+};
+
+static uint64_t cpu_ns(void)
+{
+	return clock_ns(CLOCK_THREAD_CPUTIME_ID);
+}
+
+static double random_share(void)
+{
+	return (double)random_below(1ULL << 30) / (1ULL << 30);
+}
+
+static double bell(double x, double middle, double width)
+{
+	return exp(-0.5 * pow((x - middle) / width, 2)) / (width * sqrt(2 * M_PI));
+}
+
+/* From 3 to 10,000 calls a second: log-normal, with one call in fifty in a slow tail. */
+static void source_init(struct source *source, size_t index, uint32_t fsid, size_t cgroup_count)
+{
+	static const char *const op[SERIES_PER_MOUNT] = { "read", "read", "write", "fsync" };
+	static const char *const io[SERIES_PER_MOUNT] = { "cached", "cached", "buffered", "" };
+	static const uint64_t usual_ns[SERIES_PER_MOUNT] = { 2000, 4000, 15000, 2000000 };
+	size_t kind = index % SERIES_PER_MOUNT;
+	double middle = bucket_of(usual_ns[kind]) + 16 * random_share();
+	double rate = pow(10, 0.5 + 3.5 * random_share());
+
+	snprintf(source->cgroup, sizeof(source->cgroup), "/system.slice/service-%zu.service",
+		 (index / SERIES_PER_MOUNT + (kind == 1)) % cgroup_count);
+	source->key = (struct series_key){
+		&latency, fsid, source->cgroup, "postgres", { op[kind], io[kind] }
+	};
+	for (uint32_t i = 0; i < BUCKET_COUNT; i++)
+		source->calls_per_second[i] = (float)(rate * (0.98 * bell(i, middle, 9) +
+							      0.02 * bell(i, middle + 50, 20)));
+}
+
+static void source_draw(struct source *source, unsigned seconds)
+{
+	source->bucket_count = 0;
+	source->sum = 0;
+	for (uint32_t i = 0; i < BUCKET_COUNT; i++) {
+		double expected = source->calls_per_second[i] * (double)seconds;
+		uint32_t count = expected < 1e-4 ? 0 : (uint32_t)(expected + random_share());
+
+		if (count)
+			source->buckets[source->bucket_count++] = (struct bucket_count){ i, count };
+		source->sum += count * bucket_edge(i);
+	}
+}
+
+static void source_add(const struct source *source)
+{
+	static const char *const causes[] = { "cpu", "runq", "disk" };
+	struct series_key key = source->key;
+
+	store_add_histogram(host.store, &key, source->sum, source->buckets, source->bucket_count);
+	key.metric = &bytes;
+	store_add_counter(host.store, &key, source->sum / 3);
+	key.metric = &spent;
+	for (size_t i = 0; i < ARRAY_SIZE(causes); i++) {
+		key.labels[1] = causes[i];
+		store_add_counter(host.store, &key, source->sum >> (i + 1));
+	}
+}
+
+static void evict_caches(void)
+{
+	static volatile char ballast[CACHE_BYTES];
+
+	for (size_t i = 0; i < sizeof(ballast); i += 64)
+		ballast[i]++;
+}
+
+static uint64_t tick(struct source *sources, size_t count, unsigned seconds)
+{
+	for (size_t i = 0; i < count; i++)
+		source_draw(&sources[i], seconds);
+	if (seconds == 1)
+		evict_caches();
+
+	uint64_t before = cpu_ns();
+
+	for (size_t i = 0; i < count; i++)
+		source_add(&sources[i]);
+	host_tick_after(seconds * NS_PER_SECOND);
+	return cpu_ns() - before;
+}
+
+static int ascending(const void *a, const void *b)
+{
+	return (*(const uint64_t *)a > *(const uint64_t *)b) -
+	       (*(const uint64_t *)a < *(const uint64_t *)b);
+}
+
+static void print_times(uint64_t *ns, size_t count)
+{
+	uint64_t sum = 0;
+
+	qsort(ns, count, sizeof(*ns), ascending);
+	for (size_t i = 0; i < count; i++)
+		sum += ns[i];
+	printf("\"mean_us\":%" PRIu64 ",\"p99_us\":%" PRIu64, sum / count / NS_PER_US,
+	       ns[count * 99 / 100] / NS_PER_US);
+}
+
+/* From the request's text to the reply's, with a tick before every tenth run. */
+static void time_query(const char *name, const char *params, struct source *sources, size_t count)
+{
+	struct rpc_error error = { 0 };
+	uint64_t ns[QUERY_RUNS];
+	char *text = NULL;
+
+	for (size_t run = 0; run < QUERY_RUNS; run++) {
+		free(text);
+		if (run % 10 == 0)
+			tick(sources, count, 1);
+
+		uint64_t before = cpu_ns();
+
+		text = answer_text(params, &error);
+		ns[run] = cpu_ns() - before;
+		if (!text) {
+			fprintf(stderr, "%s: %s\n", name, error.message);
+			exit(EXIT_FAILURE);
+		}
+	}
+
+	cJSON *answer = cJSON_Parse(text);
+
+	printf(",\n  \"%s\":{", name);
+	print_times(ns, QUERY_RUNS);
+	printf(",\"rows\":%d,\"covered\":%.0f}", cJSON_GetArraySize(json_field(answer, "rows")),
+	       json_number(answer, "covered"));
+	cJSON_Delete(answer);
+	free(text);
+}
+
+static void print_reach(const char *name, bool with_who)
+{
+	printf(",\n  \"%s\":{", name);
+	for (size_t i = 0; i < LEVEL_COUNT; i++) {
+		const struct level *level = &host.store->levels[i];
+		int64_t horizon = level_horizon(level, with_who);
+
+		printf("%s\"%u\":%" PRId64, i ? "," : "", level->resolution,
+		       horizon == INT64_MAX ? 0 : host.store->now - horizon);
+	}
+	printf("}");
+}
+
+static void measure(size_t count, uint64_t budget)
+{
+	struct source *sources = xcalloc(count, sizeof(*sources));
+	uint64_t ns[TIMED_TICKS];
+	char path[48];
+
+	host_start(1, budget);
+	for (size_t i = 0, fsid = 0; i < count; i++) {
+		snprintf(path, sizeof(path), "/srv/volume%zu", i / SERIES_PER_MOUNT);
+		if (i % SERIES_PER_MOUNT == 0)
+			fsid = host_mount(path, "ext4", FS_EXT4)->fsid;
+		source_init(&sources[i], i, fsid, count / 10);
+	}
+	/* Hours that only the coarser levels will keep are given in ticks of their size. */
+	for (unsigned i = 0; i < 22 * 30; i++)
+		tick(sources, count, 120);
+	for (unsigned i = 0; i < 2 * 360; i++)
+		tick(sources, count, 10);
+	for (unsigned i = 0; i < TIMED_TICKS; i++)
+		ns[i] = tick(sources, count, 1);
+
+	printf(" {\"series\":%zu,\"mounts\":%zu,\"budget\":%" PRIu64 ",\"bytes\":%" PRIu64
+	       ",\"stored_series\":%zu,\n  \"add_and_commit\":{",
+	       count, filesystem_count(), budget, store_bytes(host.store),
+	       store_series_count(host.store));
+	print_times(ns, TIMED_TICKS);
+	printf("}");
+	print_reach("seconds_kept_by_step", false);
+	print_reach("seconds_with_who_by_step", true);
+	time_query("by_mount_and_op_60s", "{'metric':'fs.latency','by':['mount','op']}", sources,
+		   count);
+	time_query("by_mount_and_op_24h",
+		   "{'metric':'fs.latency','by':['mount','op'],'window':86400}", sources, count);
+	time_query("by_cgroup_60s", "{'metric':'fs.latency','by':['cgroup']}", sources, count);
+	printf("}");
+	host_stop();
+	free(sources);
+}
+
+int main(int argc, char **argv)
+{
+	uint64_t budget = 32 * MIB;
+
+	if (argc > 2 || (argc == 2 && !parse_size(argv[1], &budget))) {
+		fprintf(stderr, "usage: bench_history [BUDGET, such as 32MiB]\n");
+		return 2;
+	}
+	printf("[\n");
+	measure(200, budget);
+	printf(",\n");
+	measure(2000, budget);
+	printf(",\n");
+	measure(2000, 10 * budget);
+	printf("\n]\n");
+	return 0;
+}
