@@ -99,11 +99,12 @@ static char *read_line(char *buffer, int size, void *context)
 	reader->line = trim(reader->line);
 	reader->problem = check_line(reader->line);
 
-	size_t length = strcspn(reader->line, "=:") + 1;
+	/* A key that is cut here is too long to be a valid one. */
+	int key_length = (int)strcspn(reader->line, "=:");
+	bool is_setting = reader->line[key_length];
 
-	if (!reader->problem && length + 2 >= (size_t)size)
-		reader->problem = xstrdup(NOT_A_SETTING);
-	snprintf(buffer, (size_t)size, "%.*s\n", (int)length, reader->line);
+	snprintf(buffer, (size_t)size, "%.*s%s\n", key_length < size - 4 ? key_length : size - 4,
+		 reader->line, is_setting ? "=" : "");
 	return reader->problem ? NULL : buffer;
 }
 

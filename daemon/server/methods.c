@@ -11,6 +11,8 @@ static const struct method *const methods[] = {
 	&metrics_method,
 	&mounts_method,
 	&query_method,
+	&slow_method,
+	&stuck_method,
 	&subscribe_method,
 	&unsubscribe_method,
 	&enable_method,
@@ -19,6 +21,7 @@ static const struct method *const methods[] = {
 
 static const struct topic *const topics[] = {
 	&query_topic,
+	&slow_topic,
 	&mounts_topic,
 };
 /* clang-format on */
