@@ -7,6 +7,8 @@ file(GLOB sources CONFIGURE_DEPENDS cli/*.c export/*.c)
 add_executable(iolens ${sources})
 target_link_libraries(iolens PRIVATE clientlib)
 install(TARGETS iolens DESTINATION ${CMAKE_INSTALL_BINDIR})
+set(IOLENS_NETDATA_PLUGIN_DIR lib/netdata/plugins.d CACHE STRING "Where Netdata finds plugins")
+install(PROGRAMS export/iolens.plugin DESTINATION ${IOLENS_NETDATA_PLUGIN_DIR})
 
 foreach(front_end top web)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${front_end}/CMakeLists.txt)

@@ -7,6 +7,8 @@
 
 /* clang-format off */
 #define COMMANDS(X) \
+	X(prometheus) \
+	X(netdata) \
 	X(enable) \
 	X(disable)
 
