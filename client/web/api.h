@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: MIT */
+/* The daemon's read-only methods, for the page. */
+#ifndef IOLENS_API_H
+#define IOLENS_API_H
+
+#include "client/web/site.h"
+
+/*
+ * Gives {"result": ...} or {"error": ...} as the protocol has them, and an HTTP status. params is
+ * JSON, or NULL. Release with free().
+ */
+char *api_call(const struct site *site, const char *method, const char *params, unsigned *status);
+
+#endif

@@ -1,0 +1,12 @@
+# Writes FILES into the C file OUTPUT, as the table that assets.h declares.
+set(arrays "#include \"client/web/assets.h\"\n\n")
+set(table "")
+foreach(path IN LISTS FILES)
+  get_filename_component(name "${path}" NAME)
+  string(MAKE_C_IDENTIFIER "file_${name}" array)
+  file(READ "${path}" bytes HEX)
+  string(REGEX REPLACE "(..)" "0x\\1," bytes "${bytes}")
+  string(APPEND arrays "static const unsigned char ${array}[] = {${bytes}};\n")
+  string(APPEND table "\t{ \"/${name}\", ${array}, sizeof(${array}) },\n")
+endforeach()
+file(WRITE "${OUTPUT}" "${arrays}\nconst struct asset assets[] = {\n${table}\t{ 0 },\n};\n")

@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: MIT
+// Panels worked out from the metric catalogue, so that a new collector needs no code here.
+import { filesystemName, statUnit } from './cells.js';
+import { dim, el } from './dom.js';
+import { quantity } from './format.js';
+import { groupPanel, percentilePanel } from './lines.js';
+import { completeness, explain, panel } from './panel.js';
+import { Table } from './table.js';
+
+const SHARED_LABELS = ['mount', 'fstype', 'device', 'devnum', 'fsid', 'cgroup', 'app', 'unit',
+  'pod', 'container'];
+
+/**
+ * @param {Labels} labels
+ * @param {Context} context
+ */
+export function seriesName(labels, context) {
+  return Object.entries(labels).map(
+    ([label, value]) => label === 'fsid' ? filesystemName(context, value) : value)
+    .join(' ').trim() || 'all';
+}
+
+/**
+ * Counters that each have their own unit do not fit on one axis.
+ * @param {Metric} metric
+ * @param {string} label
+ * @param {Labels} where
+ */
+function statTable(metric, label, where) {
+  /** @type {Table<Row>} */
+  const table = new Table('None in this time.');
+  const look = { title: metric.name, hint: metric.description, wide: true };
+  const about = (/** @type {Row} */ row) =>
+    metric.values[label].find(({ name }) => name === row.labels[label]) ||
+    { unit: null, description: null };
+  /** @type {(title: string, stat: Stat) => Column<Row>} */
+  const column = (title, stat) => ({
+    title,
+    figure: row => row[stat],
+    cell: row => quantity(row[stat],
+      statUnit({ kind: metric.kind, unit: about(row).unit || metric.unit }, stat)),
+  });
+  return panel(look, table.element, async context => {
+    const answer = await context.totals({ metric: metric.name, where, by: [label] });
+    table.show([
+      { title: 'Counter', cell: row => row.labels[label] },
+      column('Total', 'sum'),
+      column('Rate', 'rate'),
+      { title: 'Meaning', kind: 'prose', cell: row => dim(about(row).description || '') },
+    ], answer.rows);
+    return completeness(answer, context);
+  });
+}
+
+/**
+ * @param {Metric} metric
+ * @param {Labels} where
+ * @returns {Panel}
+ */
+function metricPanel(metric, where) {
+  const own = metric.labels.filter(label => !SHARED_LABELS.includes(label));
+  const { distinct, kind } = metric;
+  if (kind === 'counter' && distinct && (metric.values[distinct] || []).some(({ unit }) => unit)) {
+    return statTable(metric, distinct, where);
+  }
+  const look = { title: metric.name, hint: metric.description };
+  const fallback = ['fsid', 'app', 'cgroup'].find(
+    label => metric.labels.includes(label) && !(label in where));
+  const by = own.length || !fallback ? own : [fallback];
+  const params = { metric: metric.name, where, by };
+  if (kind === 'histogram' && !own.length) return percentilePanel(look, { ...params, by: [] });
+  if (kind === 'histogram') {
+    return groupPanel({ ...look, title: `${metric.name} p99` }, params,
+      { stat: 'p99', name: seriesName });
+  }
+  return groupPanel(look, params, { name: seriesName,
+    stat: kind === 'counter' ? 'rate' : 'value', stacked: kind === 'counter' && !distinct });
+}
+
+/**
+ * A panel for each metric of a collector that has the filter's labels, or one that says why not.
+ * @param {Context} context
+ * @param {string} collector
+ * @param {Labels} where
+ * @returns {Panel[]}
+ */
+export function collectorPanels(context, collector, where) {
+  const metrics = context.metrics.filter(metric => metric.collector === collector &&
+    Object.keys(where).every(label => metric.labels.includes(label)));
+  if (metrics.length && metrics.every(metric => !metric.available)) {
+    const reason = el('p', { class: 'failure' }, el('b', {}, 'Not measured. '),
+      explain(metrics[0].reason));
+    return [panel({ title: collector, wide: true }, reason, async () => [])];
+  }
+  const panels = metrics.map(metric => metricPanel(metric, where));
+  const isWide = (/** @type {Panel} */ { element }) => Number(element.classList.contains('wide'));
+  return panels.sort((a, b) => isWide(a) - isWide(b));
+}

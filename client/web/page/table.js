@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: MIT
+// Tables that sort by any column of figures.
+import { el, fill } from './dom.js';
+
+/** @template Item */
+export class Table {
+  /**
+   * @param {string} empty What to say when there are no rows.
+   * @param {string} [sortedBy] A column's title. Without it, rows keep their order.
+   */
+  constructor(empty, sortedBy = '') {
+    this.element = el('div', { class: 'scroll' });
+    this.empty = empty;
+    this.sortedBy = sortedBy;
+    /** @type {Column<Item>[]} */
+    this.columns = [];
+    /** @type {Item[]} */
+    this.items = [];
+    this.element.addEventListener('click', ({ target }) => {
+      if (!(target instanceof HTMLButtonElement)) return;
+      this.sortedBy = target.textContent || '';
+      this.show(this.columns, this.items);
+    });
+  }
+
+  /**
+   * @param {Column<Item>[]} columns
+   * @param {Item[]} items
+   */
+  show(columns, items) {
+    this.columns = columns;
+    this.items = items;
+    if (!items.length) {
+      fill(this.element, el('p', { class: 'empty' }, this.empty));
+      return;
+    }
+    const rows = this.sorted().map(
+      item => el('tr', {}, ...columns.map(column => bodyCell(column, item))));
+    fill(this.element, el('table', {},
+      el('thead', {}, el('tr', {}, ...columns.map(column => this.headCell(column)))),
+      el('tbody', {}, ...rows)));
+  }
+
+  sorted() {
+    const column = this.columns.find(({ title }) => title === this.sortedBy);
+    const figure = column && column.figure;
+    if (!figure) return this.items;
+    const rank = (/** @type {Item} */ item) => {
+      const value = figure(item);
+      return value === null ? -1 : value;
+    };
+    return [...this.items].sort((a, b) => rank(b) - rank(a));
+  }
+
+  /** @param {Column<Item>} column */
+  headCell(column) {
+    if (!column.figure) return el('th', {}, column.title);
+    const cell = el('th', { class: 'number' }, el('button', { type: 'button' }, column.title));
+    if (column.title === this.sortedBy) cell.setAttribute('aria-sort', 'descending');
+    return cell;
+  }
+}
+
+/**
+ * @template Item
+ * @param {Column<Item>} column
+ * @param {Item} item
+ */
+function bodyCell(column, item) {
+  const cell = el('td', { class: column.figure ? 'number' : column.kind || '' }, column.cell(item));
+  if (cell.classList.contains('name')) cell.title = cell.textContent || '';
+  return cell;
+}
