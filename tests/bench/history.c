@@ -127,7 +127,7 @@ static void print_times(uint64_t *ns, size_t count)
 	qsort(ns, count, sizeof(*ns), ascending);
 	for (size_t i = 0; i < count; i++)
 		sum += ns[i];
-	printf("\"mean_us\":%" PRIu64 ",\"p99_us\":%" PRIu64, sum / count / NS_PER_US,
+	printf("\"mean_us\":%llu,\"p99_us\":%llu", sum / count / NS_PER_US,
 	       ns[count * 99 / 100] / NS_PER_US);
 }
 

@@ -274,7 +274,7 @@ static void who_goes_before_totals(void **state)
 
 	start(20, MIB);
 	for (unsigned tick = 0; tick < 9000; tick++) {
-		for (unsigned i = 0; i < 100; i++) {
+		for (unsigned i = 0; i < 250; i++) {
 			snprintf(cgroup, sizeof(cgroup), "/%u", i);
 			record((struct series_key){ &latency, fsids[0], cgroup, "app", { "read" } },
 			       1000 + random_below(100000));
@@ -284,8 +284,8 @@ static void who_goes_before_totals(void **state)
 
 	const cJSON *answer = ask("{'metric':'fs.latency','window':9000,'by':['cgroup']}");
 
-	assert_near(sum_over(answer, "rows", "count"), 900000, 0);
-	assert_in_range(json_number(answer, "unattributed"), 1, 899999);
+	assert_near(sum_over(answer, "rows", "count"), 2250000, 0);
+	assert_in_range(json_number(answer, "unattributed"), 1, 2249999);
 	assert_field(ask("{'metric':'fs.latency','window':60,'by':['cgroup']}"), "unattributed", 0);
 	assert_field(ask("{'metric':'fs.latency','window':600,'step':1}"), "step", 1);
 
