@@ -75,7 +75,7 @@ void query_where(struct query *query, const char *label, const char *value)
 		*out++ = *value;
 	}
 	filter_add(query_filter(query), label, pattern, false, &error);
-	assert(!error.code);
+	rpc_error_clear(&error);
 	free(pattern);
 }
 

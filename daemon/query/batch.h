@@ -25,7 +25,10 @@ bool batch_work(struct batch *batch, struct moment now);
 /* Drops the queries that have not been answered. */
 void batch_clear(struct batch *batch);
 
-/* These are for labels that the metric is known to have. Values are taken as they are. */
+/*
+ * These are for labels that the metric is known to have. A value is taken as it is, and
+ * left out if the label cannot have it.
+ */
 void query_where(struct query *query, const char *label, const char *value);
 void query_where_fsid(struct query *query, uint32_t fsid);
 /* labels ends with NULL. */

@@ -129,8 +129,12 @@ static void add_percentiles(struct figures *figures, const struct tally *tally,
 	/* The true maximum is never below the mean. */
 	if (bucket_holds(next - 1, figures->mean))
 		figures->max = MAX(figures->max, figures->mean);
-	for (next = MAX(over_bucket + 1, histogram_first_bucket(histogram)); next < end; next++)
+	for (next = MAX(over_bucket + 1, histogram_first_bucket(histogram)); next < end; next++) {
 		figures->over += histogram_count(histogram, next);
+		figures->over_sum +=
+			histogram_count(histogram, next) * bucket_value(tally, unit, next);
+	}
+	figures->over_sum = MIN(figures->over_sum, tally->sum);
 }
 
 struct figures tally_figures(const struct tally *tally, const struct metric *metric,

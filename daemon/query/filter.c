@@ -125,6 +125,15 @@ int filter_add(struct filter *filter, const char *name, const char *pattern, boo
 	return 0;
 }
 
+void filter_forget(struct filter *filter, enum label_id label)
+{
+	struct condition *condition = &filter->conditions[label][0];
+
+	filter->pattern_count -= condition->count;
+	while (condition->count)
+		free(condition->patterns[--condition->count].text);
+}
+
 void filter_inherit(struct filter *filter, const struct filter *from)
 {
 	struct rpc_error ignored = { 0 };

@@ -22,6 +22,8 @@ void filter_free(struct filter *filter);
 /* Adds a pattern to a label's list in `where`, or in `not`. filter_resolve() must follow. */
 int filter_add(struct filter *filter, const char *label, const char *pattern, bool negated,
 	       struct rpc_error *error);
+/* Empties a label's list in `where`. */
+void filter_forget(struct filter *filter, enum label_id label);
 /* Adds the conditions of another filter, for the labels that this one's metric has too. */
 void filter_inherit(struct filter *filter, const struct filter *from);
 /*

@@ -57,6 +57,7 @@ struct figures {
 	uint64_t value;                     /* gauge */
 	double ratio;                       /* ratio, unless count is 0 */
 	uint64_t over;                      /* histogram, with query_set_over() */
+	uint64_t over_sum;                  /* their sum, as near as the buckets tell */
 };
 
 struct answer_point {

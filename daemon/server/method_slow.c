@@ -150,7 +150,7 @@ static int check_measured(const struct request *request, const struct filter *fi
 	struct query *query = query_new(metric_by_name("fs.latency"), span_last(1, request->now));
 
 	filter_inherit(query_filter(query), filter);
-	int failed = query_start_plain(query, request->store, request->now, error);
+	int failed = query_follow(query, request->store, request->now, error);
 
 	query_free(query);
 	return failed;

@@ -13,6 +13,7 @@ static const struct method *const methods[] = {
 	&query_method,
 	&slow_method,
 	&stuck_method,
+	&why_method,
 	&subscribe_method,
 	&unsubscribe_method,
 	&enable_method,

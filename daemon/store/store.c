@@ -198,6 +198,11 @@ void store_commit(struct store *store, uint64_t now_ns, uint32_t measuring)
 	series_table_sweep(&store->series, oldest ? oldest->generation : UINT64_MAX);
 }
 
+uint64_t store_start_ns(const struct store *store)
+{
+	return store->start_ns;
+}
+
 uint64_t store_bytes(const struct store *store)
 {
 	uint64_t bytes = series_table_bytes(&store->series);

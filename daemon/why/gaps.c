@@ -1,0 +1,137 @@
+/* SPDX-License-Identifier: MIT */
+/* What could not be seen, of the things that the answer rests on. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "daemon/collectors/table.h"
+#include "daemon/why/report.h"
+#include "proto/memory.h"
+
+#define LATE_HOOKS_NS (5 * NS_PER_SECOND)
+
+/* Takes over `what`. */
+static void add_gap(struct report *report, char *what, const char *reason, bool partial)
+{
+	bool known = report->gap_count == MAX_GAPS;
+
+	for (size_t i = 0; i < report->gap_count && !known; i++)
+		known = !strcmp(report->gaps[i].what, what);
+	if (known)
+		free(what);
+	else
+		report->gaps[report->gap_count++] = (struct gap){ what, xstrdup(reason), partial };
+}
+
+static struct coverage coverage_of(const char *name, const struct filesystem *fs, const char *value)
+{
+	const struct metric *metric = metric_by_name(name);
+
+	if (!metric)
+		return (struct coverage){ NOT_MEASURED, "this build has no collector for it" };
+	return metric_coverage(metric, (struct coverage_subject){ fs, value });
+}
+
+static void find_unseen_calls(struct report *report, const struct filesystem *fs)
+{
+	struct coverage whole = coverage_of("fs.latency", fs, NULL);
+
+	if (whole.level >= NOT_MEASURED) {
+		if (!fs->unmounted_ns)
+			add_gap(report, xasprintf("calls on %s", fs->mount), whole.reason, false);
+		return;
+	}
+	if (fs->monitored_ns > fs->seen_ns + LATE_HOOKS_NS &&
+	    (int64_t)fs->monitored_ns > report->window.start_ns + (int64_t)LATE_HOOKS_NS)
+		add_gap(report, xasprintf("calls on %s", fs->mount),
+			"its hooks were attached after the window began", true);
+	for (enum fs_op op = 0; op < OP_COUNT; op++) {
+		struct coverage coverage = coverage_of("fs.latency", fs, fs_op_names[op]);
+
+		if ((coverage.level == NOT_MEASURED || coverage.level == PARTLY_MEASURED) &&
+		    filter_keeps_value(report->filter, LABEL_OWN, fs_op_names[op]))
+			add_gap(report, xasprintf("%s on %s", fs_op_names[op], fs->fstype),
+				coverage.reason, coverage.level == PARTLY_MEASURED);
+	}
+}
+
+static void check_table(struct report *report, const struct table *table, const char *what,
+			struct coverage coverage)
+{
+	if (table->measured || coverage.level == NOT_APPLICABLE)
+		return;
+	add_gap(report, xstrdup(what),
+		coverage.level == NOT_MEASURED ? coverage.reason : "its collector was off then",
+		false);
+}
+
+static void find_unseen_surroundings(struct report *report, const struct finding *finding,
+				     const struct filesystem *fs)
+{
+	size_t traced = 0;
+
+	for (size_t i = 0; i < fs->disk_count; i++) {
+		const struct disk *disk = &fs->disks[i].disk;
+
+		if (disk->untraced)
+			add_gap(report, xasprintf("disk %s", disk->name), disk->untraced, false);
+		traced += !disk->untraced;
+	}
+	if (traced)
+		check_table(report, &finding->disks, "the disks",
+			    coverage_of("block.latency", NULL, NULL));
+	if (finding->journal_metric)
+		check_table(report, &finding->journal, "the journal",
+			    coverage_of(finding->journal_metric, fs, NULL));
+	check_table(report, &finding->run_queue, "the run queue",
+		    coverage_of("runq.latency", NULL, NULL));
+	if (finding->cause == CAUSE_RUNQ && finding->waiter_count)
+		check_table(report, &finding->throttled, "throttling by a CPU quota",
+			    coverage_of("cpu.throttled", NULL, NULL));
+	if (finding->cause == CAUSE_RUNQ && finding->cpu_users.measured &&
+	    !collector_status(COLLECTOR_SCHED).attribution)
+		add_gap(report, xstrdup("who used the CPUs"), "attribution is off for sched",
+			false);
+}
+
+static void find_unseen_waiters(struct report *report, const struct finding *finding)
+{
+	static const char *const what = "who waited and who made the load";
+
+	if (!finding->waiter_count && !collector_status(COLLECTOR_FS).attribution)
+		add_gap(report, xstrdup(what), "attribution is off", false);
+	for (size_t i = 0; i < finding->waiter_count; i++)
+		if (!who_is_known(finding->waiters[i].cgroup, finding->waiters[i].app))
+			add_gap(report, xstrdup(what),
+				"cgroups and apps were folded into (other) to stay within a limit",
+				true);
+}
+
+static bool was_mounted_in(const struct filesystem *fs, struct span window)
+{
+	return (int64_t)fs->seen_ns <= window.end_ns &&
+	       (!fs->unmounted_ns || (int64_t)fs->unmounted_ns > window.start_ns);
+}
+
+void gaps_find(struct report *report)
+{
+	for (size_t i = 0; i < report->finding_count; i++) {
+		const struct finding *finding = report->findings[i];
+		const struct filesystem *fs = filesystem_by_fsid(finding->fsid);
+
+		if (fs)
+			find_unseen_surroundings(report, finding, fs);
+		find_unseen_waiters(report, finding);
+		for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+			if (finding->cause >= CAUSE_DISK && !cause_is_told_apart(cause))
+				add_gap(report, xasprintf("the cause \"%s\"", cause_names[cause]),
+					"this kernel does not let it be told from the others",
+					false);
+	}
+	for (size_t i = 0; i < filesystem_count(); i++) {
+		const struct filesystem *fs = filesystem_at(i);
+
+		if (fs->type != FS_TYPE_NONE && was_mounted_in(fs, report->window) &&
+		    filter_keeps_filesystem(report->filter, fs))
+			find_unseen_calls(report, fs);
+	}
+}
