@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
 """A private iolensd, and the `iolens` client."""
+import contextlib
 import os
 import signal
 import subprocess
@@ -136,3 +137,15 @@ class Daemon(Resource):
         """Function hooks attach a moment after a type's first mount. Returns the entry."""
         return wait_for(lambda: (entry := self.filesystem(mount)) and entry["monitored"] and entry,
                         f"{os.fspath(mount)} to be monitored")
+
+    def calls(self, by="op", **where):
+        """How many filesystem calls these labels select in the last ten minutes."""
+        return self.table("fs.latency", "count", by, where=where, window=590)
+
+    @contextlib.contextmanager
+    def stopped(self):
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
