@@ -1,0 +1,160 @@
+# SPDX-License-Identifier: MIT
+"""Builds iolens twice, plain and with sanitizers, and runs the parts of the test suite."""
+import argparse
+import collections
+import concurrent.futures
+import functools
+import os
+import re
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+from xml.etree import ElementTree
+
+PLAIN, SANITIZED = Path("build"), Path("build-asan")
+RESULTS = PLAIN / "results"
+LOG_TAIL_LINES = 400
+
+
+def run_logged(command, folder, **environment):
+    with open(folder / "log", "ab") as log:
+        return subprocess.run(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log,
+                              env={**os.environ, **environment}).returncode
+
+
+def with_exit_code(tally, code):
+    """A part that fails without naming a test still counts as a failure."""
+    if code and not tally["failed"]:
+        tally["failed"] = 1
+    return tally
+
+
+def tally_tap(folder):
+    tally = collections.Counter()
+    for line in (folder / "log").read_text(errors="replace").splitlines():
+        if re.match(r"(not )?ok (\d+ )?[-#] ", line):
+            tally["skipped" if "# SKIP" in line else "passed" if line[0] == "o" else "failed"] += 1
+    return tally
+
+
+def tally_junit(folder):
+    tally = collections.Counter()
+    report = folder / "junit.xml"
+    for case in ElementTree.parse(report).iter("testcase") if report.exists() else ():
+        marks = {child.tag for child in case}
+        tally["failed" if marks & {"failure", "error"} else
+              "skipped" if "skipped" in marks else "passed"] += 1
+    return tally
+
+
+def unit_tests(build, folder, pytest_options):
+    codes = [run_logged([program], folder, CMOCKA_MESSAGE_OUTPUT="TAP")
+             for program in sorted((build / "bin").glob("test_*"))]
+    return with_exit_code(tally_tap(folder), any(codes) or not codes)
+
+
+def live_tests(build, folder, pytest_options):
+    code = run_logged([sys.executable, "-m", "pytest", "tests/live", *pytest_options,
+                       f"--junitxml={folder}/junit.xml"], folder,
+                      IOLENS_BIN=str(build.resolve() / "bin"), PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
+    return with_exit_code(tally_junit(folder), code)
+
+
+def guest_tests(kernel, boot, folder, pytest_options):
+    code = run_logged(["tests/guest/run", "--kernel", kernel, "--boot", boot, "--results", folder,
+                       *pytest_options], folder, IOLENS_BIN=str(PLAIN.resolve() / "bin"))
+    return with_exit_code(tally_junit(folder), code)
+
+
+def linters(folder, pytest_options):
+    code = run_logged(["tests/lint"], folder)
+    return with_exit_code(tally_tap(folder), code)
+
+
+# Longest first, so that the short ones fill the gaps at the end.
+PARTS = {
+    "zfs": functools.partial(guest_tests, "6.1", "zfs"),
+    "6.12": functools.partial(guest_tests, "6.12", "plain"),
+    "6.1": functools.partial(guest_tests, "6.1", "plain"),
+    "live": functools.partial(live_tests, PLAIN),
+    "live-asan": functools.partial(live_tests, SANITIZED),
+    "lint": linters,
+    "preempt": functools.partial(guest_tests, "6.12", "preempt"),
+    "systemd": functools.partial(guest_tests, "6.1", "systemd"),
+    "lockdown": functools.partial(guest_tests, "6.12", "lockdown"),
+    "unit-asan": functools.partial(unit_tests, SANITIZED),
+    "unit": functools.partial(unit_tests, PLAIN),
+}
+
+
+def describe(tally):
+    return (f"{tally['passed']} passed, {tally['failed']} failed"
+            + (f", {tally['skipped']} skipped" if tally["skipped"] else ""))
+
+
+def run_part(name, options):
+    folder = RESULTS / name
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    started = time.monotonic()
+    tally = PARTS[name](folder, ["-v", "--durations=15"] + ["--long"] * options.long)
+    if options.strict:
+        tally["failed"] += tally.pop("skipped", 0)
+    report = f"{name:<10} {describe(tally):<26} {time.monotonic() - started:4.0f} s"
+    if tally["failed"]:
+        lines = (folder / "log").read_text(errors="replace").splitlines()
+        news = [line for line in lines if " PASSED " not in line and not line.startswith("ok ")]
+        report = "\n".join([f"---- {folder}/log", *news[-LOG_TAIL_LINES:], report])
+    print(report, flush=True)
+    return tally
+
+
+def parse_arguments():
+    parser = argparse.ArgumentParser(prog="tests/run", description=__doc__, allow_abbrev=False)
+    add = parser.add_argument
+    add("parts", nargs="*", metavar="PART", help=f"run only these: {', '.join(PARTS)}")
+    add("--zfs", action="store_true", help="also test ZFS, whose module takes minutes to build")
+    add("--lint", action="store_true", help="also run the linters")
+    add("--long", action="store_true", help="also run the stress tests that take minutes")
+    add("--strict", action="store_true", help="compiler warnings and skipped tests are failures")
+    add("--jobs", type=int, default=max(2, os.cpu_count() // 2), metavar="N",
+        help="parts to run at once (default %(default)s)")
+    options = parser.parse_args()
+    for name in set(options.parts) - PARTS.keys():
+        parser.error(f"no part {name}: there are {', '.join(PARTS)}")
+    chosen = set(options.parts or PARTS.keys() - {"zfs", "lint"})
+    options.parts = [name for name in PARTS if name in chosen or getattr(options, name, False)]
+    return options
+
+
+def build(folder, options):
+    print(f"Building in {folder}/", flush=True)
+    return subprocess.run(["packaging/build", folder, "-DIOLENS_TESTS=ON",
+                           f"-DIOLENS_WERROR={'ON' if options.strict else 'OFF'}",
+                           f"-DIOLENS_SANITIZE={'ON' if folder == SANITIZED else 'OFF'}"]
+                          ).returncode == 0
+
+
+def main():
+    options = parse_arguments()
+    os.environ["PATH"] += ":/usr/sbin:/sbin"
+    builds = [PLAIN] + [SANITIZED] * any(name.endswith("-asan") for name in options.parts)
+    total = collections.Counter()
+    if all(build(folder, options) for folder in builds):
+        print(f"Running {', '.join(options.parts)}; logs are in {RESULTS}/", flush=True)
+        pool = concurrent.futures.ThreadPoolExecutor(options.jobs)
+        try:
+            for tally in pool.map(lambda name: run_part(name, options), options.parts):
+                total.update(tally)
+        finally:
+            pool.shutdown(cancel_futures=True)
+    else:
+        total["failed"] = 1
+    print(describe(total))
+    return 1 if total["failed"] else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
