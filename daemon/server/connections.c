@@ -15,6 +15,8 @@
 
 /* How long clients are served before the loop turns, and a due tick is taken. */
 #define TURN_NS (2 * NS_PER_MS)
+/* A client whose last request cost less than this goes before the others. */
+#define QUICK_NS NS_PER_MS
 /* A job that has run this long is heavy. Only a few of those run at once, to bound memory. */
 #define HEAVY_NS (10 * NS_PER_MS)
 #define HEAVY_JOBS 4
@@ -39,7 +41,8 @@ struct connection {
 	struct session session;
 	size_t counted_bytes; /* its share of unsent_bytes */
 	uint64_t progress_ns; /* when it last took some of its replies */
-	uint64_t job_ns;
+	uint64_t job_ns;      /* CPU time of the request that it is on */
+	bool costly;
 	bool heavy;
 	bool refused;
 	struct connection_list *queue; /* the one that it waits in, if any */
@@ -49,7 +52,8 @@ struct connection {
 static const struct service *service;
 static uv_idle_t worker;
 static struct connection_list all = TAILQ_HEAD_INITIALIZER(all);
-static struct connection_list runnable = TAILQ_HEAD_INITIALIZER(runnable);
+static struct connection_list quick = TAILQ_HEAD_INITIALIZER(quick);
+static struct connection_list costly = TAILQ_HEAD_INITIALIZER(costly);
 static struct connection_list waiting_heavy = TAILQ_HEAD_INITIALIZER(waiting_heavy);
 static size_t client_count, lingering_count, heavy_count, unsent_bytes;
 static unsigned woken_topics;
@@ -64,7 +68,7 @@ static void move_to(struct connection *connection, struct connection_list *queue
 	connection->queue = queue;
 	if (queue)
 		TAILQ_INSERT_TAIL(queue, connection, in_queue);
-	if (queue == &runnable)
+	if (queue == &quick || queue == &costly)
 		uv_idle_start(&worker, on_turn);
 }
 
@@ -86,7 +90,7 @@ static void forget_job(struct connection *connection)
 	connection->heavy = false;
 	if (next) {
 		next->heavy = true;
-		move_to(next, &runnable);
+		move_to(next, &costly);
 	} else {
 		heavy_count--;
 	}
@@ -162,8 +166,10 @@ static void schedule(struct connection *connection)
 		connection->heavy = true;
 		heavy_count++;
 	}
-	move_to(connection,
-		connection->job_ns > HEAVY_NS && !connection->heavy ? &waiting_heavy : &runnable);
+	if (connection->job_ns > HEAVY_NS && !connection->heavy)
+		move_to(connection, &waiting_heavy);
+	else
+		move_to(connection, connection->costly ? &costly : &quick);
 }
 
 /* After anything has happened to a connection: decides what it waits for, or closes it. */
@@ -240,25 +246,35 @@ static void wake_subscribers(void)
 	}
 }
 
+static void serve(struct connection *connection)
+{
+	uint64_t before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+
+	move_to(connection, NULL);
+	session_step(&connection->session);
+	send_output(connection);
+	connection->job_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
+	connection->costly = connection->job_ns > QUICK_NS;
+	review(connection);
+	drop_stalled_clients();
+}
+
+/* Both queues advance in every turn, so neither can starve the other. */
 static void on_turn(uv_idle_t *handle)
 {
-	uint64_t now_ns = monotonic_ns();
-
 	if (woken_topics)
 		wake_subscribers();
-	for (uint64_t end_ns = now_ns + TURN_NS; !TAILQ_EMPTY(&runnable) && now_ns < end_ns;) {
-		struct connection *connection = TAILQ_FIRST(&runnable);
-		uint64_t before_ns = now_ns;
 
-		move_to(connection, NULL);
-		session_step(&connection->session);
-		send_output(connection);
-		now_ns = monotonic_ns();
-		connection->job_ns += now_ns - before_ns;
-		review(connection);
-		drop_stalled_clients();
+	uint64_t end_ns = monotonic_ns() + TURN_NS;
+
+	while (!TAILQ_EMPTY(&quick)) {
+		serve(TAILQ_FIRST(&quick));
+		if (monotonic_ns() > end_ns)
+			break;
 	}
-	if (TAILQ_EMPTY(&runnable) && !woken_topics)
+	if (!TAILQ_EMPTY(&costly))
+		serve(TAILQ_FIRST(&costly));
+	if (TAILQ_EMPTY(&quick) && TAILQ_EMPTY(&costly) && !woken_topics)
 		uv_idle_stop(handle);
 }
 

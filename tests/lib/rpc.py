@@ -36,6 +36,11 @@ def validate(method, part, value):
         validator(method, part).validate(value)
 
 
+def request(method, request_id, /, **params):
+    """A request for `Client.send`, alone or in a batch."""
+    return {"jsonrpc": "2.0", "id": request_id, "method": method, "params": params}
+
+
 class Client:
     def __init__(self, path, check_schemas=True):
         self.check_schemas = check_schemas
@@ -91,6 +96,6 @@ class Client:
         """The next notification's params: subscription, topic and result."""
         message = self._notifications.popleft() if self._notifications else self.receive()
         assert message and message["method"] == "notify"
-        if self.check_schemas and message["params"]["topic"] == "query":
-            validate("query", "result", message["params"]["result"])
+        if self.check_schemas:
+            validate("notify", "params", message["params"])
         return message["params"]
