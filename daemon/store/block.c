@@ -28,7 +28,7 @@ struct part {
 	const uint8_t *sample;
 	uint32_t next; /* as series->first_part: an index from 1, and 0 at the end */
 	uint16_t length;
-	uint16_t flags;
+	bool superseded;
 };
 
 static const uint8_t *block_entries(const struct block *block)
@@ -92,13 +92,6 @@ static uint8_t *varint_write(uint8_t *out, uint64_t value)
 	return out;
 }
 
-static void varint_append(struct buffer *out, uint64_t value)
-{
-	uint8_t *start = buffer_room(out, VARINT_MAX);
-
-	out->length += varint_write(start, value) - start;
-}
-
 static size_t sample_encode(uint8_t *start, struct sample sample, const struct histogram *histogram)
 {
 	uint8_t *end = varint_write(varint_write(start, sample.sum), sample.extra);
@@ -116,13 +109,13 @@ void sample_write(struct buffer *out, struct sample sample, const struct histogr
 }
 
 void builder_add(struct block_builder *builder, struct series *series, const uint8_t *sample,
-		 uint32_t length, unsigned flags)
+		 uint32_t length, bool superseded)
 {
 	if (!series->first_part)
 		*BUFFER_PUSH(series->total ? &builder->who : &builder->totals, struct series *) =
 			series;
 	*BUFFER_PUSH(&builder->parts, struct part) =
-		(struct part){ sample, series->first_part, length, flags };
+		(struct part){ sample, series->first_part, length, superseded };
 	series->first_part = BUFFER_COUNT(&builder->parts, struct part);
 }
 
@@ -142,13 +135,11 @@ static size_t merge_parts(struct block_builder *builder, const struct metric *me
 		struct sample one = sample_read(part->sample, metric->kind);
 
 		if (metric->kind == METRIC_GAUGE) {
-			if (!(part->flags & PART_EARLIER))
+			if (!part->superseded)
 				all.sum = gauge_combine(metric, all.sum, one.sum);
 			all.extra = MAX(all.extra, MAX(one.extra, all.sum));
 			continue;
 		}
-		if (part->flags & PART_UNATTRIBUTED)
-			one.extra = sample_amount(&one, metric->kind);
 		all.sum = add_capped(all.sum, one.sum);
 		all.extra = add_capped(all.extra, one.extra);
 		all.count += one.count;
@@ -177,21 +168,23 @@ static void write_entry(struct block_builder *builder, const struct metric *metr
 	size_t length = part->length;
 	uint8_t merged[SAMPLE_MAX];
 
-	if (part->next || part->flags) {
+	if (part->next || part->superseded) {
 		length = merge_parts(builder, metric, part, merged);
 		sample = merged;
 	}
 	series->first_part = 0;
 	series->references++;
-	varint_append(&builder->bytes, series->id);
+
+	uint8_t *start = buffer_room(&builder->bytes, 3 * VARINT_MAX + length);
+	uint8_t *end = varint_write(start, series->id);
+
 	if (equals_total(totals, series, sample, length)) {
-		varint_append(&builder->bytes, 0);
-		varint_append(&builder->bytes, series->total->written_at);
-		return;
+		end = varint_write(varint_write(end, 0), series->total->written_at);
+	} else {
+		series->written_at = builder->bytes.length + (end - start);
+		end = mempcpy(varint_write(end, length), sample, length);
 	}
-	series->written_at = builder->bytes.length;
-	varint_append(&builder->bytes, length);
-	buffer_append(&builder->bytes, sample, length);
+	builder->bytes.length += end - start;
 }
 
 /* A counting sort, into builder->ordered. Returns the number of different metrics. */

@@ -36,20 +36,15 @@ struct entry {
 	const uint8_t *sample;
 };
 
-enum part_flags {
-	PART_UNATTRIBUTED = 1, /* all of it has lost its WHO */
-	PART_EARLIER = 2,      /* of a gauge: a later value follows */
-};
-
 /* Gathers samples, and adds up those of the same series. Starts zeroed. */
 struct block_builder {
 	struct buffer parts, totals, who, ordered, bytes;
 	struct histogram histogram;
 };
 
-/* The sample must stay where it is until builder_finish(). */
+/* The sample must stay where it is until builder_finish(). A gauge's may be superseded. */
 void builder_add(struct block_builder *builder, struct series *series, const uint8_t *sample,
-		 uint32_t length, unsigned flags);
+		 uint32_t length, bool superseded);
 struct block_pair builder_finish(struct block_builder *builder, struct series_table *table);
 void builder_release(struct block_builder *builder);
 /* Appends a sample, with a histogram's buckets unless that is NULL. */

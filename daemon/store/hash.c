@@ -8,26 +8,19 @@
 
 #define SMALLEST_TABLE 64
 
-static uint64_t mix(uint64_t state, uint64_t word)
-{
-	unsigned __int128 product = (unsigned __int128)(state ^ word) * 0x9e3779b97f4a7c15ULL;
-
-	return (uint64_t)product ^ (uint64_t)(product >> 64);
-}
-
 uint32_t hash_bytes(uint64_t seed, const void *bytes, size_t length)
 {
 	const unsigned char *next = bytes;
-	uint64_t state = mix(seed, length);
+	uint64_t state = hash_mix(seed, length);
 	uint64_t word;
 
 	for (; length >= sizeof(word); length -= sizeof(word), next += sizeof(word)) {
 		memcpy(&word, next, sizeof(word));
-		state = mix(state, word);
+		state = hash_mix(state, word);
 	}
 	for (word = 0; length; length--)
 		word = word << 8 | *next++;
-	return (uint32_t)mix(mix(state, word), seed);
+	return (uint32_t)hash_mix(hash_mix(state, word), seed);
 }
 
 static void link_node(struct hash_table *table, struct hash_node *node)

@@ -128,14 +128,18 @@ void histogram_add_packed(struct histogram *histogram, const uint8_t *packed)
 static inline __attribute__((always_inline)) void
 pack_octave(uint8_t *restrict out, const uint64_t *counts, unsigned width, unsigned group)
 {
-	uint64_t mask = (1ULL << width) - 1;
 	uint64_t pending = 0;
 	unsigned used = 0;
 
-	for (unsigned i = 0; i < BUCKETS_PER_OCTAVE; i += group) {
 #pragma GCC unroll 4
-		for (unsigned k = 0; k < group; k++, used += width)
-			pending |= MIN(counts[i + k], mask) << used;
+	for (unsigned i = 0; i < BUCKETS_PER_OCTAVE; i += group) {
+		uint64_t bits = 0;
+
+#pragma GCC unroll 4
+		for (unsigned k = group; k > 0; k--)
+			bits = bits << width | counts[i + k - 1];
+		pending |= (group > 1 ? bits : MIN(bits, (1ULL << WIDEST_COUNT) - 1)) << used;
+		used += group * width;
 
 		uint64_t word = htole64(pending);
 
@@ -154,6 +158,7 @@ uint8_t *histogram_pack(const struct histogram *histogram, uint8_t *out)
 		const uint64_t *counts = octave_counts(histogram, octave);
 		uint64_t any = 0;
 
+#pragma GCC unroll 16
 		for (unsigned i = 0; i < BUCKETS_PER_OCTAVE; i++)
 			any |= counts[i];
 

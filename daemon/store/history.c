@@ -57,16 +57,6 @@ struct merge {
 	uint32_t measured_later; /* a bit for each collector */
 };
 
-static struct series *folded(struct series_table *table, const struct series *total)
-{
-	struct series_identity identity = total->is;
-	bool has_app = series_metric(table, identity.metric)->who == WHO_CGROUP_AND_APP;
-
-	identity.cgroup = table->other;
-	identity.app = has_app ? table->other : table->empty;
-	return series_for(table, &identity);
-}
-
 static void merge_block(const struct merge *merge, struct block_pair pair,
 			const struct block *block)
 {
@@ -76,18 +66,12 @@ static void merge_block(const struct merge *merge, struct block_pair pair,
 	for (struct entry entry; block_next(&reader, &entry);) {
 		struct series *series = series_by_id(&store->series, entry.series_id);
 		const struct metric *metric = series_metric(&store->series, series->is.metric);
-		unsigned flags = 0;
+		bool superseded = metric->kind == METRIC_GAUGE &&
+				  merge->measured_later & 1U << metric->collector;
 
 		if (merge->mapper)
 			series = merge->mapper(store, series, merge->cutoff);
-		if (metric->kind == METRIC_GAUGE && merge->measured_later & 1U << metric->collector)
-			flags |= PART_EARLIER;
-		if (!pair.who && metric->who != WHO_NONE) {
-			flags |= PART_UNATTRIBUTED;
-			builder_add(&store->builder, folded(&store->series, series), entry.sample,
-				    entry.length, flags);
-		}
-		builder_add(&store->builder, series, entry.sample, entry.length, flags);
+		builder_add(&store->builder, series, entry.sample, entry.length, superseded);
 	}
 }
 
@@ -102,11 +86,14 @@ struct step steps_merge(struct store *store, const struct step *steps, size_t co
 		.end_ns = steps[count - 1].end_ns,
 	};
 
+	/* The oldest steps lose their WHO first. */
+	bool with_who = steps[0].blocks.who;
+
 	while (count--) {
 		const struct step *step = &steps[count];
 
 		merge_block(&merge, step->blocks, step->blocks.totals);
-		if (step->blocks.who)
+		if (with_who)
 			merge_block(&merge, step->blocks, step->blocks.who);
 		for (unsigned collector = 0; collector < COLLECTOR_COUNT; collector++) {
 			merged.covered_ns[collector] += step->covered_ns[collector];
@@ -115,5 +102,9 @@ struct step steps_merge(struct store *store, const struct step *steps, size_t co
 		}
 	}
 	merged.blocks = builder_finish(&store->builder, &store->series);
+	if (!with_who) {
+		block_release(merged.blocks.who, &store->series);
+		merged.blocks.who = NULL;
+	}
 	return merged;
 }

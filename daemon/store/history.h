@@ -13,7 +13,7 @@
 
 #include "daemon/store/block.h"
 
-#define LEVEL_COUNT 3
+#define LEVEL_COUNT 4
 
 struct step {
 	int64_t start, end; /* (start, end], in those seconds */
@@ -24,6 +24,7 @@ struct step {
 
 struct level {
 	uint32_t resolution, retention; /* seconds */
+	uint32_t patience;              /* how many times slower it shrinks over the budget */
 	struct step *ring;
 	size_t capacity, first, count;
 	size_t without_who; /* this many of the oldest steps have lost their WHO */
@@ -73,11 +74,13 @@ void running_advance(struct store *store);
 
 /* Gives a series another identity, as a roll-up goes. */
 typedef struct series *series_mapper(struct store *store, struct series *series, int64_t cutoff);
-/* One step out of consecutive ones. The mapper may be NULL. */
+/* One step out of consecutive ones, with WHO only if all have it. The mapper may be NULL. */
 struct step steps_merge(struct store *store, const struct step *steps, size_t count,
 			series_mapper *mapper, int64_t cutoff);
 void step_release(struct store *store, struct step *step);
 
+/* Throws away the WHO of the oldest step that has it. */
+void level_drop_who(struct store *store, struct level *level);
 /* Drops what is too old, and then what is over the budget. */
 void history_trim(struct store *store);
 

@@ -98,6 +98,7 @@ static void name_drop(struct series_table *table, struct name *name)
 {
 	if (!name || --name->references)
 		return;
+	table->last_key = (struct series_identity){ 0 };
 	hash_remove(&table->names, &name->node);
 	table->who_bytes -= name_bytes(strlen(name->text));
 	series_table_bury(table, name);
@@ -154,10 +155,23 @@ static void assign_id(struct series_table *table, struct series *series)
 	table->lowest_free_id = id + 1;
 }
 
+/* Each name has a hash already. */
+static uint32_t identity_hash(const struct series_identity *identity)
+{
+	uint64_t hash = (uint64_t)identity->metric << 32 | identity->fsid;
+
+	for (size_t i = 0; i < METRIC_OWN_LABELS; i++)
+		hash = hash_mix(hash, identity->labels[i]->node.hash);
+	if (identity->cgroup)
+		hash = hash_mix(hash, (uint64_t)identity->cgroup->node.hash << 32 |
+					      identity->app->node.hash);
+	return (uint32_t)hash;
+}
+
 static struct series *find_or_add(struct series_table *table,
 				  const struct series_identity *identity)
 {
-	uint32_t hash = hash_bytes(table->seed, identity, sizeof(*identity));
+	uint32_t hash = identity_hash(identity);
 
 	for (struct hash_node *node = hash_chain(&table->series, hash); node; node = node->next)
 		if (node->hash == hash &&
@@ -192,9 +206,17 @@ struct series *series_for(struct series_table *table, const struct series_identi
 	return series;
 }
 
+/* A collector gives the series of one row together, so most names are those of the last key. */
+static struct name *name_like(struct series_table *table, struct name *last, const char *text)
+{
+	return last && text && *text && strcmp(last->text, text) == 0 ? last
+								      : name_for(table, text);
+}
+
 struct series *series_for_key(struct series_table *table, const struct series_key *key)
 {
 	const struct metric *metric = key->metric;
+	struct series_identity *last = &table->last_key;
 	struct series_identity identity = {
 		.metric = series_metric_index(table, metric),
 		.fsid = metric->by_filesystem ? key->fsid : 0,
@@ -205,11 +227,14 @@ struct series *series_for_key(struct series_table *table, const struct series_ke
 		*BUFFER_PUSH(&table->metrics, const struct metric *) = metric;
 	}
 	for (size_t i = 0; i < METRIC_OWN_LABELS; i++)
-		identity.labels[i] = name_for(table, metric->labels[i].name ? key->labels[i] : "");
+		identity.labels[i] = name_like(table, last->labels[i],
+					       metric->labels[i].name ? key->labels[i] : "");
 	if (metric->who != WHO_NONE) {
-		identity.cgroup = name_for(table, key->cgroup);
-		identity.app = name_for(table, metric->who == WHO_CGROUP ? "" : key->app);
+		identity.cgroup = name_like(table, last->cgroup, key->cgroup);
+		identity.app =
+			name_like(table, last->app, metric->who == WHO_CGROUP ? "" : key->app);
 	}
+	*last = identity;
 	return series_for(table, &identity);
 }
 

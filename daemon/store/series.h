@@ -20,7 +20,7 @@ struct name {
 	char text[];
 };
 
-/* Has no padding, so that it can be hashed and compared as bytes. */
+/* Has no padding, so that it can be compared as bytes. */
 struct series_identity {
 	uint32_t metric; /* see series_metric_index() */
 	uint32_t fsid;
@@ -43,6 +43,7 @@ struct series_table {
 	uint32_t lowest_free_id;
 	uint64_t seed;
 	struct name *empty, *other, *expired;
+	struct series_identity last_key;
 	uint64_t total_bytes, who_bytes; /* of everything alive, blocks included */
 	/* What has died is kept for the queries that began before, outside the budget. */
 	struct buffer graves;

@@ -12,12 +12,19 @@
 /* A tick this close to its second is taken to be on it, so that a minute covers exactly 60. */
 #define JITTER_NS ((int64_t)(2 * NS_PER_MS))
 
-/* Each keeps a little more than it promises, since a span widens to whole steps. */
+/*
+ * The first three keep a little more than they promise, since a span widens to whole steps. The
+ * hours cover the same day as the third: they make a long query short, and outlast the others
+ * when history is over its budget.
+ */
 static const struct level level_shapes[LEVEL_COUNT] = {
-	{ .resolution = 1, .retention = 10 * 60 + 10 },
-	{ .resolution = 10, .retention = 2 * 3600 + 120 },
-	{ .resolution = 120, .retention = 24 * 3600 + 120 },
+	{ .resolution = 1, .retention = 10 * 60 + 10, .patience = 1 },
+	{ .resolution = 10, .retention = 2 * 3600 + 120, .patience = 1 },
+	{ .resolution = 120, .retention = 24 * 3600 + 120, .patience = 1 },
+	{ .resolution = 3600, .retention = 24 * 3600 + 120, .patience = 64 },
 };
+/* The running totals are rebuilt whenever this level gets a step. */
+#define RUNNING_LEVEL 2
 
 struct open_entry {
 	struct series *series;
@@ -54,9 +61,10 @@ static struct block_pair close_open_tick(struct store *store, uint32_t *measurin
 		struct series *series = entries[i].series;
 
 		*measuring |= 1U << series_metric(&store->series, series->is.metric)->collector;
-		builder_add(&store->builder, series, sample, entries[i].length, 0);
+		builder_add(&store->builder, series, sample, entries[i].length, false);
 		if (series->total) {
-			builder_add(&store->builder, series->total, sample, entries[i].length, 0);
+			builder_add(&store->builder, series->total, sample, entries[i].length,
+				    false);
 			series->is.cgroup->active = series->is.app->active = store->now;
 		}
 	}
@@ -168,6 +176,9 @@ static bool roll_up(struct store *store, struct level *level)
 	level_push(level, steps_merge(store, BUFFER_ITEMS(&steps, struct step),
 				      BUFFER_COUNT(&steps, struct step), NULL, 0));
 	buffer_release(&steps);
+	if (!level_step(level, level->count - 1)->blocks.who)
+		while (level->without_who < level->count)
+			level_drop_who(store, level);
 	return true;
 }
 
@@ -189,7 +200,7 @@ void store_commit(struct store *store, uint64_t now_ns, uint32_t measuring)
 
 	while (level < LEVEL_COUNT && roll_up(store, &store->levels[level]))
 		level++;
-	if (level == LEVEL_COUNT)
+	if (level > RUNNING_LEVEL)
 		running_advance(store);
 	history_trim(store);
 

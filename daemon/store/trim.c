@@ -62,7 +62,8 @@ static bool drop_stalest_step(struct store *store)
 		if (!oldest_can_go(store, level))
 			continue;
 
-		double score = staleness(store, level, level_step(level, 0), RECENT_STEP_SECONDS);
+		double score = staleness(store, level, level_step(level, 0), RECENT_STEP_SECONDS) /
+			       level->patience;
 
 		if (!stalest || score > worst) {
 			stalest = level;
@@ -72,6 +73,15 @@ static bool drop_stalest_step(struct store *store)
 	if (stalest)
 		drop_oldest(store, stalest);
 	return stalest;
+}
+
+void level_drop_who(struct store *store, struct level *level)
+{
+	struct step *step = level_step(level, level->without_who++);
+
+	save_in_running_totals(store, step);
+	block_release(step->blocks.who, &store->series);
+	step->blocks.who = NULL;
 }
 
 static bool drop_stalest_who(struct store *store)
@@ -93,15 +103,20 @@ static bool drop_stalest_who(struct store *store)
 			worst = score;
 		}
 	}
-	if (!stalest)
-		return false;
+	if (stalest)
+		level_drop_who(store, stalest);
+	return stalest;
+}
 
-	struct step *step = level_step(stalest, stalest->without_who++);
+/* While the whole day is there in finer steps, hours that reach further would only coarsen it. */
+static void drop_spare_hour(struct store *store)
+{
+	struct level *hours = &store->levels[LEVEL_COUNT - 1];
+	const struct level *finer = hours - 1;
+	int64_t horizon = level_horizon(finer, false);
 
-	save_in_running_totals(store, step);
-	block_release(step->blocks.who, &store->series);
-	step->blocks.who = NULL;
-	return true;
+	if (horizon <= store->now - finer->retention && level_horizon(hours, false) < horizon)
+		drop_oldest(store, hours);
 }
 
 void history_trim(struct store *store)
@@ -109,6 +124,7 @@ void history_trim(struct store *store)
 	for (struct level *level = store->levels; level < store->levels + LEVEL_COUNT; level++)
 		while (level->count && level_step(level, 0)->end <= store->now - level->retention)
 			drop_oldest(store, level);
+	drop_spare_hour(store);
 
 	while (store_bytes(store) > store->budget_bytes) {
 		bool who_first = store->series.who_bytes > store->budget_bytes / WHO_BUDGET_SHARE;
