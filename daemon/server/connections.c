@@ -2,6 +2,7 @@
 #include "daemon/server/connections.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/queue.h>
@@ -57,6 +58,7 @@ static struct connection_list costly = TAILQ_HEAD_INITIALIZER(costly);
 static struct connection_list waiting_heavy = TAILQ_HEAD_INITIALIZER(waiting_heavy);
 static size_t client_count, lingering_count, heavy_count, unsent_bytes;
 static unsigned woken_topics;
+static bool heap_has_grown;
 
 static void on_turn(uv_idle_t *handle);
 static void on_socket(uv_poll_t *handle, int status, int events);
@@ -255,6 +257,7 @@ static void serve(struct connection *connection)
 	send_output(connection);
 	connection->job_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
 	connection->costly = connection->job_ns > QUICK_NS;
+	heap_has_grown |= connection->job_ns > HEAVY_NS || unsent_bytes > BACKLOG_BYTES;
 	review(connection);
 	drop_stalled_clients();
 }
@@ -361,6 +364,11 @@ void connections_review(void)
 			notice_hangup(connection);
 		subscriber_wake(&connection->session.subscriber, ALL_TOPICS);
 		review(connection);
+	}
+	/* free() alone returns nothing that lies below a block still in use. */
+	if (heap_has_grown && !heavy_count && unsent_bytes < BACKLOG_BYTES) {
+		heap_has_grown = false;
+		malloc_trim(0);
 	}
 }
 
