@@ -17,7 +17,6 @@
 #define DEFAULT_TIMEOUT_MS 10000
 #define DEFAULT_WATCH_MS 1000
 #define LONGEST_WAIT_MS (24ULL * 3600 * 1000)
-#define CLEAR_SCREEN "\033[H\033[J"
 
 static const struct {
 	struct command_option option;
@@ -158,7 +157,7 @@ static int read_word(struct invocation *invocation, const char *word, unsigned *
 	const struct command *command = invocation->command;
 	bool may_be_own = *word_count < command->word_count + command->optional_word_count;
 
-	if (command->takes & TAKES_FILTERS &&
+	if (*word_count >= command->word_count && command->takes & TAKES_FILTERS &&
 	    filter_add(invocation->where, invocation->where_not, word))
 		return 0;
 	if (may_be_own)

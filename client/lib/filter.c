@@ -77,12 +77,104 @@ bool filter_accepts(const cJSON *params, const char *label, const char *value)
 	       !any_matches(json_field(json_field(params, "not"), label), value);
 }
 
+static bool any_mount_point_matches(const cJSON *patterns, const cJSON *filesystem)
+{
+	const cJSON *point;
+
+	cJSON_ArrayForEach (point, json_field(filesystem, "mount_points"))
+		if (any_matches(patterns, point->valuestring))
+			return true;
+	return any_matches(patterns, json_text(filesystem, "mount"));
+}
+
+bool filter_accepts_filesystem(const cJSON *params, const cJSON *filesystem)
+{
+	static const char *const labels[] = { "fstype", "device", "devnum", "fsid" };
+	const cJSON *wanted = json_field(json_field(params, "where"), "mount");
+
+	for (size_t i = 0; i < ARRAY_SIZE(labels); i++)
+		if (!filter_accepts(params, labels[i], json_text(filesystem, labels[i])))
+			return false;
+	return (!wanted || any_mount_point_matches(wanted, filesystem)) &&
+	       !any_mount_point_matches(json_field(json_field(params, "not"), "mount"), filesystem);
+}
+
+static bool is_listed(const char *label, const char *labels)
+{
+	size_t length = strlen(label);
+
+	for (const char *at = labels; *at; at += strspn(at, ",")) {
+		size_t listed = strcspn(at, ",");
+
+		if (listed == length && !strncmp(at, label, length))
+			return true;
+		at += listed;
+	}
+	return false;
+}
+
 bool label_is_who(const char *label)
 {
-	static const char *const who[] = { "cgroup", "app", "unit", "pod", "container" };
+	return label && is_listed(label, WHO_LABELS);
+}
 
-	for (size_t i = 0; i < ARRAY_SIZE(who); i++)
-		if (text_equal(label, who[i]))
+static const char *const filter_names[] = { "where", "not" };
+
+static void thin_out(cJSON *params, const char *labels, bool keep_listed)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(filter_names); i++) {
+		cJSON *filters = cJSON_GetObjectItemCaseSensitive(params, filter_names[i]);
+
+		for (cJSON *filter = filters ? filters->child : NULL, *next; filter;
+		     filter = next) {
+			next = filter->next;
+			if (is_listed(filter->string, labels) != keep_listed)
+				cJSON_Delete(cJSON_DetachItemViaPointer(filters, filter));
+		}
+	}
+}
+
+void filter_keep_labels(cJSON *params, const char *labels)
+{
+	thin_out(params, labels, true);
+}
+
+void filter_drop_labels(cJSON *params, const char *labels)
+{
+	thin_out(params, labels, false);
+}
+
+void filter_set(cJSON *params, const char *label, const char *value)
+{
+	cJSON *where = cJSON_GetObjectItemCaseSensitive(params, "where");
+
+	filter_drop_labels(params, label);
+	filter_add_value(where ? where : cJSON_AddObjectToObject(params, "where"), label, value);
+}
+
+bool params_use_labels(const cJSON *params, const char *labels)
+{
+	const cJSON *item;
+
+	for (size_t i = 0; i < ARRAY_SIZE(filter_names); i++)
+		cJSON_ArrayForEach (item, json_field(params, filter_names[i]))
+			if (is_listed(item->string, labels))
+				return true;
+	cJSON_ArrayForEach (item, json_field(params, "by"))
+		if (is_listed(item->valuestring, labels))
 			return true;
 	return false;
+}
+
+char *filter_describe(const cJSON *params)
+{
+	char *text = xstrdup("");
+	const cJSON *filter, *value;
+
+	for (size_t i = 0; i < ARRAY_SIZE(filter_names); i++)
+		cJSON_ArrayForEach (filter, json_field(params, filter_names[i]))
+			cJSON_ArrayForEach (value, filter)
+				text_append(&text, "%s%s%s=%s", *text ? " " : "", filter->string,
+					    i ? "!" : "", value->valuestring);
+	return text;
 }

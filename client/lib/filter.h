@@ -7,6 +7,9 @@
 
 #include <stdbool.h>
 
+#define FILESYSTEM_LABELS "mount,fstype,device,devnum,fsid"
+#define WHO_LABELS "cgroup,app,unit,pod,container"
+
 /* Adds label=value to where, or label!=value to where_not. False when the word is neither. */
 bool filter_add(cJSON *where, cJSON *where_not, const char *word);
 void filter_add_value(cJSON *filters, const char *label, const char *value);
@@ -16,6 +19,17 @@ void filter_add_path(cJSON *where, const char *path);
 char *filter_literal(const char *value);
 /* Whether a value passes the filters on one label, in a request's `where` and `not`. */
 bool filter_accepts(const cJSON *params, const char *label, const char *value);
+/* The same for every label of a filesystem from `mounts`. */
+bool filter_accepts_filesystem(const cJSON *params, const cJSON *filesystem);
+/* These thin out a request's `where` and `not`. labels is a list such as "mount,disk". */
+void filter_keep_labels(cJSON *params, const char *labels);
+void filter_drop_labels(cJSON *params, const char *labels);
+/* Replaces the filters on a label by one value. */
+void filter_set(cJSON *params, const char *label, const char *value);
+/* Whether a request filters or groups by any of these labels. */
+bool params_use_labels(const cJSON *params, const char *labels);
+/* A request's filters as they are written: "mount=/data op!=read". Release with free(). */
+char *filter_describe(const cJSON *params);
 /* Whether the label is the cgroup, the app or one derived from them. */
 bool label_is_who(const char *label);
 

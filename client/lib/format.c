@@ -108,10 +108,16 @@ const char *stat_unit(const char *stat, const char *kind, const char *unit)
 	return unit;
 }
 
-struct unit_text format_stat(const cJSON *result, const cJSON *row, const char *stat)
+struct unit_text format_stat_in(const char *kind, const char *unit, const cJSON *row,
+				const char *stat)
 {
-	const char *unit = stat_unit(stat, json_text(result, "kind"), json_text(result, "unit"));
 	double value = json_number(row, stat);
 
+	unit = stat_unit(stat, kind, unit);
 	return text_equal(stat, "rate") ? format_rate(value, unit) : format_value(value, unit);
+}
+
+struct unit_text format_stat(const cJSON *result, const cJSON *row, const char *stat)
+{
+	return format_stat_in(json_text(result, "kind"), json_text(result, "unit"), row, stat);
 }

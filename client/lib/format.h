@@ -19,5 +19,8 @@ struct unit_text format_clock(double unix_seconds);
 const char *stat_unit(const char *stat, const char *kind, const char *unit);
 /* A field of a row, or of a point, of a query's result. */
 struct unit_text format_stat(const cJSON *result, const cJSON *row, const char *stat);
+/* The same, when the unit is not the result's own. */
+struct unit_text format_stat_in(const char *kind, const char *unit, const cJSON *row,
+				const char *stat);
 
 #endif

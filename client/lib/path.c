@@ -10,6 +10,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <mntent.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -23,6 +24,7 @@
 /* What the child found out. */
 struct place {
 	int error;
+	bool awaits_mount;
 	char devnum[24];
 	char mount_point[PATH_MAX];
 };
@@ -98,6 +100,27 @@ static int find_place(const char *path, struct place *place)
 	return error;
 }
 
+/* A filesystem that failed to mount leaves a directory, which must not pass for it. */
+static bool awaits_mount(const char *path, const char *mount_point)
+{
+	char *real = realpath(path, NULL);
+	FILE *fstab = setmntent(_PATH_MNTTAB, "re");
+	bool awaits = false;
+
+	for (struct mntent *entry; real && fstab && !awaits && (entry = getmntent(fstab));) {
+		size_t length = strlen(entry->mnt_dir);
+
+		while (length && entry->mnt_dir[length - 1] == '/')
+			length--;
+		awaits = length > strlen(mount_point) && !strncmp(real, entry->mnt_dir, length) &&
+			 (!real[length] || real[length] == '/');
+	}
+	if (fstab)
+		endmntent(fstab);
+	free(real);
+	return awaits;
+}
+
 __attribute__((noreturn)) static void be_the_child(const char *path, int answer_fd)
 {
 	struct place place = { 0 };
@@ -106,6 +129,7 @@ __attribute__((noreturn)) static void be_the_child(const char *path, int answer_
 	dup2(answer_fd, STDIN_FILENO);
 	closefrom(STDOUT_FILENO);
 	place.error = find_place(path, &place);
+	place.awaits_mount = !place.error && awaits_mount(path, place.mount_point);
 	_exit(send(STDIN_FILENO, &place, sizeof(place), MSG_NOSIGNAL) < 0);
 }
 
@@ -175,7 +199,7 @@ char *path_to_mount(const cJSON *mounts, const char *pattern, int timeout_ms,
 	char *path = pattern_to_path(pattern);
 	struct place place = { 0 };
 	int error = find_place_in_child(path, timeout_ms, &place);
-	char *mount = error ? NULL : pattern_for(mounts, &place);
+	char *mount = error || place.awaits_mount ? NULL : pattern_for(mounts, &place);
 
 	if (error == ETIME)
 		failure_set(
@@ -188,6 +212,12 @@ char *path_to_mount(const cJSON *mounts, const char *pattern, int timeout_ms,
 			failure, FAILURE_BAD_PATH,
 			"%s: %s; give a path that exists, or a mount point from `iolens mounts`",
 			path, strerror(error));
+	else if (place.awaits_mount)
+		failure_set(
+			failure, RPC_NOT_MOUNTED,
+			"%s belongs to a filesystem in /etc/fstab that is not mounted: mount it, "
+			"or ask about %s",
+			path, place.mount_point);
 	else if (!mount)
 		failure_set(failure, RPC_NOT_MOUNTED,
 			    "the daemon does not know the filesystem of %s (device %s): see "

@@ -7,6 +7,8 @@
 
 #include <stdbool.h>
 
+#define CLEAR_SCREEN "\033[H\033[J"
+
 enum style {
 	STYLE_PLAIN,
 	STYLE_HEADING,

@@ -43,6 +43,18 @@ void text_append(char **text, const char *format, ...)
 	free(tail);
 }
 
+char *text_join(const cJSON *list, const char *separator)
+{
+	char *text = xstrdup("");
+	const cJSON *item;
+
+	cJSON_ArrayForEach (item, list)
+		if (cJSON_IsString(item))
+			text_append(&text, "%s%s", item == list->child ? "" : separator,
+				    item->valuestring);
+	return text;
+}
+
 size_t text_decode(const char *text, uint32_t *character)
 {
 	const unsigned char *bytes = (const unsigned char *)text;

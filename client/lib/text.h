@@ -3,6 +3,7 @@
 #ifndef IOLENS_TEXT_H
 #define IOLENS_TEXT_H
 
+#include <cjson/cJSON.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -13,6 +14,8 @@ char *text_vformat(const char *format, va_list args)
 	__attribute__((format(printf, 1, 0), returns_nonnull));
 /* Appends to a string from malloc(), or to NULL. */
 void text_append(char **text, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* The strings of a JSON array, with a separator between them. */
+char *text_join(const cJSON *list, const char *separator) __attribute__((returns_nonnull));
 
 /* Decodes the character at text, and returns its length in bytes: 0 when it is not UTF-8. */
 size_t text_decode(const char *text, uint32_t *character);

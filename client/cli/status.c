@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: MIT
+/* iolens status */
+#include "client/cli/commands.h"
+#include "client/cli/view.h"
+#include "client/lib/format.h"
+#include "client/lib/text.h"
+
+#include <stdlib.h>
+
+static void print_summary(struct view *view, const cJSON *status)
+{
+	const cJSON *cost = json_field(status, "cost");
+	double uptime = json_number(status, "uptime");
+	char *causes = text_join(json_field(status, "causes"), " ");
+
+	view_heading(view, NULL, "iolensd %s on %s, Linux %s", json_text(status, "version"),
+		     json_text(status, "host"), json_text(status, "kernel"));
+	print_line(STYLE_PLAIN, "Running:  for %s, since %s, as pid %.0f, with %.0f connected",
+		   format_span(uptime).text, format_clock(json_number(status, "started")).text,
+		   json_number(status, "pid"), json_number(cost, "clients"));
+	print_line(STYLE_PLAIN, "Cost:     %s of CPU time, %s of memory, %s of kernel maps",
+		   format_value(json_number(cost, "cpu"), "ns").text,
+		   format_value(json_number(cost, "memory"), "bytes").text,
+		   format_value(json_number(cost, "map_memory"), "bytes").text);
+	print_line(STYLE_PLAIN, "History:  %s of %s, %.0f series, %.0f of %.0f ticks late",
+		   format_value(json_number(cost, "history"), "bytes").text,
+		   format_value(json_number(cost, "history_budget"), "bytes").text,
+		   json_number(cost, "series"), json_number(cost, "late_ticks"),
+		   json_number(cost, "ticks"));
+	print_line(STYLE_PLAIN, "Mounts:   followed by %s", json_text(status, "mount_events"));
+	print_line(STYLE_PLAIN, "Causes:   %s", *causes ? causes : "none");
+	free(causes);
+}
+
+static void add_state(struct table *table, const cJSON *collector)
+{
+	const char *state = json_text(collector, "state");
+
+	if (json_field(collector, "until"))
+		table_format(table, "%s until %s", state,
+			     format_clock(json_number(collector, "until")).text);
+	else
+		table_styled(table, text_equal(state, "unavailable") ? STYLE_WARNING : STYLE_PLAIN,
+			     state);
+}
+
+static void print_collectors(struct view *view, const cJSON *collectors)
+{
+	struct table *table = table_new();
+	const cJSON *collector;
+
+	view_heading(view, NULL, "Collectors");
+	table_columns(table, ALIGN_LEFT, "name", "state", "hooks", "attribution", NULL);
+	table_column(table, ALIGN_RIGHT, "lost");
+	table_column(table, ALIGN_LEFT, "reason");
+	cJSON_ArrayForEach (collector, collectors) {
+		table_text(table, json_text(collector, "name"));
+		add_state(table, collector);
+		table_text(table, json_text(collector, "hooks"));
+		table_text(table,
+			   cJSON_IsTrue(json_field(collector, "attribution")) ? "on" : "off");
+		table_text(table, json_number_text(json_field(collector, "lost")));
+		table_text(table, json_text(collector, "reason"));
+	}
+	table_finish(table, NULL);
+}
+
+static void add_subject(struct table *table, const cJSON *collector, const cJSON *subject)
+{
+	char *measured = text_join(json_field(subject, "measured"), " ");
+	const cJSON *gap;
+
+	table_text(table, json_text(collector, "name"));
+	table_text(table, json_text(subject, "subject"));
+	table_text(table, json_text(subject, "hooks"));
+	table_text(table, measured);
+	if (json_field(subject, "reason"))
+		table_note(table, "  %s", json_text(subject, "reason"));
+	cJSON_ArrayForEach (gap, json_field(subject, "unmeasured"))
+		table_note(table, "  %s is %s measured: %s", json_text(gap, "name"),
+			   cJSON_IsTrue(json_field(gap, "partial")) ? "partly" : "not",
+			   json_text(gap, "reason"));
+	free(measured);
+}
+
+static void print_coverage(struct view *view, const cJSON *collectors)
+{
+	struct table *table = table_new();
+	const cJSON *collector, *subject;
+
+	table_columns(table, ALIGN_LEFT, "collector", "subject", "hooks", "measured", NULL);
+	cJSON_ArrayForEach (collector, collectors)
+		cJSON_ArrayForEach (subject, json_field(collector, "coverage"))
+			add_subject(table, collector, subject);
+	if (table_rows(table))
+		view_heading(view, NULL, "Coverage");
+	table_finish(table, NULL);
+}
+
+static void print_losses(struct view *view, const cJSON *losses)
+{
+	struct table *table = table_new();
+	const cJSON *loss;
+
+	table_columns(table, ALIGN_LEFT, "collector", "reason", NULL);
+	table_column(table, ALIGN_RIGHT, "count");
+	cJSON_ArrayForEach (loss, losses) {
+		table_text(table, json_text(loss, "collector"));
+		table_text(table, json_text(loss, "reason"));
+		table_text(table, json_number_text(json_field(loss, "count")));
+	}
+	if (table_rows(table))
+		view_heading(view, NULL, "Lost since the start");
+	table_finish(table, NULL);
+}
+
+static int run_status(struct invocation *invocation)
+{
+	struct view view;
+
+	view_init(&view, invocation);
+
+	const struct request *request = view_add(&view, "status", "status", NULL);
+	int exit_code = view_ask(&view, request);
+	const cJSON *status = request->result;
+
+	if (status && invocation->json) {
+		print_json(status);
+	} else if (status) {
+		print_summary(&view, status);
+		print_collectors(&view, json_field(status, "collectors"));
+		print_coverage(&view, json_field(status, "collectors"));
+		print_losses(&view, json_field(status, "lost"));
+	}
+	return view_finish(&view, exit_code);
+}
+
+const struct command status_command = {
+	.name = "status",
+	.summary = "Show what the daemon measures, what it missed, and what it costs",
+	.examples = "  iolens status\n"
+		    "  iolens status --json | jq .cost\n",
+	.takes = TAKES_JSON | TAKES_WATCH,
+	.run = run_status,
+};

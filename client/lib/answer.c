@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: MIT
+#include "client/lib/answer.h"
+
+#include "client/lib/text.h"
+
+#include <math.h>
+
+const char *row_label(const cJSON *row, const char *label)
+{
+	return json_text(json_field(row, "labels"), label);
+}
+
+const cJSON *first_row(const cJSON *result)
+{
+	return cJSON_GetArrayItem(json_field(result, "rows"), 0);
+}
+
+static bool has_value_or_none(const cJSON *row, const char *label, const char *value)
+{
+	const char *own = label ? row_label(row, label) : NULL;
+
+	return !own || !value || text_equal(own, value);
+}
+
+static bool agrees(const cJSON *row, const cJSON *labels)
+{
+	const cJSON *own;
+
+	cJSON_ArrayForEach (own, json_field(row, "labels")) {
+		const char *wanted = json_text(labels, own->string);
+
+		if (wanted && !text_equal(own->valuestring, wanted))
+			return false;
+	}
+	return true;
+}
+
+const cJSON *next_row_like(const cJSON *result, const cJSON *labels, const cJSON *after)
+{
+	const cJSON *row = after ? after->next : first_row(result);
+
+	while (row && !agrees(row, labels))
+		row = row->next;
+	return row;
+}
+
+const cJSON *row_with(const cJSON *result, const cJSON *labels, const char *label,
+		      const char *value)
+{
+	const cJSON *row = next_row_like(result, labels, NULL);
+
+	while (row && !has_value_or_none(row, label, value))
+		row = next_row_like(result, labels, row);
+	return row;
+}
+
+bool was_measured(const cJSON *result)
+{
+	return json_number(result, "covered") > 0;
+}
+
+/* A gap on a label that the caller does not tell apart leaves the rest of the amount measured. */
+static bool gap_covers(const cJSON *gap, const cJSON *labels, const char *label)
+{
+	const cJSON *own;
+	bool named = false;
+
+	cJSON_ArrayForEach (own, json_field(gap, "labels")) {
+		if (json_text(labels, own->string) || text_equal(own->string, label))
+			named = true;
+		else if (!text_equal(own->string, "fstype"))
+			return false;
+	}
+	return named && agrees(gap, labels);
+}
+
+double amount_with(const cJSON *result, const cJSON *labels, const char *label, const char *value,
+		   const char *stat)
+{
+	const cJSON *row = row_with(result, labels, label, value), *gap;
+
+	if (row)
+		return json_number(row, stat);
+	cJSON_ArrayForEach (gap, json_field(result, "unmeasured"))
+		if (gap_covers(gap, labels, label) && has_value_or_none(gap, label, value))
+			return NAN;
+	return was_measured(result) ? 0 : NAN;
+}
+
+const cJSON *find_by(const cJSON *list, const char *field, const char *text)
+{
+	const cJSON *item;
+
+	cJSON_ArrayForEach (item, list)
+		if (text_equal(json_text(item, field), text))
+			return item;
+	return NULL;
+}
+
+const cJSON *catalogue_metric(const cJSON *catalogue, const char *metric)
+{
+	return find_by(json_field(catalogue, "metrics"), "name", metric);
+}
+
+const char *catalogue_unit(const cJSON *metric, const cJSON *params, const cJSON *row)
+{
+	const char *label = json_text(metric, "distinct");
+
+	if (!label)
+		return json_text(metric, "unit");
+	const cJSON *chosen = json_field(json_field(params, "where"), label);
+	const char *value = row_label(row, label);
+
+	if (!value)
+		value = cJSON_GetStringValue(cJSON_GetArrayItem(chosen, 0));
+	const cJSON *values = json_field(json_field(metric, "values"), label);
+	const char *unit = json_text(find_by(values, "name", value), "unit");
+
+	return unit ? unit : json_text(metric, "unit");
+}

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: MIT */
+/* Reading the results of `query`, `metrics` and `mounts`. Any argument may be NULL. */
+#ifndef IOLENS_ANSWER_H
+#define IOLENS_ANSWER_H
+
+#include "proto/json.h"
+
+#include <stdbool.h>
+
+const char *row_label(const cJSON *row, const char *label);
+const cJSON *first_row(const cJSON *result);
+/* The row after `after` (NULL: the first) that agrees with `labels` on every label both have. */
+const cJSON *next_row_like(const cJSON *result, const cJSON *labels, const cJSON *after);
+/* The first such row that also has this value for one more label. */
+const cJSON *row_with(const cJSON *result, const cJSON *labels, const char *label,
+		      const char *value);
+/*
+ * A count, sum or rate of that row; label may be NULL. Without such a row it is 0 if the result
+ * measured those labels in full, and NAN if not.
+ */
+double amount_with(const cJSON *result, const cJSON *labels, const char *label, const char *value,
+		   const char *stat);
+/* Whether the result exists, and anything was measured in its span. */
+bool was_measured(const cJSON *result);
+
+/* The item of a list whose field has this text. */
+const cJSON *find_by(const cJSON *list, const char *field, const char *text);
+const cJSON *catalogue_metric(const cJSON *catalogue, const char *metric);
+/* The unit of a metric's values: some differ by label, as given by the row or the filters. */
+const char *catalogue_unit(const cJSON *metric, const cJSON *params, const cJSON *row);
+
+#endif

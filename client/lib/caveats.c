@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: MIT
+#include "client/lib/caveats.h"
+
+#include "client/lib/answer.h"
+#include "client/lib/filter.h"
+#include "client/lib/format.h"
+#include "client/lib/print.h"
+#include "client/lib/text.h"
+
+#include <stdlib.h>
+
+#define DEFAULT_WINDOW_SECONDS 60
+/* Ticks are never exactly a second apart, and the last one may not have come yet. */
+#define COVERAGE_SLACK_SECONDS 1.5
+#define COVERAGE_SLACK_SHARE 0.01
+#define MOST_SUBJECTS_NAMED 4
+
+void caveat_add(cJSON *caveats, const char *format, ...)
+{
+	const cJSON *known;
+	va_list args;
+
+	va_start(args, format);
+	char *text = text_vformat(format, args);
+	va_end(args);
+	cJSON_ArrayForEach (known, caveats)
+		if (text_equal(known->valuestring, text))
+			break;
+	if (!known)
+		cJSON_AddItemToArray(caveats, cJSON_CreateString(text));
+	free(text);
+}
+
+static double seconds_asked(const cJSON *params, const cJSON *result)
+{
+	double given = json_number(result, "end") - json_number(result, "start");
+	double asked = DEFAULT_WINDOW_SECONDS;
+
+	if (json_field(params, "window"))
+		asked = json_number(params, "window");
+	else if (json_field(params, "start"))
+		asked = json_number(result, "end") - json_number(params, "start");
+	return asked > given ? asked : given;
+}
+
+void caveats_of_counting(cJSON *caveats, const cJSON *params, const cJSON *result)
+{
+	double asked = seconds_asked(params, result), covered = json_number(result, "covered");
+	double lost = json_number(result, "lost");
+	double unattributed = json_number(result, "unattributed");
+	bool in_events = !text_equal(json_text(result, "kind"), "counter");
+
+	if (!was_measured(result))
+		caveat_add(caveats, "nothing was measured in that span: `iolens status` says "
+				    "since when the daemon runs");
+	else if (covered < asked * (1 - COVERAGE_SLACK_SHARE) - COVERAGE_SLACK_SECONDS)
+		caveat_add(caveats, "only %s of these %s were measured", format_span(covered).text,
+			   format_span(asked).text);
+	if (lost > 0)
+		caveat_add(caveats,
+			   "%.0f events were lost in that span, so figures may be too low: see "
+			   "`iolens status`",
+			   lost);
+	if (unattributed > 0 && params_use_labels(params, WHO_LABELS))
+		caveat_add(
+			caveats, "%s %sof %s lost their cgroup and app, and count as (other)",
+			format_value(unattributed, in_events ? "count" : json_text(result, "unit"))
+				.text,
+			in_events ? "events " : "", json_text(result, "metric"));
+}
+
+static bool same_cause(const cJSON *a, const cJSON *b)
+{
+	return text_equal(json_text(a, "reason"), json_text(b, "reason")) &&
+	       cJSON_IsTrue(json_field(a, "partial")) == cJSON_IsTrue(json_field(b, "partial"));
+}
+
+/* Adds the values that a label has among the gaps with the same cause as the first. */
+static void describe_label(char **text, const cJSON *first, const char *label)
+{
+	cJSON *values = cJSON_CreateArray();
+	const cJSON *value;
+	int named = 0;
+
+	for (const cJSON *gap = first; gap; gap = gap->next)
+		if (same_cause(gap, first) && row_label(gap, label))
+			caveat_add(values, "%s", row_label(gap, label));
+	text_append(text, " %s=", label);
+	cJSON_ArrayForEach (value, values) {
+		if (named == MOST_SUBJECTS_NAMED) {
+			text_append(text, " and %d more", cJSON_GetArraySize(values) - named);
+			break;
+		}
+		text_append(text, "%s%s", named++ ? "," : "", value->valuestring);
+	}
+	cJSON_Delete(values);
+}
+
+void caveats_of_scope(cJSON *caveats, const cJSON *result)
+{
+	const cJSON *gaps = json_field(result, "unmeasured"), *gap, *label;
+
+	cJSON_ArrayForEach (gap, gaps) {
+		const cJSON *first = gaps->child;
+		char *subject = NULL;
+
+		while (first != gap && !same_cause(first, gap))
+			first = first->next;
+		if (first != gap)
+			continue;
+		cJSON_ArrayForEach (label, json_field(gap, "labels"))
+			if (!text_equal(label->string, "fsid"))
+				describe_label(&subject, gap, label->string);
+		caveat_add(caveats, "%s measured%s%s: %s",
+			   cJSON_IsTrue(json_field(gap, "partial")) ? "partly" : "not",
+			   subject ? " for" : "", subject ? subject : "", json_text(gap, "reason"));
+		free(subject);
+	}
+}
+
+void caveats_finish(cJSON *caveats)
+{
+	const cJSON *caveat;
+
+	cJSON_ArrayForEach (caveat, caveats)
+		print_warning("%s", caveat->valuestring);
+	cJSON_Delete(caveats);
+}
+
+void warn_about_answer(const cJSON *params, const cJSON *result)
+{
+	cJSON *caveats = cJSON_CreateArray();
+
+	caveats_of_counting(caveats, params, result);
+	caveats_of_scope(caveats, result);
+	caveats_finish(caveats);
+}
