@@ -7,6 +7,21 @@
 
 /* clang-format off */
 #define COMMANDS(X) \
+	X(overview) \
+	X(fs) \
+	X(block) \
+	X(runq) \
+	X(cache) \
+	X(ext4) \
+	X(xfs) \
+	X(mounts) \
+	X(metrics) \
+	X(status) \
+	X(hist) \
+	X(query) \
+	X(get) \
+	X(check) \
+	X(line) \
 	X(prometheus) \
 	X(netdata) \
 	X(enable) \
