@@ -10,7 +10,7 @@
 
 /* What makes a step slow. docs/incidents.md gives these rules in words. */
 #define OVER_SHARE 0.25
-#define HELD_SHARE 0.5
+#define HELD_SHARE (1.0 / 3)
 #define BASELINE_FACTOR 4
 #define BASELINE_LEAST_MEAN_NS 1e6
 #define BASELINE_LEAST_CALLS 100

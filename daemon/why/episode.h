@@ -16,7 +16,7 @@
 
 enum symptom {
 	SYMPTOM_THRESHOLD, /* much of the time is in calls over the operation's threshold */
-	SYMPTOM_HELD,      /* most of it is spent waiting for a CPU, or throttled as a dirtier */
+	SYMPTOM_HELD,      /* much of it is spent waiting for a CPU, or throttled as a dirtier */
 	SYMPTOM_BASELINE,  /* calls take several times as long as they did */
 	SYMPTOM_STUCK,     /* calls do not return */
 	SYMPTOM_COUNT,

@@ -72,6 +72,21 @@ static const struct metric block_size = { .name = "block.size",
 					  .unit = UNIT_BYTES,
 					  .collector = COLLECTOR_BLOCK,
 					  .labels = { { .name = "disk" }, { .name = "op" } } };
+
+#define BY_WHO(metric_name, metric_kind, metric_who)                                               \
+	{                                                                                          \
+		.name = (metric_name), .kind = (metric_kind), .unit = UNIT_NS,                     \
+		.collector = COLLECTOR_SCHED, .who = (metric_who),                                 \
+	}
+
+static const struct metric run_queue = BY_WHO("runq.latency", METRIC_HISTOGRAM, WHO_CGROUP_AND_APP);
+static const struct metric cpu_usage = BY_WHO("cpu.usage", METRIC_COUNTER, WHO_CGROUP_AND_APP);
+static const struct metric throttled = BY_WHO("cpu.throttled", METRIC_COUNTER, WHO_CGROUP);
+static const struct metric block_latency = { .name = "block.latency",
+					     .kind = METRIC_HISTOGRAM,
+					     .unit = UNIT_NS,
+					     .collector = COLLECTOR_BLOCK,
+					     .labels = { { .name = "disk" }, { .name = "op" } } };
 static const struct metric lost = { .name = "self.lost",
 				    .kind = METRIC_COUNTER,
 				    .unit = UNIT_COUNT,
@@ -93,9 +108,10 @@ static struct {
 
 const struct metric *metric_at(size_t index)
 {
-	static const struct metric *const all[] = { &latency,    &bytes,   &spent,     &stuck,
-						    &stuck_age,  &lookups, &hit_ratio, &ext4_stats,
-						    &block_size, &lost };
+	static const struct metric *const all[] = {
+		&latency,    &bytes,      &spent, &stuck,     &stuck_age, &lookups,   &hit_ratio,
+		&ext4_stats, &block_size, &lost,  &run_queue, &cpu_usage, &throttled, &block_latency
+	};
 
 	return index < ARRAY_SIZE(all) ? all[index] : NULL;
 }
