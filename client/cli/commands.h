@@ -8,6 +8,9 @@
 /* clang-format off */
 #define COMMANDS(X) \
 	X(overview) \
+	X(why) \
+	X(slow) \
+	X(stuck) \
 	X(fs) \
 	X(block) \
 	X(runq) \

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: MIT */
+/* What `iolens slow`, `stuck` and `why` share. */
+#ifndef IOLENS_CALLS_H
+#define IOLENS_CALLS_H
+
+#include "client/cli/view.h"
+
+#define REDACT_OPTION                                                                              \
+	{                                                                                          \
+		"redact", NULL, "leave out paths and pids, for output that will be shared"         \
+	}
+
+/* The command line's filters and times, and --redact. */
+cJSON *call_params(const struct invocation *invocation);
+
+/* fields ends with NULL; "causes.disk" names a field within a field. */
+void print_csv_heading(const char *const *fields);
+void print_csv_row(const char *const *fields, const cJSON *object);
+void print_csv_list(const char *const *fields, const cJSON *list);
+
+/* A whole number as the daemon gave it, or NULL. */
+const char *digits_of(const cJSON *object, const char *field);
+/* A call's path, or why there is none. */
+const char *call_file(const cJSON *call);
+/* Queues the warnings that apply to any list of calls. */
+void warn_about_calls(struct view *view, const cJSON *result);
+
+#endif
