@@ -1,0 +1,97 @@
+/* SPDX-License-Identifier: MIT */
+/* From a system call to its operation, and from a descriptor to the file that stores its data. */
+#ifndef IOLENS_BPF_DESCRIPTORS_H
+#define IOLENS_BPF_DESCRIPTORS_H
+
+#include "bpf/filesystems.h"
+#include "bpf/registers.h"
+
+static __always_inline enum syscall_kind syscall_kind_of(__u8 both_kinds, bool is_32bit)
+{
+	return is_32bit ? both_kinds >> 4 : both_kinds & 0xf;
+}
+
+static __always_inline enum fs_op syscall_op(enum syscall_kind kind)
+{
+	if (kind == SYSCALL_READ)
+		return OP_READ;
+	if (kind == SYSCALL_OTHER || kind > SYSCALL_RENAME)
+		return OP_COUNT;
+	if (kind <= SYSCALL_WRITE_FLAGS)
+		return OP_WRITE;
+	if (kind == SYSCALL_FSYNC)
+		return OP_FSYNC;
+	if (kind <= SYSCALL_STAT)
+		return OP_GETATTR;
+	if (kind == SYSCALL_OPEN)
+		return OP_OPEN;
+	return kind == SYSCALL_RENAME ? OP_RENAME : OP_UNLINK;
+}
+
+static __always_inline struct file *file_of_descriptor(struct task_struct *task, __u32 fd)
+{
+	struct fdtable *table = task->files->fdt;
+	struct file *file;
+
+	if (fd >= table->max_fds)
+		return NULL;
+	/* A failed read gives zeros. */
+	bpf_probe_read_kernel(&file, sizeof(file), (void *)(address_of(table->fd) + fd * 8ULL));
+	return file;
+}
+
+struct file_target {
+	__u64 file, inode, sb;
+};
+
+static __always_inline bool target_take_file(struct file_target *target, struct file *file)
+{
+	struct inode *inode = BPF_CORE_READ(file, f_inode);
+	struct address_space *mapping = BPF_CORE_READ(file, f_mapping);
+
+	if (!mapping || BPF_CORE_READ(mapping, host) != inode || !inode)
+		return false;
+	*target = (struct file_target){ (__u64)file, (__u64)inode,
+					(__u64)BPF_CORE_READ(inode, i_sb) };
+	return true;
+}
+
+/*
+ * Moves a regular file on an overlay to the file beneath, and returns its filesystem's handle.
+ * The overlay's private data is that file, or on newer kernels starts with a pointer to it.
+ */
+__noinline int target_look_beneath(struct file_target *target)
+{
+	if (!target ||
+	    BPF_CORE_READ((struct super_block *)target->sb, s_magic) != OVERLAYFS_SUPER_MAGIC)
+		return 0;
+	void *data = BPF_CORE_READ((struct file *)target->file, private_data);
+	struct file *pointed_to;
+
+	bpf_probe_read_kernel(&pointed_to, sizeof(pointed_to), data);
+	if (!target_take_file(target, pointed_to) && !target_take_file(target, data))
+		return 0;
+	return fs_handle_of(target->sb, 0);
+}
+
+/* The handle of the filesystem that an operation on this descriptor goes to, as fs_handle_of(). */
+static __always_inline int target_of_descriptor(struct file_target *target,
+						struct task_struct *task, __u32 fd, enum fs_op op)
+{
+	struct file *file = file_of_descriptor(task, fd);
+
+	if (!file)
+		return 0;
+	struct inode *inode = BPF_CORE_READ(file, f_inode);
+	__u32 type = BPF_CORE_READ(inode, i_mode) & S_IFMT;
+
+	if (type != S_IFREG && (type != S_IFDIR || (op != OP_FSYNC && op != OP_GETATTR)))
+		return 0;
+	*target = (struct file_target){ (__u64)file, (__u64)inode,
+					(__u64)BPF_CORE_READ(inode, i_sb) };
+	int fs = fs_handle_of(target->sb, target->file);
+
+	return fs || type != S_IFREG ? fs : target_look_beneath(target);
+}
+
+#endif

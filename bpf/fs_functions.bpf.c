@@ -1,0 +1,276 @@
+// SPDX-License-Identifier: MIT
+/* The `fentry` and `kprobe` methods. The daemon loads one copy for each filesystem type. */
+#include "bpf/record.h"
+
+#define ENOENT 2
+#define EAGAIN 11
+#define EOPENSTALE 518
+#define EIOCBQUEUED 529
+
+#define IOCB_DSYNC (1 << 1)
+#define IOCB_DIRECT (1 << 17)
+#define IOCB_WAITQ (1 << 19)
+#define FMODE_OPENED 0x80000
+
+/* A kretprobe sees the stack after the return address has been taken off it. */
+#define RETURN_ADDRESS_SLACK 16
+
+const volatile __u32 fs_type;
+
+static __always_inline bool is_recording(bool typed)
+{
+	return shared.hooks[fs_type & 0xf] == (typed ? HOOKS_FENTRY : HOOKS_KPROBE);
+}
+
+/* NULL for a call inside another. A call that is not to be counted gets a record without `fs`. */
+static __always_inline struct call *begin(bool typed, struct task_struct *task, __u64 frame,
+					  enum fs_op op)
+{
+	struct call *call = call_find_or_take(task->pid);
+	__u64 signature = syscall_signature(user_registers(task));
+
+	if (unlikely(!call)) {
+		/* The kretprobe counts this one, as an exit without an entry. */
+		if (typed)
+			count_loss(COLLECTOR_FS, LOSS_CALLS_FULL);
+		return NULL;
+	}
+	if (unlikely(call->state != CALL_UNTIMED)) {
+		/* The syscall method follows every open, in case it leads to a type of its own. */
+		bool only_followed = call->frame == FRAME_OF_SYSCALL && !call->fs;
+
+		if (call->signature == signature && frame < call->frame && !only_followed)
+			return NULL;
+		call_count_missed_exit(call);
+	}
+	call->frame = frame;
+	call->signature = signature;
+	call->op = op;
+	call->io = IO_NONE;
+	call->flags = 0;
+	call->fs = 0;
+	return call;
+}
+
+static __always_inline void place(bool typed, struct call *call, struct super_block *sb, __u64 file)
+{
+	int fs = fs_handle_of(address_of(sb), file);
+
+	if (unlikely(!is_recording(typed)))
+		return;
+	if (unlikely(fs == FS_TABLE_FULL))
+		count_loss(COLLECTOR_FS, LOSS_FILESYSTEMS_FULL);
+	else if (FS_HANDLE_TYPE(fs) == fs_type)
+		call->fs = fs;
+}
+
+static __always_inline int enter_transfer(bool typed, __u64 frame, enum fs_op op,
+					  struct kiocb *iocb)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct call *call = begin(typed, task, frame, op);
+
+	if (!call)
+		return 0;
+	struct file *file = FIELD(typed, iocb, ki_filp);
+	struct inode *inode = FIELD(typed, file, f_inode);
+	struct super_block *sb = FIELD(typed, inode, i_sb);
+	__u32 flags = FIELD(typed, iocb, ki_flags);
+
+	call->file = (__u64)file;
+	call->inode = (__u64)inode;
+	place(typed, call, sb, address_of(file));
+	if (unlikely(FIELD(typed, iocb, ki_complete)))
+		call->flags = CALL_ASYNC | (flags & IOCB_WAITQ ? CALL_WILL_RETRY : 0);
+	if (op == OP_READ) {
+		call->io = flags & IOCB_DIRECT ? IO_DIRECT : IO_CACHED;
+		call->read_bytes = bytes_read_by(task);
+	} else if (flags & IOCB_DSYNC || inode_is_synchronous(typed, inode, sb)) {
+		call->io = IO_SYNC;
+	} else {
+		call->io = flags & IOCB_DIRECT ? IO_DIRECT : IO_BUFFERED;
+	}
+	call_start(call);
+	return 0;
+}
+
+static __always_inline int enter_on_file(bool typed, __u64 frame, enum fs_op op, struct file *file)
+{
+	struct call *call = begin(typed, bpf_get_current_task_btf(), frame, op);
+
+	if (!call)
+		return 0;
+	struct inode *inode = FIELD(typed, file, f_inode);
+
+	call->file = (__u64)file;
+	call->inode = (__u64)inode;
+	/* XFS opens directories through the same function. */
+	if (op != OP_OPEN || (FIELD(typed, inode, i_mode) & S_IFMT) == S_IFREG)
+		place(typed, call, FIELD(typed, inode, i_sb), address_of(file));
+	call_start(call);
+	return 0;
+}
+
+static __always_inline int enter_on_dentry(bool typed, __u64 frame, enum fs_op op,
+					   struct dentry *dentry)
+{
+	struct call *call = begin(typed, bpf_get_current_task_btf(), frame, op);
+
+	if (!call)
+		return 0;
+	struct inode *inode = FIELD(typed, dentry, d_inode);
+
+	call->file = (__u64)dentry;
+	call->inode = (__u64)inode;
+	call->flags = CALL_BY_DENTRY;
+	/* Some filesystems remove directories through their unlink function. */
+	if (op != OP_UNLINK || (FIELD(typed, inode, i_mode) & S_IFMT) != S_IFDIR)
+		place(typed, call, FIELD(typed, dentry, d_sb), 0);
+	call_start(call);
+	return 0;
+}
+
+/* A lookup that may also open the file, in one trip to the server. */
+static __always_inline int enter_atomic_open(bool typed, __u64 frame, struct inode *directory,
+					     struct file *file)
+{
+	struct call *call = begin(typed, bpf_get_current_task_btf(), frame, OP_OPEN);
+
+	if (!call)
+		return 0;
+	call->file = (__u64)file;
+	call->inode = 0;
+	call->flags = CALL_MAY_NOT_OPEN;
+	place(typed, call, FIELD(typed, directory, i_sb), 0);
+	call_start(call);
+	return 0;
+}
+
+/* Returns whether the call is one to time, as the others are. */
+__noinline int settle_unusual(struct call *call, __s64 result)
+{
+	if (!call)
+		return false;
+	if (call->flags & CALL_ASYNC) {
+		if (result == -EAGAIN || (result == -EIOCBQUEUED && call->flags & CALL_WILL_RETRY))
+			return false;
+		if (result < 0 && result != -EIOCBQUEUED)
+			count_failure(call, result);
+		else
+			count_fs_event(fs_row_what(call, FS_ROW_QUEUED, call->op));
+		return false;
+	}
+	/* The kernel looks the name up again, and that open is the one that counts. */
+	if (result == -EOPENSTALE)
+		return false;
+	if (!(call->flags & CALL_MAY_NOT_OPEN))
+		return true;
+	struct file *file = (void *)call->file;
+
+	if (result < 0)
+		return result != -ENOENT;
+	if (!(BPF_CORE_READ(file, f_mode) & FMODE_OPENED))
+		return false;
+	call->inode = (__u64)BPF_CORE_READ(file, f_inode);
+	return (BPF_CORE_READ((struct inode *)call->inode, i_mode) & S_IFMT) == S_IFREG;
+}
+
+static __always_inline int leave(bool typed, __u64 frame, __s64 result)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct call *call = call_find(task->pid);
+
+	if (likely(call)) {
+		__u64 slack = typed ? 0 : RETURN_ADDRESS_SLACK;
+		bool same_syscall = call->signature == syscall_signature(user_registers(task));
+
+		if (likely(same_syscall && frame >= call->frame && frame - call->frame <= slack)) {
+			bool switched;
+			__u64 now = call_stop(call, &switched);
+
+			if (!typed && call->op > OP_WRITE)
+				result = (int)result;
+			bool unusual = call->flags & (CALL_ASYNC | CALL_MAY_NOT_OPEN) || result < 0;
+
+			if (likely(call->fs && (!unusual || settle_unusual(call, result))))
+				call_record(call, task, now, result, switched);
+			call_release(call);
+			return 0;
+		}
+		if (same_syscall && frame < call->frame)
+			return 0;
+		call_count_missed_exit(call);
+		call_release(call);
+	}
+	/* The kernel counts a skipped fentry program itself, and the daemon reads that. */
+	if (!typed && is_recording(typed))
+		count_loss(COLLECTOR_FS, LOSS_NO_ENTRY);
+	return 0;
+}
+
+/* One line for each kind of function: how to begin, given its first three arguments. */
+#define BEGIN_read(typed, frame, a, b, c) enter_transfer(typed, frame, OP_READ, (void *)(a))
+#define BEGIN_write(typed, frame, a, b, c) enter_transfer(typed, frame, OP_WRITE, (void *)(a))
+#define BEGIN_open(typed, frame, a, b, c) enter_on_file(typed, frame, OP_OPEN, (void *)(b))
+#define BEGIN_lookup(typed, frame, a, b, c)                                                        \
+	enter_atomic_open(typed, frame, (void *)(a), (void *)(c))
+#define BEGIN_fsync(typed, frame, a, b, c) enter_on_file(typed, frame, OP_FSYNC, (void *)(a))
+#define BEGIN_getattr(typed, frame, a, b, c)                                                       \
+	enter_on_dentry(typed, frame, OP_GETATTR, FIELD(typed, (struct path *)(b), dentry))
+#define BEGIN_unlink(typed, frame, a, b, c) enter_on_dentry(typed, frame, OP_UNLINK, (void *)(b))
+#define BEGIN_rename(typed, frame, a, b, c) enter_on_dentry(typed, frame, OP_RENAME, (void *)(c))
+
+/* A trampoline's program is bound to one function, so a kind has as many copies as a type needs. */
+#define TRAMPOLINE_PAIR(kind, copy, result)                                                        \
+	SEC("?fentry")                                                                             \
+	int enter_##kind##_##copy(__u64 *args)                                                     \
+	{                                                                                          \
+		return BEGIN_##kind(true, address_of(args), args[0], args[1], args[2]);            \
+	}                                                                                          \
+	SEC("?fexit")                                                                              \
+	int leave_##kind##_##copy(__u64 *args)                                                     \
+	{                                                                                          \
+		return leave(true, address_of(args), result);                                      \
+	}
+
+TRAMPOLINE_PAIR(read, 0, args[2])
+TRAMPOLINE_PAIR(read, 1, args[2])
+TRAMPOLINE_PAIR(read, 2, args[2])
+TRAMPOLINE_PAIR(read, 3, args[2])
+TRAMPOLINE_PAIR(write, 0, args[2])
+TRAMPOLINE_PAIR(write, 1, args[2])
+TRAMPOLINE_PAIR(write, 2, args[2])
+TRAMPOLINE_PAIR(write, 3, args[2])
+TRAMPOLINE_PAIR(open, 0, (int)args[2])
+TRAMPOLINE_PAIR(lookup, 0, (int)args[5])
+TRAMPOLINE_PAIR(lookup, 1, (int)args[5])
+TRAMPOLINE_PAIR(fsync, 0, (int)args[4])
+TRAMPOLINE_PAIR(fsync, 1, (int)args[4])
+TRAMPOLINE_PAIR(fsync, 2, (int)args[4])
+TRAMPOLINE_PAIR(getattr, 0, (int)args[5])
+TRAMPOLINE_PAIR(getattr, 1, (int)args[5])
+TRAMPOLINE_PAIR(unlink, 0, (int)args[2])
+TRAMPOLINE_PAIR(rename, 0, (int)args[6])
+
+#define KPROBE(kind)                                                                               \
+	SEC("?kprobe")                                                                             \
+	int probe_##kind(struct pt_regs *regs)                                                     \
+	{                                                                                          \
+		return BEGIN_##kind(false, REGISTER(regs, sp), FUNCTION_ARG0(regs),                \
+				    FUNCTION_ARG1(regs), FUNCTION_ARG2(regs));                     \
+	}
+
+KPROBE(read)
+KPROBE(write)
+KPROBE(open)
+KPROBE(lookup)
+KPROBE(fsync)
+KPROBE(getattr)
+KPROBE(unlink)
+KPROBE(rename)
+
+SEC("?kretprobe")
+int probe_return(struct pt_regs *regs)
+{
+	return leave(false, REGISTER(regs, sp), FUNCTION_RESULT(regs));
+}

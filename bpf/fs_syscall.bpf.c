@@ -1,0 +1,253 @@
+// SPDX-License-Identifier: MIT
+/* The `syscall` method, and mount changes where there are no function hooks. */
+#include <asm/fcntl.h>
+
+#include "bpf/descriptors.h"
+#include "bpf/record.h"
+#include "bpf/waits.h"
+
+#define AT_REMOVEDIR 0x200
+#define AT_EMPTY_PATH 0x1000
+#define RWF_DSYNC_OR_SYNC 0x6
+
+/* A descriptor names the file only if the path turns out to be empty. */
+#define CALL_NEEDS_EMPTY_PATH 0x80
+
+static __always_inline bool is_ours(int fs)
+{
+	return fs > 0 && shared.hooks[FS_HANDLE_TYPE(fs)] == HOOKS_SYSCALL;
+}
+
+static __always_inline struct call *begin(struct task_struct *task, struct pt_regs *regs,
+					  enum fs_op op, int fs)
+{
+	struct call *call = call_find_or_take(task->pid);
+
+	if (!call) {
+		count_loss(COLLECTOR_FS, LOSS_CALLS_FULL);
+		return NULL;
+	}
+	if (unlikely(call->state != CALL_UNTIMED))
+		call_count_missed_exit(call);
+	call->frame = FRAME_OF_SYSCALL;
+	call->signature = syscall_signature(regs);
+	call->fs = fs;
+	call->op = op;
+	call->io = IO_NONE;
+	call->flags = 0;
+	return call;
+}
+
+/* Its filesystem is learnt later: from a tracepoint, or from the descriptor that it returns. */
+static __always_inline void begin_by_path(struct task_struct *task, struct pt_regs *regs,
+					  enum fs_op op)
+{
+	if (op != OP_OPEN && !(shared.marked_ops >> op & 1))
+		return;
+	struct call *call = begin(task, regs, op, 0);
+
+	if (call) {
+		call->inode = 0;
+		call_start(call);
+	}
+}
+
+static __always_inline void begin_by_descriptor(struct task_struct *task, struct pt_regs *regs,
+						enum syscall_kind kind, bool is_32bit)
+{
+	enum fs_op op = syscall_op(kind);
+	struct file_target target = {};
+	int fs = target_of_descriptor(&target, task, SYSCALL_ARG0(regs, is_32bit), op);
+
+	if (!is_ours(fs)) {
+		if (fs == FS_TABLE_FULL)
+			count_loss(COLLECTOR_FS, LOSS_FILESYSTEMS_FULL);
+		return;
+	}
+	struct call *call = begin(task, regs, op, fs);
+
+	if (!call)
+		return;
+	call->file = target.file;
+	call->inode = target.inode;
+	if (op == OP_READ) {
+		call->io = BPF_CORE_READ((struct file *)target.file, f_flags) & O_DIRECT
+				   ? IO_DIRECT
+				   : IO_CACHED;
+		call->read_bytes = bytes_read_by(task);
+	} else if (op == OP_WRITE) {
+		__u32 flags = BPF_CORE_READ((struct file *)target.file, f_flags);
+		bool synchronous =
+			flags & O_DSYNC ||
+			(kind == SYSCALL_WRITE_FLAGS &&
+			 SYSCALL_ARG5(regs, is_32bit) & RWF_DSYNC_OR_SYNC) ||
+			inode_is_synchronous(false, (void *)target.inode, (void *)target.sb);
+
+		call->io = synchronous ? IO_SYNC : flags & O_DIRECT ? IO_DIRECT : IO_BUFFERED;
+	} else if (kind == SYSCALL_FSTATAT || kind == SYSCALL_STATX) {
+		call->flags = CALL_NEEDS_EMPTY_PATH;
+	}
+	call_start(call);
+}
+
+/* 1 or 0; negative while its page is not mapped, which the call itself will mend. */
+static __always_inline int path_is_empty(struct pt_regs *regs, bool is_32bit)
+{
+	const char *path = (const char *)SYSCALL_ARG1(regs, is_32bit);
+	char first = 0;
+
+	if (path && bpf_probe_read_user(&first, 1, path))
+		return -1;
+	return !first;
+}
+
+static __always_inline bool is_by_descriptor(struct pt_regs *regs, enum syscall_kind kind,
+					     bool is_32bit)
+{
+	if (kind <= SYSCALL_FSTAT)
+		return true;
+	if (kind > SYSCALL_STATX)
+		return false;
+	__u64 flags =
+		kind == SYSCALL_STATX ? SYSCALL_ARG2(regs, is_32bit) : SYSCALL_ARG3(regs, is_32bit);
+
+	return flags & AT_EMPTY_PATH && path_is_empty(regs, is_32bit);
+}
+
+/* A function of its own, so that other system calls do not pay for saving its registers. */
+static __noinline int enter_listed(struct pt_regs *regs, __u8 both_kinds)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	bool is_32bit = IN_32BIT_CALL(task);
+	enum syscall_kind kind = syscall_kind_of(both_kinds, is_32bit);
+
+	if (kind == SYSCALL_NEW_SUPERBLOCK)
+		fs_retire_dead();
+	if (kind == SYSCALL_OTHER || kind > SYSCALL_RENAME)
+		return 0;
+	if (is_by_descriptor(regs, kind, is_32bit))
+		begin_by_descriptor(task, regs, kind, is_32bit);
+	else if (kind != SYSCALL_UNLINKAT || !(SYSCALL_ARG2(regs, is_32bit) & AT_REMOVEDIR))
+		begin_by_path(task, regs, syscall_op(kind));
+	return 0;
+}
+
+SEC("tp_btf/sys_enter")
+int iolens_enter(__u64 *args)
+{
+	__u64 number = (__u32)args[1];
+
+	barrier_var(number);
+	if (number >= SYSCALL_NUMBERS || !shared.syscalls[number])
+		return 0;
+	return enter_listed((struct pt_regs *)args[0], shared.syscalls[number]);
+}
+
+/* Waits for I/O were put down to a disk while the filesystem was not known. */
+static __always_inline void place_late(struct call *call, int fs)
+{
+	__u64 cause = io_wait_cause(fs);
+	__u64 waited = call->cause_ns[CAUSE_DISK];
+
+	call->fs = fs;
+	call->cause_ns[CAUSE_DISK] = 0;
+	barrier_var(cause);
+	if (cause < CAUSE_COUNT)
+		call->cause_ns[cause] += waited;
+	if (call->waiting == CAUSE_DISK)
+		call->waiting = cause;
+}
+
+__noinline int place_opened_file(struct call *call, __u32 fd)
+{
+	struct file_target target = {};
+	int fs = target_of_descriptor(&target, bpf_get_current_task_btf(), fd, OP_OPEN);
+
+	if (fs == FS_TABLE_FULL)
+		count_loss(COLLECTOR_FS, LOSS_FILESYSTEMS_FULL);
+	if (!call || !is_ours(fs) || BPF_CORE_READ((struct file *)target.file, f_flags) & O_PATH)
+		return 0;
+	call->file = target.file;
+	call->inode = target.inode;
+	place_late(call, fs);
+	return 0;
+}
+
+static __noinline int exit_listed(struct pt_regs *regs, __u8 both_kinds, __s64 result)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct call *call = call_find(task->pid);
+
+	if (!call) {
+		enum syscall_kind kind = syscall_kind_of(both_kinds, IN_32BIT_CALL(task));
+
+		if ((kind == SYSCALL_NEW_SUPERBLOCK || kind == SYSCALL_MOVE_MOUNT) && result >= 0)
+			announce_mount_change();
+		return 0;
+	}
+	if (unlikely(call->frame != FRAME_OF_SYSCALL ||
+		     call->signature != syscall_signature(regs))) {
+		call_count_missed_exit(call);
+		call_release(call);
+		return 0;
+	}
+	bool switched;
+	__u64 now = call_stop(call, &switched);
+
+	if (call->op == OP_OPEN && result >= 0) {
+		place_opened_file(call, result);
+		result = 0;
+	}
+	if (unlikely(call->flags & CALL_NEEDS_EMPTY_PATH) &&
+	    path_is_empty(regs, IN_32BIT_CALL(task)) != 1)
+		call->fs = 0;
+	if (call->fs)
+		call_record(call, task, now, result, switched);
+	call_release(call);
+	return 0;
+}
+
+SEC("tp_btf/sys_exit")
+int iolens_exit(__u64 *args)
+{
+	struct pt_regs *regs = (struct pt_regs *)args[0];
+	__u64 number = SYSCALL_NUMBER(regs);
+
+	barrier_var(number);
+	if (number >= SYSCALL_NUMBERS || !shared.syscalls[number])
+		return 0;
+	return exit_listed(regs, shared.syscalls[number], args[1]);
+}
+
+/* A filesystem's own tracepoint, whose first argument is an inode, places a call by path. */
+static __always_inline int mark(enum fs_op op, __u64 inode, __u64 dentry)
+{
+	struct call *call = call_find((__u32)bpf_get_current_pid_tgid());
+
+	if (!call || call->fs || call->op != op || call->frame != FRAME_OF_SYSCALL)
+		return 0;
+	int fs = fs_handle_of((__u64)BPF_CORE_READ((struct inode *)inode, i_sb), 0);
+
+	if (!is_ours(fs))
+		return 0;
+	place_late(call, fs);
+	if (dentry) {
+		call->inode = (__u64)BPF_CORE_READ((struct dentry *)dentry, d_inode);
+		call->file = dentry;
+		call->flags = CALL_BY_DENTRY;
+	}
+	return 0;
+}
+
+#define MARKER(name, op, offset, dentry)                                                           \
+	SEC("raw_tp")                                                                              \
+	int name(__u64 *args)                                                                      \
+	{                                                                                          \
+		return mark(op, args[0] + (offset), dentry);                                       \
+	}
+
+MARKER(mark_unlink, OP_UNLINK, 0, args[1])
+MARKER(mark_rename, OP_RENAME, 0, 0)
+MARKER(mark_xfs_getattr, OP_GETATTR, shared.xfs_inode_offset, 0)
+MARKER(mark_xfs_unlink, OP_UNLINK, shared.xfs_inode_offset, 0)
+MARKER(mark_xfs_rename, OP_RENAME, shared.xfs_inode_offset, 0)

@@ -1,0 +1,200 @@
+/* SPDX-License-Identifier: MIT */
+/* Times a filesystem call. Every hook method is only another way into these functions. */
+#ifndef IOLENS_BPF_RECORD_H
+#define IOLENS_BPF_RECORD_H
+
+#include "bpf/calls.h"
+#include "bpf/filesystems.h"
+#include "bpf/report.h"
+#include "bpf/rows.h"
+
+RING(slow_ring, 512 * 1024);
+
+#define MAX_ERRNO 4095
+#define SB_SYNCHRONOUS 16
+#define S_SYNC 1
+
+static __always_inline __u64 bytes_read_by(struct task_struct *task)
+{
+	return bpf_core_field_exists(task->ioac.read_bytes) ? task->ioac.read_bytes : 0;
+}
+
+/* `chattr +S` and `mount -o sync` make every write a synchronous one. */
+static __always_inline bool inode_is_synchronous(bool typed, struct inode *inode,
+						 struct super_block *sb)
+{
+	return FIELD(typed, inode, i_flags) & S_SYNC || FIELD(typed, sb, s_flags) & SB_SYNCHRONOUS;
+}
+
+/* The last step of an entry hook, once the call's fields are filled in. */
+static __always_inline void call_start(struct call *call)
+{
+	barrier();
+	WRITE_ONCE(call->state, CALL_RUNNING);
+	WRITE_ONCE(call->start_ns, bpf_ktime_get_ns());
+	/* Preempted just now: that wait may lie before the start, so start again. */
+	if (unlikely(READ_ONCE(call->state) != CALL_RUNNING)) {
+		WRITE_ONCE(call->state, CALL_RUNNING);
+		WRITE_ONCE(call->start_ns, bpf_ktime_get_ns());
+	}
+}
+
+/* Over its budget, a filesystem still reports a call that is much worse than all before it. */
+static __always_inline bool slow_budget_allows(__u32 fs, __u64 now, __u64 duration)
+{
+	struct slow_budget *budget = &shared.slow_budgets[fs % SLOW_BUDGETS];
+
+	if (budget->second != now >> 30)
+		*budget = (struct slow_budget){ .second = now >> 30 };
+	if (budget->sent >= SLOW_CALLS_PER_SECOND &&
+	    duration <= budget->worst_ns + budget->worst_ns / 4)
+		return false;
+	budget->sent++;
+	if (duration > budget->worst_ns)
+		budget->worst_ns = duration;
+	return true;
+}
+
+__noinline int report_slow_call(struct call *call, __u64 now, __s64 result)
+{
+	if (!call)
+		return 0;
+	if (!slow_budget_allows(call->fs, now, now - call->start_ns)) {
+		count_loss(LOSS_OF_SLOW, LOSS_RATE_LIMIT);
+		return 0;
+	}
+	struct slow_report *report = bpf_ringbuf_reserve(&slow_ring, sizeof(*report), 0);
+
+	if (!report) {
+		count_loss(LOSS_OF_SLOW, LOSS_RING_FULL);
+		return 0;
+	}
+	report->end_ns = now;
+	report->result = result;
+	report->io = call->io;
+	for (int cause = 0; cause < CAUSE_COUNT; cause++)
+		report->cause_ns[cause] = call->cause_ns[cause];
+	report->call.fs = call->fs;
+	report->call.op = call->op;
+	report_task(&report->call, bpf_get_current_task_btf());
+	report_file(&report->call, call->inode, call->file, call->flags);
+	bpf_ringbuf_submit(report, 0);
+	return 0;
+}
+
+static __always_inline __u64 fs_row_what(const struct call *call, enum fs_row_kind kind,
+					 __u32 detail)
+{
+	return ROW_WHAT(COLLECTOR_FS, kind, detail, call->fs) | ROW_ON_FILESYSTEM;
+}
+
+__noinline int count_fs_event(__u64 what)
+{
+	struct row_key key = { .what = what };
+
+	who_is(&key.who, bpf_get_current_task_btf());
+	row_add(&key, NO_BUCKET, 0, 1);
+	return 0;
+}
+
+static __always_inline void count_failure(const struct call *call, __s64 result)
+{
+	count_fs_event(fs_row_what(call, FS_ROW_ERRORS, (-result & MAX_ERRNO) << 4 | call->op));
+}
+
+/* Fills in cause_ns, which then adds up to the duration. */
+__noinline int call_split_time(struct call *call, __u64 duration, __u32 switched)
+{
+	if (!call)
+		return 0;
+	if (switched)
+		call_settle_wait(call, run_delay_of(bpf_get_current_task_btf()));
+	else
+		__builtin_memset(call->cause_ns, 0, sizeof(call->cause_ns));
+	for (int cause = CAUSE_CPU + 1; cause < CAUSE_COUNT; cause++) {
+		if (call->cause_ns[cause] > duration)
+			call->cause_ns[cause] = duration;
+		duration -= call->cause_ns[cause];
+	}
+	call->cause_ns[CAUSE_CPU] = duration;
+	return 0;
+}
+
+/* A call that left its CPU, failed or was slow. */
+__noinline int record_eventful_call(struct call *call, __u64 now, __s64 result, __u32 switched)
+{
+	if (!call)
+		return 0;
+	/* Hooks may have been skipped twice: this exit could belong to a later call than the entry.
+	 */
+	if (switched && call->exposure >= 2) {
+		count_loss(COLLECTOR_FS, LOSS_UNSURE_PAIR);
+		return 0;
+	}
+	__u64 duration = now - call->start_ns;
+
+	call_split_time(call, duration, switched);
+	if (call->io == IO_CACHED && call->cause_ns[CAUSE_DISK] | call->cause_ns[CAUSE_NETWORK])
+		call->io = IO_UNCACHED;
+	/* A FUSE server is the backing store, though we cannot tell what it waits for. */
+	if (call->io == IO_CACHED && call->cause_ns[CAUSE_OTHER] &&
+	    FS_HANDLE_TYPE(call->fs) == FS_FUSE)
+		call->io = IO_UNCACHED;
+	struct row_key key = { .what = fs_row_what(call, FS_ROW_CALLS, call->op << 4 | call->io) };
+
+	who_is(&key.who, bpf_get_current_task_btf());
+	struct kernel_row *row = array_at(&rows, row_search_or_fold(&key, bucket_of(duration)));
+
+	if (row) {
+		for (int cause = 0; cause < CAUSE_COUNT; cause++)
+			row->values[cause] += call->cause_ns[cause];
+		if (result > 0)
+			row->values[FS_VALUE_BYTES] += result;
+		row_release(row);
+	}
+	if (result < 0)
+		count_failure(call, result);
+	if (duration >= shared.slow_ns[call->op & 7])
+		report_slow_call(call, now, result);
+	return 0;
+}
+
+/*
+ * The first step of an exit hook. `now` must be read before the call stops being timed, and again
+ * after it if the task was away, so that every wait lies between the start and the end.
+ */
+static __always_inline __u64 call_stop(struct call *call, bool *switched)
+{
+	__u64 now = bpf_ktime_get_ns();
+
+	*switched = READ_ONCE(call->state) == CALL_SWITCHED;
+	WRITE_ONCE(call->state, CALL_UNTIMED);
+	return unlikely(*switched) ? bpf_ktime_get_ns() : now;
+}
+
+/* `result` is a negative errno, the bytes of a read or write, or 0. */
+static __always_inline void call_record(struct call *call, struct task_struct *task, __u64 now,
+					__s64 result, bool switched)
+{
+	__u64 duration = now - call->start_ns;
+
+	if (call->io == IO_CACHED && bytes_read_by(task) != call->read_bytes)
+		call->io = IO_UNCACHED;
+	if (unlikely(switched || result < 0 || duration >= shared.slow_ns[call->op & 7])) {
+		record_eventful_call(call, now, result, switched);
+		return;
+	}
+	struct row_key key;
+
+	key.what = fs_row_what(call, FS_ROW_CALLS, call->op << 4 | call->io);
+	who_is(&key.who, task);
+	struct kernel_row *row = row_take(&key, bucket_of(duration));
+
+	if (row) {
+		row->values[CAUSE_CPU] += duration;
+		row->values[FS_VALUE_BYTES] += result;
+		row_release(row);
+	}
+}
+
+#endif

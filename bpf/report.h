@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: MIT */
+/* Describes a slow or stuck call: who made it, and on which file. */
+#ifndef IOLENS_BPF_REPORT_H
+#define IOLENS_BPF_REPORT_H
+
+#include "bpf/paths.h"
+
+static __always_inline struct dentry *first_alias(struct inode *inode)
+{
+	void *alias = BPF_CORE_READ(inode, i_dentry.first);
+
+	if (!alias)
+		return NULL;
+	if (bpf_core_field_exists(struct dentry___with_union, d_u.d_alias))
+		return alias - bpf_core_field_offset(struct dentry___with_union, d_u.d_alias);
+	return alias - bpf_core_field_offset(struct dentry, d_alias);
+}
+
+/* Nothing holds these objects for us, so a dentry is believed only if it leads to the inode. */
+__noinline int report_file(struct call_report *report, __u64 address, __u64 file, __u32 flags)
+{
+	struct inode *inode = (void *)address;
+
+	if (!report)
+		return 0;
+	report->inode = 0;
+	report->path.length = 0;
+	report->path.complete = false;
+	if (!inode)
+		return 0;
+	struct dentry *dentry = flags & CALL_BY_DENTRY
+					? (void *)file
+					: BPF_CORE_READ((struct file *)file, f_path.dentry);
+
+	report->inode = BPF_CORE_READ(inode, i_ino);
+	/* Under an overlay the file's own dentry may be the overlay's. */
+	if (BPF_CORE_READ(dentry, d_inode) != inode && !(flags & CALL_BY_DENTRY))
+		dentry = first_alias(inode);
+	if (flags & CALL_BY_DENTRY || BPF_CORE_READ(dentry, d_inode) == inode)
+		path_walk(&report->path, (__u64)dentry, 0);
+	return 0;
+}
+
+static __always_inline void report_task(struct call_report *report, struct task_struct *task)
+{
+	who_is(&report->who, task);
+	report->pid = task->tgid;
+	report->tid = task->pid;
+	report->uid = task->real_cred->uid.val;
+}
+
+#endif

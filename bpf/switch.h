@@ -1,0 +1,239 @@
+/* SPDX-License-Identifier: MIT */
+/* The one sched_switch program: the waits inside filesystem calls, and the run queue. */
+#ifndef IOLENS_BPF_SWITCH_H
+#define IOLENS_BPF_SWITCH_H
+
+#include "bpf/calls.h"
+#include "bpf/rows.h"
+#include "bpf/waits.h"
+
+SHARED_ARRAY(cpus, struct cpu_state);
+
+#define TASK_DEAD 0x80
+#define CGROUP_DEPTH 8
+
+/* ---- Waits inside calls ---- */
+
+static __always_inline void expose(struct call *call, const struct cpu_state *cpu)
+{
+	if (call->exposure < 2)
+		call->exposure += cpu->pinned;
+}
+
+static __noinline void call_leaves_cpu(__u64 *args, struct call *call, const struct cpu_state *cpu)
+{
+	struct task_struct *task = (struct task_struct *)args[1];
+	bool preempted = (__u8)args[0];
+	__u32 state = task->__state;
+
+	if (call->state == CALL_UNTIMED)
+		return;
+	if (state == TASK_DEAD || address_of(args) > call->frame ||
+	    call->signature != syscall_signature(user_registers(task))) {
+		call_count_missed_exit(call);
+		call_release(call);
+		return;
+	}
+	call->left_ns = bpf_ktime_get_ns();
+	if (call->state == CALL_RUNNING) {
+		__builtin_memset(call->cause_ns, 0, sizeof(call->cause_ns));
+		call->away_ns = 0;
+		call->exposure = cpu->pinned;
+		call->state = CALL_SWITCHED;
+	}
+	call_settle_wait(call, run_delay_of(task));
+	if (preempted || !state) {
+		call->waiting = CAUSE_RUNQ;
+		return;
+	}
+	bool in_iowait = is_in_iowait(task);
+
+	/* The commonest sleep of all needs no stack: a read is not throttled, and writes no
+	 * journal. */
+	if (in_iowait && call->op == OP_READ) {
+		call->waiting = io_wait_cause(call->fs);
+		return;
+	}
+	struct wait_stack stack;
+
+	bpf_get_stack(args, &stack, sizeof(stack), 0);
+	/* The syscall method learns an open's filesystem only at its end, which mends this. */
+	call->waiting = wait_cause(&stack, in_iowait, call->fs ?: 1);
+}
+
+static __always_inline void call_gets_cpu(struct call *call, const struct cpu_state *cpu)
+{
+	if (call->state != CALL_SWITCHED)
+		return;
+	call->away_ns = bpf_ktime_get_ns() - call->left_ns;
+	call->left_ns = 0;
+	expose(call, cpu);
+}
+
+/*
+ * A task that is preempted inside a BPF program stays pinned to its CPU, and until it runs again
+ * the kernel skips that program there. Some kernels also pin `prev` for this very program.
+ */
+static __always_inline void track_pinned(struct cpu_state *cpu, struct task_struct *prev,
+					 struct task_struct *next)
+{
+	if (!bpf_core_field_exists(prev->migration_disabled))
+		return;
+	__u16 pins = prev->migration_disabled + 1;
+
+	if (unlikely(pins != cpu->pin_floor)) {
+		if (cpu->pin_floor && pins > cpu->pin_floor)
+			cpu->pinned++;
+		else
+			cpu->pin_floor = pins;
+	}
+	if (unlikely(cpu->pinned) && next->migration_disabled)
+		cpu->pinned--;
+}
+
+/* ---- The run queue ---- */
+
+__noinline int has_been_throttled(__u64 address)
+{
+	struct task_group *group = (void *)address;
+
+	if (!bpf_core_field_exists(group->cfs_bandwidth.nr_throttled))
+		return false;
+	for (int depth = 0; depth < CGROUP_DEPTH && group; depth++) {
+		if (BPF_CORE_READ(group, cfs_bandwidth.nr_throttled))
+			return true;
+		group = BPF_CORE_READ(group, parent);
+	}
+	return group != NULL;
+}
+
+/* Counts the running task's wait for this run, and the CPU time it has had since the last charge.
+ */
+static __always_inline void charge(struct cpu_state *cpu, struct task_struct *task)
+{
+	__u64 runtime = task->se.sum_exec_runtime;
+	struct row_key key;
+
+	key.what = ROW_WHAT(COLLECTOR_SCHED, 0, 0, 0);
+	who_is(&key.who, task);
+	struct kernel_row *row = row_take(&key, cpu->waited ? bucket_of(cpu->wait_ns) : NO_BUCKET);
+
+	if (row) {
+		/* Once a row: it tells the daemon which cgroups' cpu.stat is worth reading. */
+		if (unlikely(!row->values[SCHED_CPU_NS]) &&
+		    bpf_core_field_exists(task->sched_task_group))
+			row->values[SCHED_THROTTLED] =
+				has_been_throttled(address_of(task->sched_task_group));
+		row->values[SCHED_WAIT_NS] += cpu->wait_ns;
+		row->values[SCHED_CPU_NS] += runtime - cpu->charged_runtime;
+		row_release(row);
+	}
+	cpu->charged_runtime = runtime;
+	cpu->waited = false;
+	cpu->wait_ns = 0;
+}
+
+/* A mark is one word, since tasks that share a home slot write it from different CPUs. */
+#define MARK_DELAY_BITS 54
+#define MARK_DELAY_MASK ((1ULL << MARK_DELAY_BITS) - 1)
+
+static __always_inline __u64 delay_mark(__u32 tid, __u64 run_delay)
+{
+	return (__u64)((tid >> CALL_SLOT_BITS) + 1) << MARK_DELAY_BITS |
+	       (run_delay & MARK_DELAY_MASK);
+}
+
+static __always_inline void note_arrival(struct cpu_state *cpu, struct task_struct *task, __u32 tid,
+					 const struct call *home)
+{
+	__u64 queued = task->sched_info.last_queued;
+
+	cpu->charged_runtime = task->se.sum_exec_runtime;
+	cpu->waited = queued != 0;
+	cpu->wait_ns = 0;
+	if (!queued)
+		return;
+	/* last_queued is on the run queue's clock, and restarts when the task migrates. */
+	__s64 wait = task->se.cfs_rq->rq->clock - queued;
+	__u64 run_delay = task->sched_info.run_delay;
+	__u64 on_other_cpus = delay_mark(tid, run_delay) - READ_ONCE(home->delay_mark);
+
+	if (wait < 0)
+		wait = 0;
+	if (unlikely(on_other_cpus)) {
+		if (!task->sched_info.pcount)
+			wait += run_delay;
+		else if (on_other_cpus <= run_delay)
+			wait += on_other_cpus;
+	}
+	cpu->wait_ns = wait;
+}
+
+static __always_inline bool can_see_run_queue(void)
+{
+	return bpf_core_field_exists(struct task_struct, sched_info.last_queued) &&
+	       bpf_core_field_exists(struct sched_entity, cfs_rq);
+}
+
+SEC("tp_btf/sched_switch")
+int iolens_switch(__u64 *args)
+{
+	struct task_struct *prev = (struct task_struct *)args[1];
+	struct task_struct *next = (struct task_struct *)args[2];
+	struct cpu_state *cpu = array_at(&cpus, bpf_get_smp_processor_id());
+	__u32 tid = prev->pid;
+	struct call *home = call_home(tid);
+
+	if (!cpu || !home)
+		return 0;
+	if (tid) {
+		struct call *call = call_find_from(home, tid);
+
+		if (call)
+			call_leaves_cpu(args, call, cpu);
+		if (can_see_run_queue() && shared.run_queue) {
+			if (likely(cpu->known && cpu->tid == tid))
+				charge(cpu, prev);
+			WRITE_ONCE(home->delay_mark, delay_mark(tid, prev->sched_info.run_delay));
+		}
+	}
+	track_pinned(cpu, prev, next);
+	tid = next->pid;
+	home = call_home(tid);
+	cpu->tid = tid;
+	cpu->known = shared.run_queue;
+	cpu->switches++;
+	if (tid && home) {
+		struct call *call = call_find_from(home, tid);
+
+		if (call)
+			call_gets_cpu(call, cpu);
+		if (can_see_run_queue() && cpu->known)
+			note_arrival(cpu, next, tid, home);
+	}
+	return 0;
+}
+
+/* The daemon runs this on a CPU whose task has not left it for a whole tick. */
+SEC("raw_tp")
+int iolens_charge(void *unused)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct cpu_state *cpu = array_at(&cpus, bpf_get_smp_processor_id());
+
+	if (!cpu)
+		return 0;
+	if (cpu->known && cpu->tid == task->pid) {
+		if (cpu->tid)
+			charge(cpu, task);
+		return 0;
+	}
+	cpu->tid = task->pid;
+	cpu->charged_runtime = task->se.sum_exec_runtime;
+	cpu->waited = false;
+	cpu->wait_ns = 0;
+	cpu->known = true;
+	return 0;
+}
+
+#endif

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: MIT */
+/* Questions to the running kernel's type information. `module` may be NULL, or built in. */
+#ifndef IOLENS_BTF_H
+#define IOLENS_BTF_H
+
+#include <stdbool.h>
+
+/* How many arguments a function takes, or -1 when BTF does not know it. */
+int kernel_function_arity(const char *module, const char *function);
+/* Whether that argument, counted from 0, points to the named struct. */
+bool kernel_function_takes(const char *module, const char *function, int argument,
+			   const char *struct_name);
+bool kernel_has_tracepoint(const char *module, const char *tracepoint);
+/* In bytes, or -1. */
+int kernel_field_offset(const char *module, const char *struct_name, const char *field);
+/* Whether it is loaded and can be unloaded: a hook on it would prevent that. */
+bool kernel_module_is_removable(const char *module);
+
+/* Frees the megabytes that the questions above keep. The collector table does so after its work. */
+void kernel_btf_release(void);
+
+#endif

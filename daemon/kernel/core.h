@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: MIT */
+/* The core BPF object, and the loading of the objects that share its maps. */
+#ifndef IOLENS_CORE_H
+#define IOLENS_CORE_H
+
+#include <bpf/libbpf.h>
+#include <uv.h>
+
+#include "bpf/layout.h"
+#include "daemon/config/config.h"
+
+struct core_bpf;
+
+/* Valid between core_start() and core_stop(). */
+struct core {
+	struct core_bpf *object;
+	struct shared_state *shared;
+	struct kernel_row *rows;
+	uint32_t row_count;
+	uint64_t *rows_in_use;
+	struct call *calls;
+	struct cpu_state *cpus;
+	uint32_t cpu_count; /* possible ones */
+};
+
+extern struct core core;
+
+/* On failure it has logged the cause and the remedy. */
+int core_start(const struct config *config);
+void core_stop(void);
+
+/*
+ * Loads an opened object, giving it the core's maps in place of its own of the same name. Returns 0
+ * or a negative errno. Call core_forget() before destroying it, loaded or not.
+ */
+int core_load(struct bpf_object *object);
+void core_forget(struct bpf_object *object);
+/* The index-th loaded object, the core first; NULL past the end. */
+struct bpf_object *core_object_at(size_t index);
+
+/* Runs a raw_tp program once, on `cpu` unless that is -1. Returns its result or a negative errno.
+ */
+int core_run(const struct bpf_program *program, uint64_t argument, int cpu);
+/* Attaches sched_switch while `split_calls` or `run_queue` is set. */
+int core_update_switch_hook(void);
+
+#endif
