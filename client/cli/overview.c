@@ -102,17 +102,6 @@ static void add_figures(struct table *table, const struct layer *layer, const cJ
 		     format_value(errors, "count").text);
 }
 
-/* It has calls in the span, or it had none although it was watched. */
-static bool is_shown(const struct layer *layer, const cJSON *filesystem)
-{
-	const cJSON *result = layer->latency->result;
-
-	return next_row_like(result, filesystem, NULL) ||
-	       (cJSON_IsTrue(json_field(filesystem, "mounted")) &&
-		cJSON_IsTrue(json_field(filesystem, "monitored")) &&
-		filter_accepts_filesystem(layer->latency->params, filesystem));
-}
-
 static int by_mount_point(const void *a, const void *b)
 {
 	const cJSON *const *first = a, *const *second = b;
@@ -133,37 +122,25 @@ static void print_filesystems(struct overview *overview)
 	struct table *table = table_new();
 
 	cJSON_ArrayForEach (filesystem, all)
-		if (is_shown(layer, filesystem))
+		if (filesystem_is_in_answer(filesystem, layer->latency->params,
+					    layer->latency->result))
 			shown[count++] = filesystem;
 	qsort(shown, count, sizeof(const cJSON *), by_mount_point);
 	table_columns(table, ALIGN_LEFT, "mount", "type", NULL);
 	add_figure_columns(table, layer, "calls");
 	for (size_t i = 0; i < count; i++) {
 		bool mounted = cJSON_IsTrue(json_field(shown[i], "mounted"));
-		bool too_new = json_number(shown[i], "monitored_since") >
-				       json_number(layer->latency->result, "end") &&
-			       !next_row_like(layer->latency->result, shown[i], NULL);
+		bool watched = filesystem_was_watched(shown[i], layer->latency->params,
+						      layer->latency->result);
 
 		table_format(table, "%s%s", json_text(shown[i], "mount"),
 			     mounted ? "" : " (unmounted)");
 		table_text(table, json_text(shown[i], "fstype"));
-		add_figures(table, layer, shown[i], !too_new);
+		add_figures(table, layer, shown[i], watched);
 	}
 	table_finish(table, "No filesystem is monitored: `iolens mounts --all` says why.");
 	view_warn(&overview->view, layer->latency);
 	free(shown);
-}
-
-static bool is_beneath_a_shown_filesystem(const struct overview *overview, const char *disk)
-{
-	const cJSON *filesystem;
-
-	cJSON_ArrayForEach (filesystem, json_field(overview->mounts->result, "filesystems"))
-		if (cJSON_IsTrue(json_field(filesystem, "mounted")) &&
-		    filter_accepts_filesystem(overview->fs.latency->params, filesystem) &&
-		    find_by(json_field(filesystem, "disks"), "name", disk))
-			return true;
-	return false;
 }
 
 static void add_disk(struct table *table, const struct layer *layer, const char *name, bool traced)
@@ -192,7 +169,7 @@ static void print_disks(struct overview *overview)
 	cJSON_ArrayForEach (disk, disks) {
 		const char *name = json_text(disk, "name");
 
-		if (!narrowed || is_beneath_a_shown_filesystem(overview, name))
+		if (disk_is_picked(overview->mounts->result, overview->stuck->params, name))
 			add_disk(table, layer, name, cJSON_IsTrue(json_field(disk, "traced")));
 	}
 	/* Those that have gone since. */

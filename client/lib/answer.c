@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "client/lib/answer.h"
 
+#include "client/lib/filter.h"
 #include "client/lib/text.h"
 
 #include <math.h>
@@ -85,6 +86,36 @@ double amount_with(const cJSON *result, const cJSON *labels, const char *label, 
 		if (gap_covers(gap, labels, label) && has_value_or_none(gap, label, value))
 			return NAN;
 	return was_measured(result) ? 0 : NAN;
+}
+
+bool filesystem_is_in_answer(const cJSON *filesystem, const cJSON *params, const cJSON *result)
+{
+	return next_row_like(result, filesystem, NULL) ||
+	       (cJSON_IsTrue(json_field(filesystem, "mounted")) &&
+		cJSON_IsTrue(json_field(filesystem, "monitored")) &&
+		filter_accepts_filesystem(params, filesystem));
+}
+
+bool filesystem_was_watched(const cJSON *filesystem, const cJSON *params, const cJSON *result)
+{
+	const cJSON *op = cJSON_GetArrayItem(json_field(json_field(params, "where"), "op"), 0);
+
+	return next_row_like(result, filesystem, NULL) ||
+	       (json_number(filesystem, "monitored_since") <= json_number(result, "end") &&
+		!isnan(amount_with(result, filesystem, op ? "op" : NULL, cJSON_GetStringValue(op),
+				   "count")));
+}
+
+bool disk_is_picked(const cJSON *mounts, const cJSON *params, const char *disk)
+{
+	const cJSON *filesystem;
+
+	cJSON_ArrayForEach (filesystem, json_field(mounts, "filesystems"))
+		if (cJSON_IsTrue(json_field(filesystem, "mounted")) &&
+		    filter_accepts_filesystem(params, filesystem) &&
+		    find_by(json_field(filesystem, "disks"), "name", disk))
+			return true;
+	return !params_use_labels(params, FILESYSTEM_LABELS);
 }
 
 const cJSON *find_by(const cJSON *list, const char *field, const char *text)

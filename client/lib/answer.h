@@ -23,6 +23,13 @@ double amount_with(const cJSON *result, const cJSON *labels, const char *label, 
 /* Whether the result exists, and anything was measured in its span. */
 bool was_measured(const cJSON *result);
 
+/* For a filesystem from `mounts` and a query by fsid: it has rows, or it is watched now. */
+bool filesystem_is_in_answer(const cJSON *filesystem, const cJSON *params, const cJSON *result);
+/* Whether its having no rows means that nothing happened on it. */
+bool filesystem_was_watched(const cJSON *filesystem, const cJSON *params, const cJSON *result);
+/* Whether a disk is beneath a filesystem that the filters pick. True without such filters. */
+bool disk_is_picked(const cJSON *mounts, const cJSON *params, const char *disk);
+
 /* The item of a list whose field has this text. */
 const cJSON *find_by(const cJSON *list, const char *field, const char *text);
 const cJSON *catalogue_metric(const cJSON *catalogue, const char *metric);

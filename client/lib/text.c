@@ -129,34 +129,36 @@ size_t text_width(const char *safe)
 	return width;
 }
 
+size_t text_prefix_length(const char *safe, size_t width)
+{
+	const char *end = safe;
+
+	for (const char *next = safe; *next; end = next) {
+		size_t taken = step(&next);
+
+		if (taken > width)
+			break;
+		width -= taken;
+	}
+	return (size_t)(end - safe);
+}
+
 char *text_fit(const char *text, size_t width)
 {
 	char *safe = text_safe(text);
-	size_t left = text_width(safe);
 
-	if (left <= width)
+	if (text_width(safe) <= width)
 		return safe;
 	const char *mark = width > strlen(ELLIPSIS) ? ELLIPSIS : "";
-	size_t room = width - strlen(mark);
 	/* Paths differ most at their ends, so the end gets more of the room. */
-	size_t head_room = *mark ? room / 3 : room;
-	const char *head_end = safe;
+	size_t head = text_prefix_length(safe, (width - strlen(mark)) / 3);
+	char *fitted = xasprintf("%.*s%s", (int)head, safe, mark);
+	size_t room = width - text_width(fitted);
+	const char *tail = safe + head;
 
-	for (const char *next = safe; *next; head_end = next) {
-		size_t taken = step(&next);
-
-		if (taken > head_room)
-			break;
-		head_room -= taken;
-		room -= taken;
-		left -= taken;
-	}
-	const char *tail = head_end;
-
-	while (left > room)
+	for (size_t left = text_width(tail); left > room;)
 		left -= step(&tail);
-	char *fitted = xasprintf("%.*s%s%s", (int)(head_end - safe), safe, mark, tail);
-
+	text_append(&fitted, "%s", tail);
 	free(safe);
 	return fitted;
 }

@@ -25,6 +25,8 @@ bool character_is_active(uint32_t character);
 char *text_safe(const char *text) __attribute__((returns_nonnull));
 /* The terminal columns that a safe text takes. */
 size_t text_width(const char *safe);
+/* How many bytes of a safe text fit in this many columns. */
+size_t text_prefix_length(const char *safe, size_t width);
 /* The text made safe and at most this wide. What is too long loses its middle to "...". */
 char *text_fit(const char *text, size_t width) __attribute__((returns_nonnull));
 /* A CSV field that no spreadsheet takes for a formula. */
