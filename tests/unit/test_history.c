@@ -251,6 +251,18 @@ static void a_day_is_kept_and_no_more(void **state)
 	check_total();
 }
 
+static void a_small_budget_keeps_the_day_in_hours(void **state)
+{
+	start(6, 200000);
+	for (unsigned tick = 0; host.now.mono_ns - started_ns < 100000 * NS_PER_SECOND; tick++) {
+		random_tick(1);
+		if (tick % 1000 == 0)
+			check_random_query(false);
+	}
+	assert_true(json_number(ask("{'metric':'fs.bytes','window':86400}"), "covered") >= 86400);
+	assert_field(last_answer, "step", 3600);
+}
+
 static void sums_survive_any_budget(void **state)
 {
 	static const uint64_t budgets[] = { 600000, 200000, 90000, 30000, 1 };
@@ -555,6 +567,7 @@ int main(void)
 		cmocka_unit_test(both_ends_of_every_bucket_are_within_the_bound),
 		cmocka_unit_test(answers_match_the_model),
 		cmocka_unit_test(a_day_is_kept_and_no_more),
+		cmocka_unit_test(a_small_budget_keeps_the_day_in_hours),
 		cmocka_unit_test(sums_survive_any_budget),
 		cmocka_unit_test(who_goes_before_totals),
 		cmocka_unit_test(a_minute_is_sixty_ticks),

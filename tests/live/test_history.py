@@ -1,0 +1,71 @@
+# SPDX-License-Identifier: MIT
+"""The real daemon's history gives the same known calls back, however it is asked."""
+import time
+
+import pytest
+
+from lib.rpc import RpcError
+from lib.system import unique
+from lib.workload import run_workload
+
+READS, WRITES = 1013, 211
+
+
+@pytest.fixture(scope="module")
+def bursts(daemon, shared_fs):
+    """Reads, and writes in a later tick. Gives their filter, and a time between the two."""
+    fs, app = shared_fs(), unique("hist")
+    daemon.wait_monitored(fs)
+    run_workload(fs, f"pread:{READS}:512", name=app)
+    daemon.settle()
+    between = daemon.query("self.cpu", window=1)["end"]
+    run_workload(fs, f"pwrite:{WRITES}:512", name=app)
+    daemon.settle()
+    return {"mount": fs, "app": app, "op": ["read", "write"]}, between
+
+
+def test_start_and_end_part_the_calls(daemon, bursts):
+    where, between = bursts
+    assert daemon.table("fs.latency", "count", "op", where=where, end=between) == {"read": READS}
+    assert daemon.table("fs.latency", "count", "op", where=where, start=between) == {"write": WRITES}
+    assert daemon.row("fs.latency", where=where, start=time.time() + 60)["count"] is None
+
+
+@pytest.mark.parametrize("window, step", [(300, 1), (300, 7), (3600, 60), (86400, 600)])
+def test_points_and_buckets_add_up_to_their_row(daemon, bursts, window, step):
+    answer = daemon.query("fs.latency", where=bursts[0], window=window, step=step, buckets=True,
+                          over=2000)
+    [row] = answer["rows"]
+    assert row["count"] == READS + WRITES == sum(count for _, count in row["buckets"])
+    assert row["over"] == sum(count for edge, count in row["buckets"] if edge > row["over_edge"])
+    assert row["rate"] * answer["covered"] == pytest.approx(row["count"])
+    for field in ("count", "sum", "over"):
+        assert sum(point[field] or 0 for point in row["points"]) == row[field]
+    assert all((point["count"] is None) == (point["covered"] == 0) for point in row["points"])
+
+
+def test_total_sort_and_limit(daemon, bursts):
+    answer = daemon.query("fs.bytes", where=bursts[0], window="total", by=["op"], sort="sum",
+                          limit=1)
+    assert [(row["labels"], row["sum"]) for row in answer["rows"]] == [({"op": "read"}, READS * 512)]
+    assert answer["truncated"]
+
+
+def test_every_metric_answers_by_all_its_labels_or_says_why_not(daemon, bursts):
+    for metric in daemon.call("metrics")["metrics"]:
+        try:
+            answer = daemon.query(metric["name"], by=metric["labels"], window=10, step=5, limit=3)
+        except RpcError as error:
+            assert error.kind == "not_measured" and "because" in error.message
+            continue
+        assert metric["available"] and answer["kind"] == metric["kind"]
+        assert all(list(row["labels"]) == metric["labels"] for row in answer["rows"])
+
+
+def test_cursor_of_another_run_is_told_of_the_restart(daemon, start_daemon):
+    cursor = daemon.mark()
+    assert not daemon.query("self.cpu", after=cursor)["restarted"]
+    restarted = start_daemon()
+    restarted.settle()
+    answer = restarted.query("self.cpu", after=cursor)
+    assert answer["restarted"] and answer["gap"] == 0 and answer["covered"] > 0
