@@ -4,6 +4,7 @@
 
 /* Totals make room for this much of WHO, or a busy host would never know who is busy now. */
 #define WHO_BUDGET_SHARE 4
+#define RECENT_WHO_BUDGET_SHARE 2
 /* These go last: what the next roll-up needs, and the default window. */
 #define RECENT_WHO_SECONDS 120
 #define RECENT_STEP_SECONDS 70
@@ -108,6 +109,16 @@ static bool drop_stalest_who(struct store *store)
 	return stalest;
 }
 
+static bool who_has_too_much(const struct store *store)
+{
+	uint64_t share = RECENT_WHO_BUDGET_SHARE;
+
+	for (size_t i = 0; i < LEVEL_COUNT; i++)
+		if (level_horizon(&store->levels[i], true) < store->now - RECENT_STEP_SECONDS)
+			share = WHO_BUDGET_SHARE;
+	return store->series.who_bytes > store->budget_bytes / share;
+}
+
 /* While the whole day is there in finer steps, hours that reach further would only coarsen it. */
 static void drop_spare_hour(struct store *store)
 {
@@ -127,10 +138,8 @@ void history_trim(struct store *store)
 	drop_spare_hour(store);
 
 	while (store_bytes(store) > store->budget_bytes) {
-		bool who_first = store->series.who_bytes > store->budget_bytes / WHO_BUDGET_SHARE;
-
-		if (!(who_first && drop_stalest_who(store)) && !drop_stalest_step(store) &&
-		    !drop_stalest_who(store))
+		if (!(who_has_too_much(store) && drop_stalest_who(store)) &&
+		    !drop_stalest_step(store) && !drop_stalest_who(store))
 			break;
 	}
 }

@@ -26,8 +26,9 @@ def bursts(daemon, shared_fs):
 
 def test_start_and_end_part_the_calls(daemon, bursts):
     where, between = bursts
-    assert daemon.table("fs.latency", "count", "op", where=where, end=between) == {"read": READS}
-    assert daemon.table("fs.latency", "count", "op", where=where, start=between) == {"write": WRITES}
+    before = daemon.table("fs.latency", "count", "op", where=where, end=between, window=300)
+    after = daemon.table("fs.latency", "count", "op", where=where, start=between)
+    assert (before, after) == ({"read": READS}, {"write": WRITES})
     assert daemon.row("fs.latency", where=where, start=time.time() + 60)["count"] is None
 
 
@@ -47,7 +48,8 @@ def test_points_and_buckets_add_up_to_their_row(daemon, bursts, window, step):
 def test_total_sort_and_limit(daemon, bursts):
     answer = daemon.query("fs.bytes", where=bursts[0], window="total", by=["op"], sort="sum",
                           limit=1)
-    assert [(row["labels"], row["sum"]) for row in answer["rows"]] == [({"op": "read"}, READS * 512)]
+    [row] = answer["rows"]
+    assert (row["labels"], row["sum"]) == ({"op": "read"}, READS * 512)
     assert answer["truncated"]
 
 
