@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The host's disks, and the way down to them from a filesystem. Reads only sysfs. */
+/* The host's disks, and the way down to them from a filesystem. Reads only sysfs and procfs. */
 #ifndef IOLENS_DISKS_H
 #define IOLENS_DISKS_H
 
@@ -12,6 +12,7 @@ struct disk {
 	char name[32];
 	char devnum[24];
 	uint32_t dev;         /* in the kernel's form */
+	uint64_t sequence;    /* tells it from an earlier disk of the same name */
 	char model[128];      /* empty when unknown */
 	char serial[128];     /* empty when unknown */
 	const char *untraced; /* why it has no request events, or NULL */
@@ -29,7 +30,10 @@ struct filesystem;
 
 /* Fills in fs->disks again, external journal and log devices included. */
 void disks_trace(struct filesystem *fs);
-/* Every disk with a size, by name. Valid until the loop's next turn. */
+/* Every disk with a size, by name. Valid until the next call. */
 const struct disk *disks_all(size_t *count);
+struct disk disk_describe(const char *name);
+/* Why a disk has no request events. NULL when it has them, or is gone. */
+const char *disk_untraced(const char *name);
 
 #endif
