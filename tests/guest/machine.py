@@ -3,6 +3,7 @@
 import os
 import shlex
 import shutil
+import struct
 import subprocess
 import sys
 import tempfile
@@ -15,6 +16,8 @@ INIT = Path(__file__).with_name("init")
 BOOT_MODULES = ["virtio_pci", "9pnet_virtio", "9p", "overlay"]
 COMMAND_LINE = ("console=ttyS0 loglevel=5 panic=-1 oops=panic mitigations=off no_timer_check "
                 "tsc=reliable cryptomgr.notests init_on_alloc=0 audit=0 apparmor=0")
+SLOW_UNITS = ["systemd-udevd", "systemd-udev-trigger", "systemd-timesyncd", "systemd-binfmt",
+              "systemd-hwdb-update", "ldconfig", "lvm2-monitor", "blk-availability"]
 GUEST_FAILED = 125
 
 JOB = """\
@@ -93,18 +96,45 @@ def share(tag, path, options):
     return ["-virtfs", f"local,path={path},mount_tag={tag},security_model=none,{options}"]
 
 
+def cpu_table(count):
+    """An ACPI MADT that lists CPUs which are never started.
+
+    Under emulation the kernel ignores QEMU's hot-plug slots, and real CPUs take minutes to boot.
+    """
+    table = struct.pack("<II", 0xfee00000, 1)
+    for cpu in range(count):
+        table += struct.pack("<BBBBI", 0, 8, cpu, cpu, 1)
+    # The rest is as QEMU has it: the I/O APIC, the timer's line, and the level-triggered lines.
+    table += struct.pack("<BBBxII", 1, 12, 0, 0xfec00000, 0)
+    for irq, line, flags in [(0, 2, 0), *((irq, irq, 0xd) for irq in (5, 9, 10, 11))]:
+        table += struct.pack("<BBxBIH", 2, 10, irq, line, flags)
+    return table
+
+
+def command_line(machine):
+    words = [COMMAND_LINE]
+    if machine.possible_cpus:
+        words.append("acpi_apic_instance=2 maxcpus=2")
+    if machine.systemd:
+        words += [f"systemd.mask={unit}.service" for unit in SLOW_UNITS]
+    return " ".join([*words, machine.append])
+
+
 def qemu_command(machine, kernel, results, interactive):
     command = ["qemu-system-x86_64", "-nodefaults", "-display", "none", "-no-reboot",
                "-nic", "none", "-m", machine.memory, "-accel", machine.accel, "-cpu", "max",
                "-kernel", kernel / "boot" / f"vmlinuz-{cache.release_of(kernel)}",
-               "-initrd", initramfs(kernel), "-append", f"{COMMAND_LINE} {machine.append}",
+               "-initrd", initramfs(kernel), "-append", command_line(machine),
                "-serial", f"file:{results}/kernel.log",
                "-chardev", f"stdio,id=job,signal={'off' if interactive else 'on'}",
                "-serial", "chardev:job"]
     if machine.icount:
         command += ["-smp", "1", "-icount", "shift=0,sleep=off"]
     else:
-        command += ["-smp", f"2,maxcpus={machine.possible_cpus or 2}"]
+        command += ["-smp", "2"]
+    if machine.possible_cpus:
+        (results / "cpus").write_bytes(cpu_table(machine.possible_cpus))
+        command += ["-acpitable", f"sig=APIC,data={results}/cpus"]
     command += share("host", "/", "readonly=on,multidevs=remap")
     command += share("cache", cache.CACHE, "readonly=on")
     command += share("results", results, "multidevs=remap")
