@@ -39,6 +39,7 @@ class SlowFolder(Resource):
         self._server = subprocess.Popen(
             [BIN / "slowfs", self.backing, self.path, *([] if cached else ["--uncached"])],
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, start_new_session=True)
+        self.pid = self._server.pid
         self.callback(self._server.communicate, timeout=PATIENCE)
         self.set_delay(0)
 
