@@ -124,3 +124,13 @@ bool pattern_has_wildcard(const char *pattern)
 			return true;
 	return false;
 }
+
+void mount_tidy(char *path)
+{
+	char *out = path;
+
+	for (const char *in = path; *in; in++)
+		if (*in != '/' || (in[1] != '/' && (in[1] || out == path)))
+			*out++ = *in;
+	*out = '\0';
+}

@@ -24,5 +24,7 @@ char *label_to_name(const char *label);
 /* In a pattern, `*` matches anything, `/` too, and `\*` is a star. */
 bool label_matches(const char *pattern, const char *label);
 bool pattern_has_wildcard(const char *pattern);
+/* Removes doubled and trailing slashes. */
+void mount_tidy(char *path);
 
 #endif

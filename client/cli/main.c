@@ -62,14 +62,36 @@ static int run_front_end(const char *name, char **argv)
 	return EXIT_NO_ANSWER;
 }
 
-/* The index of the first word that is not a common option, or argc. */
-static int find_command_word(int argc, char **argv)
+static bool is_command(const char *word)
 {
-	int index = 1;
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		if (text_equal(word, commands[i]->name))
+			return true;
+	for (size_t i = 0; i < ARRAY_SIZE(front_ends); i++)
+		if (text_equal(word, front_ends[i].name))
+			return true;
+	return false;
+}
 
+static int skip_common_options(int argc, char **argv, int index)
+{
 	for (int length; index < argc && (length = common_option_length(argv[index]));)
 		index += length;
 	return index < argc ? index : argc;
+}
+
+/* The index of the command's name; without one, of the first word that is no common option. */
+static int find_command_word(int argc, char **argv)
+{
+	int first = skip_common_options(argc, argv, 1);
+
+	if (first == argc || argv[first][0] != '-')
+		return first;
+	/* One of the command's own options came before its name. */
+	for (int i = first; i < argc; i = skip_common_options(argc, argv, i + 1))
+		if (is_command(argv[i]))
+			return i;
+	return first;
 }
 
 static bool asks_for_help(int argc, char **argv)

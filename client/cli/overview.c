@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* iolens: anything stuck, then every filesystem and disk. */
+#include "client/cli/calls.h"
 #include "client/cli/commands.h"
 #include "client/cli/view.h"
 #include "client/lib/answer.h"
@@ -56,7 +57,7 @@ static void print_stuck(struct overview *overview)
 		table_text(table, json_text(call, "op"));
 		table_text(table, json_text(call, "app"));
 		table_text(table, json_text(call, "waiting"));
-		table_text(table, json_text(call, "path"));
+		table_text(table, call_file(call));
 	}
 	table_finish(table, NULL);
 }

@@ -77,7 +77,7 @@ static int resolve_value(struct resolver *resolver, cJSON *value)
 			return -1;
 		resolver->resolved = cJSON_CreateObject();
 	}
-	if (filesystem_at(resolver->mounts, path))
+	if (is_or_was_mount_point(resolver->mounts, path))
 		return 0;
 	if (!json_text(resolver->resolved, path)) {
 		char *mount = path_to_mount(resolver->mounts, path, invocation->timeout_ms,

@@ -22,12 +22,14 @@ static bool is_utf8(const char *text)
 void filter_add_value(cJSON *filters, const char *label, const char *value)
 {
 	cJSON *list = cJSON_GetObjectItemCaseSensitive(filters, label);
-	char *escaped = is_utf8(value) ? NULL : label_from_name(value);
+	char *pattern = is_utf8(value) ? xstrdup(value) : label_from_name(value);
 
+	if (text_equal(label, "mount"))
+		mount_tidy(pattern);
 	if (!list)
 		list = cJSON_AddArrayToObject(filters, label);
-	cJSON_AddItemToArray(list, cJSON_CreateString(escaped ? escaped : value));
-	free(escaped);
+	cJSON_AddItemToArray(list, cJSON_CreateString(pattern));
+	free(pattern);
 }
 
 void filter_add_path(cJSON *where, const char *path)
@@ -77,14 +79,50 @@ bool filter_accepts(const cJSON *params, const char *label, const char *value)
 	       !any_matches(json_field(json_field(params, "not"), label), value);
 }
 
-static bool any_mount_point_matches(const cJSON *patterns, const cJSON *filesystem)
+static bool any_point_matches(const cJSON *points, const char *pattern)
 {
 	const cJSON *point;
 
-	cJSON_ArrayForEach (point, json_field(filesystem, "mount_points"))
-		if (any_matches(patterns, point->valuestring))
+	cJSON_ArrayForEach (point, points)
+		if (cJSON_IsString(point) && label_matches(pattern, point->valuestring))
 			return true;
-	return any_matches(patterns, json_text(filesystem, "mount"));
+	return false;
+}
+
+bool filesystem_has_point(const cJSON *filesystem, const char *pattern)
+{
+	const char *main_point = json_text(filesystem, "mount");
+
+	return (main_point && label_matches(pattern, main_point)) ||
+	       any_point_matches(json_field(filesystem, "mount_points"), pattern);
+}
+
+bool filesystem_had_point(const cJSON *filesystem, const char *pattern)
+{
+	return any_point_matches(json_field(filesystem, "past_mount_points"), pattern);
+}
+
+/* A mount point without a wildcard stands for the filesystem on top. */
+static bool is_picked_by(const cJSON *filesystem, const char *pattern)
+{
+	if (!filesystem_has_point(filesystem, pattern))
+		return false;
+	for (const cJSON *later = filesystem->next; later && !pattern_has_wildcard(pattern);
+	     later = later->next)
+		if (cJSON_IsTrue(json_field(later, "mounted")) &&
+		    filesystem_has_point(later, pattern))
+			return false;
+	return true;
+}
+
+static bool any_mount_point_matches(const cJSON *patterns, const cJSON *filesystem)
+{
+	const cJSON *pattern;
+
+	cJSON_ArrayForEach (pattern, patterns)
+		if (is_picked_by(filesystem, pattern->valuestring))
+			return true;
+	return false;
 }
 
 bool filter_accepts_filesystem(const cJSON *params, const cJSON *filesystem)

@@ -21,6 +21,9 @@ char *filter_literal(const char *value);
 bool filter_accepts(const cJSON *params, const char *label, const char *value);
 /* The same for every label of a filesystem from `mounts`. */
 bool filter_accepts_filesystem(const cJSON *params, const cJSON *filesystem);
+/* Whether a pattern matches one of its mount points, or one that it has left. */
+bool filesystem_has_point(const cJSON *filesystem, const char *pattern);
+bool filesystem_had_point(const cJSON *filesystem, const char *pattern);
 /* These thin out a request's `where` and `not`. labels is a list such as "mount,disk". */
 void filter_keep_labels(cJSON *params, const char *labels);
 void filter_drop_labels(cJSON *params, const char *labels);

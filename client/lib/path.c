@@ -29,15 +29,15 @@ struct place {
 	char mount_point[PATH_MAX];
 };
 
-static bool has_mount_point(const cJSON *filesystem, const char *pattern)
+bool is_or_was_mount_point(const cJSON *mounts, const char *pattern)
 {
-	const char *main_point = json_text(filesystem, "mount");
-	const cJSON *point;
+	const cJSON *filesystem;
 
-	cJSON_ArrayForEach (point, json_field(filesystem, "mount_points"))
-		if (cJSON_IsString(point) && label_matches(pattern, point->valuestring))
+	cJSON_ArrayForEach (filesystem, json_field(mounts, "filesystems"))
+		if (filesystem_has_point(filesystem, pattern) ||
+		    filesystem_had_point(filesystem, pattern))
 			return true;
-	return main_point && label_matches(pattern, main_point);
+	return false;
 }
 
 const cJSON *filesystem_at(const cJSON *mounts, const char *pattern)
@@ -45,7 +45,7 @@ const cJSON *filesystem_at(const cJSON *mounts, const char *pattern)
 	const cJSON *filesystem, *present = NULL, *past = NULL;
 
 	cJSON_ArrayForEach (filesystem, json_field(mounts, "filesystems")) {
-		if (!has_mount_point(filesystem, pattern))
+		if (!filesystem_has_point(filesystem, pattern))
 			continue;
 		if (cJSON_IsTrue(json_field(filesystem, "mounted")))
 			present = filesystem;
@@ -184,7 +184,7 @@ static char *pattern_for(const cJSON *mounts, const struct place *place)
 		if (!cJSON_IsTrue(json_field(filesystem, "mounted")) ||
 		    !text_equal(json_text(filesystem, "devnum"), place->devnum))
 			continue;
-		if (has_mount_point(filesystem, pattern))
+		if (filesystem_has_point(filesystem, pattern))
 			return pattern;
 		free(pattern);
 		return filter_literal(json_text(filesystem, "mount"));

@@ -6,6 +6,9 @@
 #include "client/lib/failure.h"
 #include "proto/json.h"
 
+#include <stdbool.h>
+
+bool is_or_was_mount_point(const cJSON *mounts, const char *pattern);
 /*
  * The filesystem that a `mount` filter without a wildcard picks from the result of `mounts`: the
  * one that is there now, else the last one that was, else NULL.

@@ -122,19 +122,36 @@ static int draw_latency(const struct request *latency, int line, int most_bands)
 	return json_number(row, "count") > 0 ? draw_heat_map(result, line, most_bands) : line;
 }
 
+static void add_finding(cJSON *lines, const cJSON *finding)
+{
+	const cJSON *sentence;
+	char *since =
+		xasprintf("Since: %s%s.", format_clock(json_number(finding, "since")).text,
+			  cJSON_IsTrue(json_field(finding, "may_be_older")) ? " or earlier" : "");
+
+	wrap_text(lines, 4, since);
+	cJSON_ArrayForEach (sentence, json_field(finding, "lines"))
+		wrap_text(lines, 4, sentence->valuestring);
+	free(since);
+}
+
 /* A heading is a line that starts in the first column. */
 static void add_why(cJSON *lines, const struct request *why)
 {
-	const cJSON *findings = json_field(why->result, "findings"), *finding, *sentence;
+	const cJSON *finding = cJSON_GetArrayItem(json_field(why->result, "findings"), 0),
+		    *sentence;
 
 	wrap_text(lines, 0, "WHY");
 	if (!why->result)
 		wrap_text(lines, 2, why->failure.message);
-	cJSON_ArrayForEach (sentence, json_field(why->result, "summary"))
+	/* The summary begins with a sentence for each finding. */
+	cJSON_ArrayForEach (sentence, json_field(why->result, "summary")) {
 		wrap_text(lines, 2, sentence->valuestring);
-	cJSON_ArrayForEach (finding, findings)
-		cJSON_ArrayForEach (sentence, json_field(finding, "lines"))
-			wrap_text(lines, 2, sentence->valuestring);
+		if (finding) {
+			add_finding(lines, finding);
+			finding = finding->next;
+		}
+	}
 }
 
 static const char *main_cause(const cJSON *call)

@@ -90,6 +90,7 @@ static void add_detail_requests(struct top *top, int steps)
 		return;
 	detail->why = add_request(top, "why", with_span(top, ask_params(top->invocation)));
 	detail->slow = add_request(top, "slow", with_span(top, ask_params(top->invocation)));
+	filter_drop_labels(detail->why->params, "io");
 	for (struct request *request = detail->why; request <= detail->slow; request++) {
 		narrow(top, detail->pane, request->params);
 		filter_set(request->params, detail->label, detail->pattern);

@@ -13,6 +13,8 @@
 
 #define DEFAULT_WINDOW_SECONDS 60
 #define REFRESH_MS 1000
+#define LONGEST_REFRESH_MS 5000
+#define REFRESHES_IN_A_WINDOW 600
 /* Keys wait while the daemon is being asked. */
 #define TOP_TIMEOUT_MS 3000
 
@@ -53,12 +55,22 @@ static bool terminal_is_gone(void)
 	return poll(&input, 1, 0) > 0 && input.revents & (POLLHUP | POLLERR | POLLNVAL);
 }
 
+/* A long window changes slowly, and costs the daemon more. */
+static int64_t refresh_ms(const struct top *top)
+{
+	int64_t ms = (int64_t)(top->window * 1000 / REFRESHES_IN_A_WINDOW);
+
+	if (!top->status->result || ms < REFRESH_MS)
+		return REFRESH_MS;
+	return ms < LONGEST_REFRESH_MS ? ms : LONGEST_REFRESH_MS;
+}
+
 /* Returns when the screen needs new answers. */
 static void take_keys(struct top *top)
 {
-	int64_t due = monotonic_ms() + REFRESH_MS;
+	int64_t due = monotonic_ms() + refresh_ms(top);
 
-	for (int64_t left = REFRESH_MS; left > 0 && !top->quit; left = due - monotonic_ms()) {
+	for (int64_t left = refresh_ms(top); left > 0 && !top->quit; left = due - monotonic_ms()) {
 		draw_screen(top);
 		timeout((int)left);
 

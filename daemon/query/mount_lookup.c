@@ -12,16 +12,6 @@
 #define COMPARED_BYTES 48
 #define QUOTED_BYTES 300
 
-void mount_tidy(char *path)
-{
-	char *out = path;
-
-	for (const char *in = path; *in; in++)
-		if (*in != '/' || (in[1] != '/' && (in[1] || out == path)))
-			*out++ = *in;
-	*out = '\0';
-}
-
 const struct filesystem *mount_lookup(const char *path)
 {
 	const struct filesystem *found = filesystem_by_mount_point(path);

@@ -6,8 +6,6 @@
 #include "daemon/mounts/filesystems.h"
 #include "proto/errors.h"
 
-/* Removes doubled and trailing slashes. */
-void mount_tidy(char *path);
 /* By a mount point, or by the name that it is shown under. NULL when there is none. */
 const struct filesystem *mount_lookup(const char *path);
 /* Whether a wildcard matches any of its mount points. */

@@ -31,7 +31,8 @@ class Relay(Resource):
                         upstream.send(line)
                         self.wfile.write(relay.edit(json.loads(line), upstream.receive()))
 
-        server = self.enter_context(socketserver.ThreadingUnixStreamServer(str(self.socket), Handler))
+        server = socketserver.ThreadingUnixStreamServer(str(self.socket), Handler)
+        self.enter_context(server)
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         self.callback(server.shutdown)
 

@@ -102,7 +102,8 @@ def test_fs_counts_errors(daemon, new_fs):
         while True:
             file.write(bytes(1 << 20))
     daemon.settle()
-    assert by(read_table(daemon.iolens("fs", small).stdout, "MOUNT"), "OP")["write"]["ERRORS"] == "1"
+    rows = by(read_table(daemon.iolens("fs", small).stdout, "MOUNT"), "OP")
+    assert rows["write"]["ERRORS"] == "1"
     assert read_table(daemon.iolens(small).stdout, "MOUNT")[0]["ERRORS"] == "1"
 
 
@@ -120,7 +121,8 @@ def test_overview_lists_idle_filesystems_and_disks(daemon, fs, new_fs):
     [row] = read_table(text, "MOUNT")
     assert (row["READ"], row["WRITE"]) == ("-", "-")
     assert [row["DISK"] for row in read_table(text, "DISK")] == [fs.disk.name]
-    assert {"stuck", "fs.latency", "block.latency"} <= set(json.loads(daemon.iolens("--json").stdout))
+    results = json.loads(daemon.iolens("--json").stdout)
+    assert "calls" in results["stuck"] and results["block.latency"]["kind"] == "histogram"
 
 
 def test_overview_shows_what_is_stuck_first(daemon, new_fs):
@@ -162,8 +164,8 @@ def test_hist_puts_a_power_of_two_in_the_bar_that_ends_with_it(daemon, fs, clean
 def test_hist_live_counts_from_its_start_to_ctrl_c(daemon, fs):
     name, folder = unique("live"), fs.new_folder()
     run_workload(folder, "fsync:5", name=name)
-    with subprocess.Popen([BIN / "iolens", "hist", "fs.latency", f"app={name}", "op=fsync", "--live"],
-                          env=client_environment(daemon.socket), text=True,
+    command = [BIN / "iolens", "hist", "fs.latency", f"app={name}", "op=fsync", "--live"]
+    with subprocess.Popen(command, env=client_environment(daemon.socket), text=True,
                           stdout=subprocess.PIPE, stderr=subprocess.PIPE) as hist:
         assert "Ctrl-C" in hist.stderr.readline()
         run_workload(fs.new_folder(), "fsync:23", name=name)
@@ -317,7 +319,8 @@ def test_every_way_to_write_a_time(daemon, cleanup):
                                                zoneinfo.ZoneInfo(zone))
         # On the day when the clocks change, that time of day may have come again since.
         latest = datetime.datetime.fromtimestamp(sent(f"{then:%H:%M}"), then.tzinfo)
-        assert latest.time() == then.time() and then.timestamp() <= latest.timestamp() <= time.time()
+        assert latest.time() == then.time()
+        assert then.timestamp() <= latest.timestamp() <= time.time()
 
 
 def test_warnings_say_how_complete_an_answer_is(daemon, fs, cleanup):

@@ -125,7 +125,8 @@ def test_a_mistyped_mount(daemon):
     for words in (["/dtaa"], ["fs", "/dtaa"], ["block", "/dtaa"], ["mounts", "/dtaa"],
                   ["get", "fs.latency", "count", "mount=/dtaa"], ["fs", "/", "/dtaa"],
                   ["fs", "mount!=/dtaa"]):
-        assert_refused(daemon.iolens(*words, check=False), 1, "/dtaa: No such file", "iolens mounts")
+        assert_refused(daemon.iolens(*words, check=False), 1, "/dtaa: No such file",
+                       "iolens mounts")
 
 
 def test_an_unmonitored_filesystem(daemon, folder):
@@ -137,7 +138,8 @@ def test_a_filesystem_that_failed_to_mount_is_not_its_parent(daemon, shared_fs, 
     empty = shared_fs("ext4").new_folder()
     (folder / "fstab").write_text(f"/dev/absent {empty} ext4 nofail 0 0\n")
     done = run("unshare", "--mount", "sh", "-c", 'mount --bind "$0" /etc/fstab && exec "$@"',
-               folder / "fstab", BIN / "iolens", "--socket", daemon.socket, "fs", empty, check=False)
+               folder / "fstab", BIN / "iolens", "--socket", daemon.socket, "fs", empty,
+               check=False)
     assert_refused(done, 1, "/etc/fstab", "not mounted")
 
 

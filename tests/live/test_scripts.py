@@ -58,13 +58,18 @@ def test_ranges(calm, fs, limits, state):
     assert check(calm, "fs.latency", "count", fs, "op=fsync", *limits.split())[0] == state
 
 
+def test_a_mount_point_may_end_in_a_slash(calm, fs):
+    assert check(calm, "fs.latency", "p99", f"mount={fs}/", "--crit", "1h")[0] == OK
+
+
 def test_thresholds_are_durations_sizes_or_percentages(calm, daemon, fs):
-    state, line = check(calm, "fs.latency", "p99", fs, "op=fsync", "--warn", "1ns", "--crit", "1.5m")
+    state, line = check(calm, "fs.latency", "p99", fs, "op=fsync", "--warn=1ns", "--crit=1.5m")
     p99 = daemon.row("fs.latency", where={**fs.where, "op": "fsync"}, window=3600)["p99"]
     seconds = re.search(r"p99=([\d.]+)s;0.000000001;90;0 count=200;", line)[1]
     assert (state, round(float(seconds) * 1e9)) == (WARNING, p99)
 
-    state, line = check(calm, "fs.bytes", "sum", fs, f"app={fs.app}", "--warn", "19K", "--crit", "20KiB")
+    state, line = check(calm, "fs.bytes", "sum", fs, f"app={fs.app}",
+                        "--warn", "19K", "--crit", "20KiB")
     assert state == WARNING and "is 20.0KiB" in line and "sum=20480B;19456;20480;0" in line
 
     share = ("fs.latency", "over_share", fs, "op=fsync", "--warn", "1%", "--crit", "5%")
@@ -116,7 +121,8 @@ def test_what_cannot_be_judged_is_unknown(calm, daemon, fs, new_fs, folder):
     ("unattributed", 150, False, OK),
 ])
 def test_over_one_percent_missing_is_unknown(calm, fs, field, amount, by_app, state):
-    calm.edits["query"] = lambda result: result.update({"lost": 0, "unattributed": 0, field: amount})
+    missing = {"lost": 0, "unattributed": 0, field: amount}
+    calm.edits["query"] = lambda result: result.update(missing)
     who = [f"app={fs.app}"] if by_app else []
     assert check(calm, "fs.latency", "p99", fs, "op=fsync", *who, "--crit", "1h")[0] == state
     if field == "lost":
