@@ -16,8 +16,6 @@ INIT = Path(__file__).with_name("init")
 BOOT_MODULES = ["virtio_pci", "9pnet_virtio", "9p", "overlay"]
 COMMAND_LINE = ("console=ttyS0 loglevel=5 panic=-1 oops=panic mitigations=off no_timer_check "
                 "tsc=reliable cryptomgr.notests init_on_alloc=0 audit=0 apparmor=0")
-SLOW_UNITS = ["systemd-udevd", "systemd-udev-trigger", "systemd-timesyncd", "systemd-binfmt",
-              "systemd-hwdb-update", "ldconfig", "lvm2-monitor", "blk-availability"]
 GUEST_FAILED = 125
 
 JOB = """\
@@ -111,20 +109,12 @@ def cpu_table(count):
     return table
 
 
-def command_line(machine):
-    words = [COMMAND_LINE]
-    if machine.possible_cpus:
-        words.append("acpi_apic_instance=2 maxcpus=2")
-    if machine.systemd:
-        words += [f"systemd.mask={unit}.service" for unit in SLOW_UNITS]
-    return " ".join([*words, machine.append])
-
-
 def qemu_command(machine, kernel, results, interactive):
+    cpus = "acpi_apic_instance=2 maxcpus=2" if machine.possible_cpus else ""
     command = ["qemu-system-x86_64", "-nodefaults", "-display", "none", "-no-reboot",
                "-nic", "none", "-m", machine.memory, "-accel", machine.accel, "-cpu", "max",
                "-kernel", kernel / "boot" / f"vmlinuz-{cache.release_of(kernel)}",
-               "-initrd", initramfs(kernel), "-append", command_line(machine),
+               "-initrd", initramfs(kernel), "-append", f"{COMMAND_LINE} {cpus} {machine.append}",
                "-serial", f"file:{results}/kernel.log",
                "-chardev", f"stdio,id=job,signal={'off' if interactive else 'on'}",
                "-serial", "chardev:job"]
