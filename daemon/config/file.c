@@ -68,7 +68,7 @@ static char *tidy_heading(char *line)
 	char *problem = draft_check_section(name);
 	size_t length = strlen(name);
 
-	memmove(line + 1, name, length);
+	memmove(line + 1, name, length + 1);
 	memcpy(line + 1 + length, "]", 2);
 	return problem;
 }
