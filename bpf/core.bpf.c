@@ -64,9 +64,9 @@ __noinline int census_step(void)
 	struct super_block *sb = (void *)node - bpf_core_field_offset(struct super_block, s_list);
 
 	/* The list's head is in the ring too, and is no superblock. */
-	if (BPF_CORE_READ(sb, s_root, d_sb) == sb)
+	if (PROBE(sb, s_root, d_sb) == sb)
 		fs_register((__u64)sb, 0);
-	census_next = (__u64)BPF_CORE_READ(node, next);
+	census_next = (__u64)PROBE(node, next);
 	if (census_next == census_first)
 		return CENSUS_DONE;
 	/* We hold no lock, so the entry may have been taken off the list. */

@@ -46,13 +46,12 @@ struct file_target {
 
 static __always_inline bool target_take_file(struct file_target *target, struct file *file)
 {
-	struct inode *inode = BPF_CORE_READ(file, f_inode);
-	struct address_space *mapping = BPF_CORE_READ(file, f_mapping);
+	struct inode *inode = PROBE(file, f_inode);
+	struct address_space *mapping = PROBE(file, f_mapping);
 
-	if (!mapping || BPF_CORE_READ(mapping, host) != inode || !inode)
+	if (!mapping || PROBE(mapping, host) != inode || !inode)
 		return false;
-	*target = (struct file_target){ (__u64)file, (__u64)inode,
-					(__u64)BPF_CORE_READ(inode, i_sb) };
+	*target = (struct file_target){ (__u64)file, (__u64)inode, (__u64)PROBE(inode, i_sb) };
 	return true;
 }
 
@@ -62,10 +61,9 @@ static __always_inline bool target_take_file(struct file_target *target, struct 
  */
 __noinline int target_look_beneath(struct file_target *target)
 {
-	if (!target ||
-	    BPF_CORE_READ((struct super_block *)target->sb, s_magic) != OVERLAYFS_SUPER_MAGIC)
+	if (!target || PROBE((struct super_block *)target->sb, s_magic) != OVERLAYFS_SUPER_MAGIC)
 		return 0;
-	void *data = BPF_CORE_READ((struct file *)target->file, private_data);
+	void *data = PROBE((struct file *)target->file, private_data);
 	struct file *pointed_to;
 
 	bpf_probe_read_kernel(&pointed_to, sizeof(pointed_to), data);
@@ -82,13 +80,12 @@ static __always_inline int target_of_descriptor(struct file_target *target,
 
 	if (!file)
 		return 0;
-	struct inode *inode = BPF_CORE_READ(file, f_inode);
-	__u32 type = BPF_CORE_READ(inode, i_mode) & S_IFMT;
+	struct inode *inode = PROBE(file, f_inode);
+	__u32 type = PROBE(inode, i_mode) & S_IFMT;
 
 	if (type != S_IFREG && (type != S_IFDIR || (op != OP_FSYNC && op != OP_GETATTR)))
 		return 0;
-	*target = (struct file_target){ (__u64)file, (__u64)inode,
-					(__u64)BPF_CORE_READ(inode, i_sb) };
+	*target = (struct file_target){ (__u64)file, (__u64)inode, (__u64)PROBE(inode, i_sb) };
 	int fs = fs_handle_of(target->sb, target->file);
 
 	return fs || type != S_IFREG ? fs : target_look_beneath(target);

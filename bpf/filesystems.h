@@ -92,9 +92,8 @@ static __always_inline bool fs_is_alive(__u64 address, const struct fs_identity 
 {
 	struct super_block *sb = (void *)address;
 
-	return BPF_CORE_READ(sb, s_active.counter) > 0 &&
-	       (__u64)BPF_CORE_READ(sb, s_root) == identity->root &&
-	       BPF_CORE_READ(sb, s_dev) == identity->dev;
+	return PROBE(sb, s_active.counter) > 0 && (__u64)PROBE(sb, s_root) == identity->root &&
+	       PROBE(sb, s_dev) == identity->dev;
 }
 
 __noinline int fs_retire(__u64 sb)
@@ -130,17 +129,16 @@ static __always_inline void fs_retire_dead(void)
 static __always_inline void fs_describe(struct fs_record *record, struct super_block *sb,
 					__u64 vfsmount)
 {
-	record->dev = BPF_CORE_READ(sb, s_dev);
+	record->dev = PROBE(sb, s_dev);
 	record->born_ns = bpf_ktime_get_ns();
-	bpf_probe_read_kernel_str(record->fstype, sizeof(record->fstype),
-				  BPF_CORE_READ(sb, s_type, name));
+	bpf_probe_read_kernel_str(record->fstype, sizeof(record->fstype), PROBE(sb, s_type, name));
 	BPF_CORE_READ_STR_INTO(&record->name, sb, s_id);
 	/* The daemon names it by this if it is gone again before mountinfo is read. */
-	if (vfsmount && BPF_CORE_READ((struct vfsmount *)vfsmount, mnt_sb) == sb) {
+	if (vfsmount && PROBE((struct vfsmount *)vfsmount, mnt_sb) == sb) {
 		struct mount *mount = (void *)(vfsmount - bpf_core_field_offset(struct mount, mnt));
 
-		record->mount_namespace = BPF_CORE_READ(mount, mnt_ns, ns.inum);
-		path_walk(&record->mount, (__u64)BPF_CORE_READ(mount, mnt.mnt_root), (__u64)mount);
+		record->mount_namespace = PROBE(mount, mnt_ns, ns.inum);
+		path_walk(&record->mount, (__u64)PROBE(mount, mnt.mnt_root), (__u64)mount);
 	}
 	STORE_RELEASE(record->ready, true);
 }
@@ -149,7 +147,7 @@ static __always_inline void fs_describe(struct fs_record *record, struct super_b
 __noinline int fs_register(__u64 address, __u64 vfsmount)
 {
 	struct super_block *sb = (void *)address;
-	__u32 type = fs_type_of(BPF_CORE_READ(sb, s_magic));
+	__u32 type = fs_type_of(PROBE(sb, s_magic));
 
 	if (type == FS_TYPE_NONE)
 		return 0;
@@ -159,8 +157,7 @@ __noinline int fs_register(__u64 address, __u64 vfsmount)
 		return known->handle;
 	if (known)
 		fs_retire(address);
-	struct fs_identity identity = { (__u64)BPF_CORE_READ(sb, s_root),
-					BPF_CORE_READ(sb, s_dev) };
+	struct fs_identity identity = { (__u64)PROBE(sb, s_root), PROBE(sb, s_dev) };
 
 	if (!identity.root || !fs_is_alive(address, &identity))
 		return 0;
@@ -183,10 +180,9 @@ __noinline int fs_register(__u64 address, __u64 vfsmount)
 /* The caller must hold the superblock in use, as a call on it does. `file` may be 0. */
 __noinline int fs_handle_uncached(__u64 sb, __u64 file)
 {
-	if (fs_type_of(BPF_CORE_READ((struct super_block *)sb, s_magic)) == FS_TYPE_NONE)
+	if (fs_type_of(PROBE((struct super_block *)sb, s_magic)) == FS_TYPE_NONE)
 		return 0;
-	int handle =
-		fs_register(sb, file ? (__u64)BPF_CORE_READ((struct file *)file, f_path.mnt) : 0);
+	int handle = fs_register(sb, file ? (__u64)PROBE((struct file *)file, f_path.mnt) : 0);
 
 	if (handle > 0)
 		WRITE_ONCE(*fs_cache_entry(sb), fs_cache_tag(sb) | handle);

@@ -169,10 +169,10 @@ __noinline int settle_unusual(struct call *call, __s64 result)
 
 	if (result < 0)
 		return result != -ENOENT;
-	if (!(BPF_CORE_READ(file, f_mode) & FMODE_OPENED))
+	if (!(PROBE(file, f_mode) & FMODE_OPENED))
 		return false;
-	call->inode = (__u64)BPF_CORE_READ(file, f_inode);
-	return (BPF_CORE_READ((struct inode *)call->inode, i_mode) & S_IFMT) == S_IFREG;
+	call->inode = (__u64)PROBE(file, f_inode);
+	return (PROBE((struct inode *)call->inode, i_mode) & S_IFMT) == S_IFREG;
 }
 
 static __always_inline int leave(bool typed, __u64 frame, __s64 result)

@@ -71,12 +71,11 @@ static __always_inline void begin_by_descriptor(struct task_struct *task, struct
 	call->file = target.file;
 	call->inode = target.inode;
 	if (op == OP_READ) {
-		call->io = BPF_CORE_READ((struct file *)target.file, f_flags) & O_DIRECT
-				   ? IO_DIRECT
-				   : IO_CACHED;
+		call->io = PROBE((struct file *)target.file, f_flags) & O_DIRECT ? IO_DIRECT
+										 : IO_CACHED;
 		call->read_bytes = bytes_read_by(task);
 	} else if (op == OP_WRITE) {
-		__u32 flags = BPF_CORE_READ((struct file *)target.file, f_flags);
+		__u32 flags = PROBE((struct file *)target.file, f_flags);
 		bool synchronous =
 			flags & O_DSYNC ||
 			(kind == SYSCALL_WRITE_FLAGS &&
@@ -165,7 +164,7 @@ __noinline int place_opened_file(struct call *call, __u32 fd)
 
 	if (fs == FS_TABLE_FULL)
 		count_loss(COLLECTOR_FS, LOSS_FILESYSTEMS_FULL);
-	if (!call || !is_ours(fs) || BPF_CORE_READ((struct file *)target.file, f_flags) & O_PATH)
+	if (!call || !is_ours(fs) || PROBE((struct file *)target.file, f_flags) & O_PATH)
 		return 0;
 	call->file = target.file;
 	call->inode = target.inode;
@@ -226,13 +225,13 @@ static __always_inline int mark(enum fs_op op, __u64 inode, __u64 dentry)
 
 	if (!call || call->fs || call->op != op || call->frame != FRAME_OF_SYSCALL)
 		return 0;
-	int fs = fs_handle_of((__u64)BPF_CORE_READ((struct inode *)inode, i_sb), 0);
+	int fs = fs_handle_of((__u64)PROBE((struct inode *)inode, i_sb), 0);
 
 	if (!is_ours(fs))
 		return 0;
 	place_late(call, fs);
 	if (dentry) {
-		call->inode = (__u64)BPF_CORE_READ((struct dentry *)dentry, d_inode);
+		call->inode = (__u64)PROBE((struct dentry *)dentry, d_inode);
 		call->file = dentry;
 		call->flags = CALL_BY_DENTRY;
 	}

@@ -198,7 +198,6 @@ struct task_struct {
 	struct thread_info thread_info;
 	unsigned int __state;
 	unsigned int flags;
-	int on_cpu;
 	struct sched_entity se;
 	struct task_group *sched_task_group;
 	unsigned short migration_disabled;
@@ -249,11 +248,19 @@ struct bpf_iter__task {
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 
+/* BPF_CORE_READ() takes any field in its first argument for a kernel's too, so evaluate it first.
+ */
+#define PROBE(pointer, ...)                                                                        \
+	({                                                                                         \
+		typeof(pointer) probed_ = (pointer);                                               \
+		BPF_CORE_READ(probed_, __VA_ARGS__);                                               \
+	})
+
 /*
  * A field of a kernel object. `typed` is a constant: true where the verifier knows the pointer's
  * type and allows a plain load, which costs a tenth of a helper call.
  */
-#define FIELD(typed, pointer, field) ((typed) ? (pointer)->field : BPF_CORE_READ(pointer, field))
+#define FIELD(typed, pointer, field) ((typed) ? (pointer)->field : PROBE(pointer, field))
 
 /* A pointer as a number that the verifier lets us hash, and pass to a global function. */
 static __always_inline __u64 address_of(const void *pointer)

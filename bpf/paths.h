@@ -18,19 +18,19 @@ __noinline int path_step(struct kernel_path *path, struct path_cursor *cursor)
 	struct dentry *dentry = (void *)cursor->dentry;
 	struct mount *mount = (void *)cursor->mount;
 
-	if (mount && dentry == BPF_CORE_READ(mount, mnt.mnt_root)) {
-		cursor->dentry = (__u64)BPF_CORE_READ(mount, mnt_mountpoint);
-		cursor->mount = (__u64)BPF_CORE_READ(mount, mnt_parent);
+	if (mount && dentry == PROBE(mount, mnt.mnt_root)) {
+		cursor->dentry = (__u64)PROBE(mount, mnt_mountpoint);
+		cursor->mount = (__u64)PROBE(mount, mnt_parent);
 		path->complete = cursor->mount == (__u64)mount;
 		return !path->complete;
 	}
-	cursor->dentry = (__u64)BPF_CORE_READ(dentry, d_parent);
+	cursor->dentry = (__u64)PROBE(dentry, d_parent);
 	if (cursor->dentry == (__u64)dentry) {
 		/* A dentry made from a file handle is its own parent too. */
-		path->complete = dentry == BPF_CORE_READ(dentry, d_sb, s_root);
+		path->complete = dentry == PROBE(dentry, d_sb, s_root);
 		return false;
 	}
-	const unsigned char *name = BPF_CORE_READ(dentry, d_name.name);
+	const unsigned char *name = PROBE(dentry, d_name.name);
 	__u64 length = path->length;
 
 	barrier_var(length);

@@ -7,7 +7,7 @@
 
 static __always_inline struct dentry *first_alias(struct inode *inode)
 {
-	void *alias = BPF_CORE_READ(inode, i_dentry.first);
+	void *alias = PROBE(inode, i_dentry.first);
 
 	if (!alias)
 		return NULL;
@@ -28,22 +28,21 @@ __noinline int report_file(struct call_report *report, __u64 address, __u64 file
 	report->path.complete = false;
 	if (!inode)
 		return 0;
-	struct dentry *dentry = flags & CALL_BY_DENTRY
-					? (void *)file
-					: BPF_CORE_READ((struct file *)file, f_path.dentry);
+	struct dentry *dentry =
+		flags & CALL_BY_DENTRY ? (void *)file : PROBE((struct file *)file, f_path.dentry);
 
-	report->inode = BPF_CORE_READ(inode, i_ino);
+	report->inode = PROBE(inode, i_ino);
 	/* Under an overlay the file's own dentry may be the overlay's. */
-	if (BPF_CORE_READ(dentry, d_inode) != inode && !(flags & CALL_BY_DENTRY))
+	if (PROBE(dentry, d_inode) != inode && !(flags & CALL_BY_DENTRY))
 		dentry = first_alias(inode);
-	if (flags & CALL_BY_DENTRY || BPF_CORE_READ(dentry, d_inode) == inode)
+	if (flags & CALL_BY_DENTRY || PROBE(dentry, d_inode) == inode)
 		path_walk(&report->path, (__u64)dentry, 0);
 	return 0;
 }
 
 static __always_inline void report_task(struct call_report *report, struct task_struct *task)
 {
-	who_is(&report->who, task);
+	who_read(&report->who, task);
 	report->pid = task->tgid;
 	report->tid = task->pid;
 	report->uid = task->real_cred->uid.val;

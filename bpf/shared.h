@@ -46,17 +46,21 @@ static __always_inline void count_loss(__u32 source, enum loss_reason reason)
 }
 
 /* Read afresh each time: no copy can be out of date after an exec, a rename or a cgroup move. */
-static __always_inline void who_is(struct who *who, struct task_struct *task)
+static __always_inline void who_read(struct who *who, struct task_struct *task)
 {
-	if (!attribution) {
-		*who = (struct who){};
-		return;
-	}
 	const __u64 *comm = (const __u64 *)task->group_leader->comm;
 
 	who->cgroup_id = task->cgroups->dfl_cgrp->kn->id;
 	who->comm_words[0] = comm[0];
 	who->comm_words[1] = comm[1];
+}
+
+static __always_inline void who_is(struct who *who, struct task_struct *task)
+{
+	if (attribution)
+		who_read(who, task);
+	else
+		*who = (struct who){};
 }
 
 #endif

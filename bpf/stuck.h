@@ -66,7 +66,7 @@ static __always_inline bool describe_timed(struct task_struct *task, struct call
 /* A task that hangs where no hook has seen it: on a frozen filesystem, a lock or a lookup. */
 static __always_inline bool describe_untimed(struct task_struct *task, __u64 now)
 {
-	if (!is_uninterruptible(task) || task->flags & PF_KTHREAD || task->on_cpu)
+	if (!is_uninterruptible(task) || task->flags & PF_KTHREAD)
 		return false;
 	__u64 sleeps = task->nvcsw;
 	__s64 asleep = time_asleep(task);

@@ -100,9 +100,9 @@ __noinline int has_been_throttled(__u64 address)
 	if (!bpf_core_field_exists(group->cfs_bandwidth.nr_throttled))
 		return false;
 	for (int depth = 0; depth < CGROUP_DEPTH && group; depth++) {
-		if (BPF_CORE_READ(group, cfs_bandwidth.nr_throttled))
+		if (PROBE(group, cfs_bandwidth.nr_throttled))
 			return true;
-		group = BPF_CORE_READ(group, parent);
+		group = PROBE(group, parent);
 	}
 	return group != NULL;
 }

@@ -28,4 +28,8 @@ void loss_add(const char *source, const char *reason, uint64_t count);
 const struct loss *loss_at(size_t index);
 struct own_cost own_cost(void);
 
+struct store;
+/* Adds what was lost since the last tick to `self.lost`. */
+void losses_store(struct store *store);
+
 #endif

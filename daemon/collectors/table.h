@@ -31,6 +31,7 @@ void collectors_reload(const struct config *config);
 void collectors_tick(uint64_t now_ns);
 /* Closes its handles, so the loop must turn once more. Safe after a failed start. */
 void collectors_stop(void);
+uv_loop_t *collectors_loop(void);
 
 /* for_ns of 0 makes the change last. The status tells whether it worked. */
 void collector_switch(enum collector_id id, bool on, uint64_t for_ns);

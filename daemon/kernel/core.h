@@ -7,9 +7,8 @@
 #include <uv.h>
 
 #include "bpf/layout.h"
+#include "core.skel.h"
 #include "daemon/config/config.h"
-
-struct core_bpf;
 
 /* Valid between core_start() and core_stop(). */
 struct core {
@@ -21,6 +20,8 @@ struct core {
 	struct call *calls;
 	struct cpu_state *cpus;
 	uint32_t cpu_count; /* possible ones */
+	uint64_t mapped_bytes;
+	uint32_t generation; /* changes when an object is loaded or forgotten */
 };
 
 extern struct core core;
@@ -35,6 +36,7 @@ void core_stop(void);
  */
 int core_load(struct bpf_object *object);
 void core_forget(struct bpf_object *object);
+bool core_owns_map(const char *name);
 /* The index-th loaded object, the core first; NULL past the end. */
 struct bpf_object *core_object_at(size_t index);
 

@@ -35,6 +35,7 @@ struct filesystem {
 	struct disk_use *disks;
 	size_t disk_count;
 	bool in_container;
+	uint8_t searches; /* of other namespaces, for one that the host has not mounted */
 	uint64_t seen_ns;
 	uint64_t monitored_ns; /* since when the fs collector has timed it; 0: never */
 	uint64_t unmounted_ns; /* 0 while it is mounted */

@@ -6,12 +6,13 @@
 #include <uv.h>
 
 #include "daemon/config/config.h"
+#include "daemon/mounts/events.h"
 #include "daemon/mounts/filesystems.h"
 #include "daemon/store/store.h"
 
-typedef void mount_listener(const struct mount_event *event, void *context);
-
-int mount_watch_start(uv_loop_t *loop, const struct config *config, struct store *store);
+/* Returns 0, or a negative errno after logging it. `changed` follows each change of the table. */
+int mount_watch_start(uv_loop_t *loop, const struct config *config, struct store *store,
+		      void (*changed)(void));
 void mount_watch_stop(void);
 void mount_watch_tick(uint64_t now_ns);
 /* Takes in any change that is still waiting. Call it before answering about mount points. */
@@ -19,10 +20,5 @@ void mount_watch_catch_up(void);
 
 /* The filesystem that a BPF program numbered, or NULL. */
 struct filesystem *mount_watch_resolve(uint32_t kernel_id);
-
-/* Recent events, oldest first. */
-size_t mount_event_count(void);
-const struct mount_event *mount_event_at(size_t index);
-void mount_watch_listen(mount_listener *listener, void *context);
 
 #endif

@@ -1,0 +1,222 @@
+// SPDX-License-Identifier: MIT
+#include "daemon/kernel/core.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "daemon/kernel/hooks.h"
+#include "daemon/kernel/privileges.h"
+#include "daemon/runtime/log.h"
+#include "proto/memory.h"
+
+#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
+/* Every operation and kind of I/O once, so that folded rows always find room. */
+#define FALLBACK_ROWS_PER_FILESYSTEM 12
+#define MIN_FALLBACK_ROWS 2048
+/* Room for filesystems that came and went while the daemon was not looking. */
+#define SPARE_FS_RECORDS 1024
+
+struct core core;
+
+static struct bpf_object **objects;
+static size_t object_count;
+static struct hook switch_hook;
+static struct {
+	void *start;
+	size_t size;
+} mappings[4];
+static size_t mapping_count;
+
+/* Failing to load is how features are found out, so libbpf's own words are only for --verbose. */
+static int print_libbpf(enum libbpf_print_level level, const char *format, va_list args)
+{
+	char *text;
+
+	if (level != LIBBPF_WARN || vasprintf(&text, format, args) < 0)
+		return 0;
+	for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
+		if (*line)
+			log_debug("%s", line);
+	free(text);
+	return 0;
+}
+
+static void remember(struct bpf_object *object)
+{
+	objects = xreallocarray(objects, object_count + 1, sizeof(struct bpf_object *));
+	objects[object_count++] = object;
+}
+
+static void *map_array(const struct bpf_map *map)
+{
+	size_t size = (size_t)bpf_map__max_entries(map) * bpf_map__value_size(map);
+	void *start = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(map), 0);
+
+	if (start == MAP_FAILED)
+		return NULL;
+	mappings[mapping_count].start = start;
+	mappings[mapping_count++].size = size;
+	core.mapped_bytes += size;
+	return start;
+}
+
+static void size_maps(const struct config *config)
+{
+	struct core_bpf *object = core.object;
+	struct shared_state *shared = &object->data_shared->shared;
+	uint32_t fallback_rows = config->max_filesystems * FALLBACK_ROWS_PER_FILESYSTEM;
+	uint32_t lane_sets = 1;
+
+	while (lane_sets < core.cpu_count && lane_sets < MAX_LANE_SETS)
+		lane_sets *= 2;
+	/* Probing needs free slots, however the limits are set. */
+	if (fallback_rows < config->rows + MIN_FALLBACK_ROWS)
+		fallback_rows = config->rows + MIN_FALLBACK_ROWS;
+	shared->lane_set_mask = lane_sets - 1;
+	shared->first_common_row = lane_sets * LANES_PER_CPU;
+	shared->common_rows = config->rows + fallback_rows;
+	shared->who_row_quota = config->rows;
+	core.row_count = shared->first_common_row + shared->common_rows;
+	object->rodata->attribution = config->collectors[COLLECTOR_SCHED].attribution;
+
+	bpf_map__set_max_entries(object->maps.rows, core.row_count);
+	bpf_map__set_max_entries(object->maps.rows_in_use, (core.row_count + 63) / 64);
+	bpf_map__set_max_entries(object->maps.calls, CALL_SLOTS);
+	bpf_map__set_max_entries(object->maps.cpus, core.cpu_count);
+	bpf_map__set_max_entries(object->maps.fs_handles, config->max_filesystems);
+	bpf_map__set_max_entries(object->maps.fs_records,
+				 config->max_filesystems + SPARE_FS_RECORDS);
+}
+
+static int load_core(const struct config *config)
+{
+	int cpus = libbpf_num_possible_cpus();
+
+	if (cpus < 0)
+		return cpus;
+	core.cpu_count = (uint32_t)cpus;
+	core.object = core_bpf__open();
+	if (!core.object)
+		return -errno;
+	size_maps(config);
+	int error = core_bpf__load(core.object);
+
+	if (error)
+		return error;
+	remember(core.object->obj);
+	core.shared = &core.object->data_shared->shared;
+	core.rows = map_array(core.object->maps.rows);
+	core.rows_in_use = map_array(core.object->maps.rows_in_use);
+	core.calls = map_array(core.object->maps.calls);
+	core.cpus = map_array(core.object->maps.cpus);
+	return mapping_count == ARRAY_SIZE(mappings) ? 0 : -errno;
+}
+
+int core_start(const struct config *config)
+{
+	libbpf_set_print(print_libbpf);
+	if (!may_trace()) {
+		log_error("no privileges to trace the kernel: run iolensd as root (with sudo), or "
+			  "give it CAP_BPF and CAP_PERFMON");
+		return -EPERM;
+	}
+	if (!kernel_has_btf(KERNEL_BTF)) {
+		log_error("this kernel has no BTF (" KERNEL_BTF
+			  " is missing or empty): use a kernel built with CONFIG_DEBUG_INFO_BTF=y; "
+			  "in a container, mount the host's /sys");
+		return -ENOENT;
+	}
+	int error = load_core(config);
+
+	if (error)
+		log_error("cannot load the BPF programs: %s; iolens needs Linux 5.15 or newer, and "
+			  "--verbose shows the kernel's own words",
+			  bpf_failure_text(error));
+	return error;
+}
+
+void core_stop(void)
+{
+	hook_detach(&switch_hook);
+	while (mapping_count) {
+		mapping_count--;
+		munmap(mappings[mapping_count].start, mappings[mapping_count].size);
+	}
+	core_bpf__destroy(core.object);
+	free(objects);
+	objects = NULL;
+	object_count = 0;
+	core = (struct core){ 0 };
+}
+
+bool core_owns_map(const char *name)
+{
+	return strcmp(name, ".data.shared") == 0 ||
+	       (!strchr(name, '.') && bpf_object__find_map_by_name(core.object->obj, name));
+}
+
+int core_load(struct bpf_object *object)
+{
+	struct bpf_map *map;
+	int error = 0;
+
+	bpf_object__for_each_map (map, object) {
+		const char *name = bpf_map__name(map);
+
+		if (!error && core_owns_map(name))
+			error = bpf_map__reuse_fd(
+				map, bpf_object__find_map_fd_by_name(core.object->obj, name));
+	}
+	if (!error)
+		error = bpf_object__load(object);
+	if (!error) {
+		remember(object);
+		core.generation++;
+	}
+	return error;
+}
+
+void core_forget(struct bpf_object *object)
+{
+	for (size_t i = 0; i < object_count; i++)
+		if (objects[i] == object) {
+			objects[i] = objects[--object_count];
+			core.generation++;
+			return;
+		}
+}
+
+struct bpf_object *core_object_at(size_t index)
+{
+	return index < object_count ? objects[index] : NULL;
+}
+
+int core_run(const struct bpf_program *program, uint64_t argument, int cpu)
+{
+	struct bpf_test_run_opts run = {
+		.sz = sizeof(run),
+		.ctx_in = &argument,
+		.ctx_size_in = sizeof(argument),
+		.flags = cpu < 0 ? 0 : BPF_F_TEST_RUN_ON_CPU,
+		.cpu = cpu < 0 ? 0 : (uint32_t)cpu,
+	};
+	int error = bpf_prog_test_run_opts(bpf_program__fd(program), &run);
+
+	return error ? error : (int)run.retval;
+}
+
+int core_update_switch_hook(void)
+{
+	if (!core.shared->split_calls && !core.shared->run_queue) {
+		hook_detach(&switch_hook);
+		return 0;
+	}
+	if (switch_hook.link)
+		return 0;
+	memset(core.cpus, 0, core.cpu_count * sizeof(*core.cpus));
+	return hook_attach(&switch_hook, core.object->progs.iolens_switch);
+}

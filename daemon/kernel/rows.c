@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: MIT
+#include "daemon/kernel/rows.h"
+
+#include <string.h>
+
+#include "daemon/kernel/core.h"
+
+/* A program holds a row for nanoseconds, unless it was preempted. */
+#define LOCK_TRIES 2000
+
+static bool lock(struct kernel_row *row)
+{
+	for (int tries = 0; tries < LOCK_TRIES; tries++) {
+		__u64 seen = __atomic_load_n(&row->lock, __ATOMIC_RELAXED);
+
+		if (seen > ROW_BUSY &&
+		    __atomic_compare_exchange_n(&row->lock, &seen, ROW_BUSY, false,
+						__ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
+			return true;
+	}
+	return false;
+}
+
+static bool is_rationed(uint32_t index, const struct kernel_row *row)
+{
+	return index >= core.shared->first_common_row && row->key.who.cgroup_id &&
+	       row->key.who.cgroup_id != WHO_FOLDED;
+}
+
+void rows_drain(void (*take)(const struct kernel_row *row, void *context), void *context)
+{
+	for (uint32_t word = 0; word * 64 < core.row_count; word++) {
+		uint64_t *in_use = &core.rows_in_use[word];
+
+		if (!__atomic_load_n(in_use, __ATOMIC_RELAXED))
+			continue;
+		for (uint64_t bits = __atomic_exchange_n(in_use, 0, __ATOMIC_ACQUIRE); bits;
+		     bits &= bits - 1) {
+			uint32_t index = word * 64 + (uint32_t)__builtin_ctzll(bits);
+			struct kernel_row *row = &core.rows[index];
+
+			if (!lock(row)) {
+				__atomic_fetch_or(in_use, bits & -bits, __ATOMIC_RELAXED);
+				continue;
+			}
+			struct kernel_row copy = *row;
+
+			memset(&row->hash, 0, sizeof(*row) - offsetof(struct kernel_row, hash));
+			__atomic_store_n(&row->lock, ROW_FREE, __ATOMIC_RELEASE);
+			if (is_rationed(index, &copy))
+				__atomic_fetch_sub(&core.shared->who_rows, 1, __ATOMIC_RELAXED);
+			take(&copy, context);
+		}
+	}
+}
+
+void row_add_histogram(struct store *store, const struct series_key *key,
+		       const struct kernel_row *row, uint64_t sum)
+{
+	struct bucket_count buckets[ROW_SLOTS];
+	size_t count = 0;
+
+	for (uint32_t slot = 0; slot < ROW_SLOTS; slot++) {
+		uint32_t held = row->slots[slot];
+
+		if (held)
+			buckets[count++] = (struct bucket_count){
+				.bucket = (held & SLOT_PAGE_MASK) * ROW_SLOTS + slot,
+				.count = held >> SLOT_PAGE_BITS,
+			};
+	}
+	if (count)
+		store_add_histogram(store, key, sum, buckets, count);
+}

@@ -1,0 +1,234 @@
+// SPDX-License-Identifier: MIT
+#include "daemon/kernel/waits.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "daemon/kernel/core.h"
+#include "daemon/runtime/log.h"
+#include "proto/memory.h"
+
+#define LINES_PER_PIECE 8192
+#define LONGEST_FUNCTION 65536
+
+/* In the order of strcmp(). Callers are listed too where the compiler may inline the one that
+ * sleeps. */
+static const struct wait_function {
+	const char *name;
+	enum cause cause;
+} functions[] = {
+	{ "__jbd2_log_wait_for_space", CAUSE_JOURNAL },
+	{ "__nfs_commit_inode", CAUSE_NETWORK },
+	{ "__rpc_execute", CAUSE_NETWORK },
+	{ "__xfs_iunpin_wait", CAUSE_JOURNAL },
+	{ "add_transaction_credits", CAUSE_JOURNAL },
+	{ "balance_dirty_pages", CAUSE_DIRTY },
+	{ "balance_dirty_pages_ratelimited", CAUSE_DIRTY },
+	{ "balance_dirty_pages_ratelimited_flags", CAUSE_DIRTY },
+	{ "btrfs_commit_transaction", CAUSE_JOURNAL },
+	{ "btrfs_start_ordered_extent", CAUSE_DISK },
+	{ "btrfs_start_ordered_extent_nowriteback", CAUSE_DISK },
+	{ "btrfs_sync_log", CAUSE_JOURNAL },
+	{ "btrfs_wait_for_commit", CAUSE_JOURNAL },
+	{ "ceph_mdsc_wait_request", CAUSE_NETWORK },
+	{ "ceph_osdc_wait_request", CAUSE_NETWORK },
+	{ "compound_send_recv", CAUSE_NETWORK },
+	{ "dmu_tx_delay", CAUSE_DIRTY },
+	{ "dmu_tx_wait", CAUSE_DIRTY },
+	{ "do_get_write_access", CAUSE_JOURNAL },
+	{ "ext4_fc_commit", CAUSE_JOURNAL },
+	{ "f2fs_issue_checkpoint", CAUSE_JOURNAL },
+	{ "f2fs_issue_flush", CAUSE_DISK },
+	{ "f2fs_write_checkpoint", CAUSE_JOURNAL },
+	{ "jbd2_complete_transaction", CAUSE_JOURNAL },
+	{ "jbd2_fc_begin_commit", CAUSE_JOURNAL },
+	{ "jbd2_journal_stop", CAUSE_JOURNAL },
+	{ "jbd2_log_wait_commit", CAUSE_JOURNAL },
+	{ "nfs4_delay", CAUSE_NETWORK },
+	{ "nfs4_wait_clnt_recover", CAUSE_NETWORK },
+	{ "nfs_direct_wait", CAUSE_NETWORK },
+	{ "nfs_file_direct_read", CAUSE_NETWORK },
+	{ "nfs_file_direct_write", CAUSE_NETWORK },
+	{ "nfs_wait_bit_killable", CAUSE_NETWORK },
+	{ "nfs_wait_on_request", CAUSE_NETWORK },
+	{ "rpc_wait_bit_killable", CAUSE_NETWORK },
+	{ "rpc_wait_for_completion_task", CAUSE_NETWORK },
+	{ "start_this_handle", CAUSE_JOURNAL },
+	{ "submit_bio_wait", CAUSE_DISK },
+	{ "txg_wait_synced", CAUSE_JOURNAL },
+	{ "txg_wait_synced_impl", CAUSE_JOURNAL },
+	{ "wait_current_trans", CAUSE_JOURNAL },
+	{ "wait_for_free_credits", CAUSE_NETWORK },
+	{ "wait_for_response", CAUSE_NETWORK },
+	{ "wait_log_commit", CAUSE_JOURNAL },
+	{ "wait_transaction_locked", CAUSE_JOURNAL },
+	{ "wait_transaction_switching", CAUSE_JOURNAL },
+	{ "xfs_buf_iowait", CAUSE_DISK },
+	{ "xfs_buf_wait_unpin", CAUSE_JOURNAL },
+	{ "xfs_iunpin_wait", CAUSE_JOURNAL },
+	{ "xfs_log_force", CAUSE_JOURNAL },
+	{ "xfs_log_force_seq", CAUSE_JOURNAL },
+	{ "xlog_cil_commit", CAUSE_JOURNAL },
+	{ "xlog_cil_force_seq", CAUSE_JOURNAL },
+	{ "xlog_force_lsn", CAUSE_JOURNAL },
+	{ "xlog_grant_head_wait", CAUSE_JOURNAL },
+	{ "xlog_wait_on_iclog", CAUSE_JOURNAL },
+	{ "zil_commit", CAUSE_JOURNAL },
+	{ "zil_commit_impl", CAUSE_JOURNAL },
+	{ "zio_wait", CAUSE_DISK },
+};
+
+static FILE *symbols;
+static uint64_t modules_seen;
+static struct wait_ranges found;
+static size_t found_count;
+/* Of every function: one ends where the next begins, and modules list theirs in no order. */
+static uint64_t *addresses;
+static size_t address_count, address_capacity;
+static unsigned int causes_found;
+
+static uint64_t fingerprint_modules(void)
+{
+	FILE *modules = fopen("/proc/modules", "re");
+	uint64_t hash = 1;
+	char line[1024];
+
+	/* Names and addresses; the use counts between them change all the time. */
+	while (modules && fgets(line, sizeof(line), modules)) {
+		const char *address = strstr(line, " 0x");
+
+		for (const char *c = line; *c && *c != ' '; c++)
+			hash = hash * 31 + (unsigned char)*c;
+		hash = hash * 31 + (address ? strtoull(address, NULL, 16) : 0);
+	}
+	if (modules)
+		fclose(modules);
+	return hash;
+}
+
+static void end_search(void)
+{
+	if (symbols)
+		fclose(symbols);
+	free(addresses);
+	symbols = NULL;
+	addresses = NULL;
+	found_count = address_count = address_capacity = 0;
+}
+
+void waits_refresh(void)
+{
+	uint64_t modules = fingerprint_modules();
+
+	if (modules == modules_seen)
+		return;
+	modules_seen = modules;
+	end_search();
+	symbols = fopen("/proc/kallsyms", "re");
+}
+
+static int compare_name(const void *name, const void *function)
+{
+	return strcmp(name, ((const struct wait_function *)function)->name);
+}
+
+static void take_symbol(char *line)
+{
+	char *rest;
+	uint64_t address = strtoull(line, &rest, 16);
+
+	if (!address || strlen(rest) < 4 || !strchr("tTwW", rest[1]))
+		return;
+	if (address_count == address_capacity) {
+		address_capacity = address_capacity * 2 + LINES_PER_PIECE;
+		addresses = xreallocarray(addresses, address_capacity, sizeof(*addresses));
+	}
+	addresses[address_count++] = address;
+	char *name = rest + 3;
+
+	/* A copy that the compiler made, such as NAME.isra.0, counts as the function. */
+	name[strcspn(name, ".\t\n")] = '\0';
+	const struct wait_function *function =
+		bsearch(name, functions, ARRAY_SIZE(functions), sizeof(*functions), compare_name);
+
+	if (!function || found_count == WAIT_RANGES)
+		return;
+	size_t place = found_count++;
+
+	for (; place && found.ranges[place - 1].start > address; place--)
+		found.ranges[place] = found.ranges[place - 1];
+	found.ranges[place].start = address;
+	found.ranges[place].size = LONGEST_FUNCTION;
+	found.ranges[place].cause = function->cause;
+}
+
+static void end_range_at(uint64_t address)
+{
+	size_t low = 0;
+
+	for (size_t high = found_count; low < high;) {
+		size_t middle = (low + high) / 2;
+
+		if (found.ranges[middle].start < address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (low && address - found.ranges[low - 1].start < found.ranges[low - 1].size)
+		found.ranges[low - 1].size = (uint32_t)(address - found.ranges[low - 1].start);
+}
+
+static void publish(void)
+{
+	uint8_t spare = !core.shared->wait_ranges_in_use;
+
+	for (size_t i = 0; i < address_count; i++)
+		end_range_at(addresses[i]);
+	causes_found = 0;
+	for (size_t i = 0; i < WAIT_RANGES; i++)
+		if (i < found_count) {
+			causes_found |= 1U << found.ranges[i].cause;
+		} else {
+			found.ranges[i].start = UINT64_MAX;
+			found.ranges[i].size = 0;
+		}
+	core.shared->wait_ranges[spare] = found;
+	__atomic_store_n(&core.shared->wait_ranges_in_use, spare, __ATOMIC_RELEASE);
+	core.shared->wait_ranges_known = found_count > 0;
+	if (!found_count)
+		log_warn("/proc/kallsyms shows no addresses, so waits for the journal and for "
+			 "dirty pages count as `other`: give the daemon CAP_SYSLOG, and keep "
+			 "kernel.kptr_restrict below 2");
+}
+
+bool waits_work(void)
+{
+	char line[1024];
+
+	if (!symbols)
+		return false;
+	for (int lines = 0; lines < LINES_PER_PIECE; lines++) {
+		if (!fgets(line, sizeof(line), symbols)) {
+			publish();
+			end_search();
+			break;
+		}
+		take_symbol(line);
+	}
+	return true;
+}
+
+void waits_stop(void)
+{
+	end_search();
+	modules_seen = 0;
+}
+
+bool waits_can_tell(enum cause cause)
+{
+	/* A journal's functions come with its module; without one, nothing can wait for it. */
+	if (cause == CAUSE_JOURNAL)
+		return causes_found != 0;
+	return cause != CAUSE_DIRTY || causes_found & (1U << CAUSE_DIRTY);
+}
