@@ -116,7 +116,7 @@ export class Chart {
     const { context: { span, route }, drawing } = this.shown;
     const { answer, series } = drawing;
     const lines = series.length ? series : [{ name: '', color: 'grey', values: [] }];
-    const middles = pointsOf(answer).map(point => point.time - answer.step / 2);
+    const middles = spansOf(answer).map(({ start, end }) => (start + end) / 2);
     const data = (middles.length ? middles : [span.end]).map((time, i) => [
       time * 1000, ...lines.map(({ values }) => i < values.length ? values[i] : null)]);
     const axis = { axisLineColor: color('line'), gridLineColor: color('grid'), gridLineWidth: 1 };
@@ -155,11 +155,9 @@ export class Chart {
   underlay(canvas, area, graph) {
     if (!this.shown) return;
     const { context, drawing } = this.shown;
-    const points = pointsOf(drawing.answer);
-    const first = points.length ? points[0].time - drawing.answer.step : context.span.start;
-    const gaps = points.filter(point => !point.covered)
-      .map(point => [point.time - drawing.answer.step, point.time]);
-    const begun = drawing.answer.covered ? Math.max(first, context.status.started) : Infinity;
+    const gaps = spansOf(drawing.answer).filter(({ covered }) => !covered)
+      .map(({ start, end }) => [start, end]);
+    const begun = drawing.answer.covered ? context.status.started : Infinity;
     gaps.push([context.span.start, Math.min(begun, context.span.end)]);
 
     canvas.save();
@@ -228,16 +226,14 @@ export class Chart {
       this.mark(this.band, Math.min(...times), Math.max(...times));
     }
     const { answer, describe } = this.shown.drawing;
-    const points = pointsOf(answer);
-    const index = points.findIndex(
-      point => point.time >= place.time && point.time - answer.step < place.time);
+    const spans = spansOf(answer);
+    const index = spans.findIndex(({ start, end }) => start < place.time && place.time <= end);
     const tooltip = byId('tooltip');
     tooltip.hidden = index < 0;
     if (index < 0) return;
-    const { time, covered } = points[index];
     tooltip.replaceChildren(el('div', {},
-      el('p', { class: 'dim' }, period({ start: time - answer.step, end: time })),
-      ...covered ? describe(index, place.y) : ['Not measured']));
+      el('p', { class: 'dim' }, period(spans[index])),
+      ...spans[index].covered ? describe(index, place.y) : ['Not measured']));
     const room = window.innerWidth - event.clientX > tooltip.offsetWidth + 30;
     const left = event.clientX + (room ? 14 : -14 - tooltip.offsetWidth);
     tooltip.style.left = `${Math.max(0, left)}px`;
@@ -258,9 +254,14 @@ export class Chart {
   }
 }
 
-/** @param {Answer} answer */
-function pointsOf(answer) {
-  return answer.rows.length ? answer.rows[0].points : [];
+/**
+ * The time of each point. A late tick makes one longer than the step, and the last may be shorter.
+ * @param {Answer} answer
+ */
+export function spansOf(answer) {
+  const points = answer.rows.length ? answer.rows[0].points : [];
+  return points.map(({ time, covered }, i) => (
+    { start: i ? points[i - 1].time : answer.start, end: time, covered }));
 }
 
 const TICK_SECONDS = [2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400, 21600];

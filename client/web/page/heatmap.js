@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // A histogram over time: the stronger a cell's colour, the more calls took that long.
-import { Chart, linearAxis, logAxis } from './chart.js';
+import { Chart, linearAxis, logAxis, spansOf } from './chart.js';
 import { el, fill } from './dom.js';
 import { quantity } from './format.js';
 import { completeness, panel } from './panel.js';
@@ -58,6 +58,7 @@ export function heatmapPanel(look, params) {
     const perOctave = answer.unit === 'ns' ? 2 : 1;
     const edge = (/** @type {number} */ band) => bandEdge(band, perOctave);
     const points = answer.rows[0].points;
+    const spans = spansOf(answer);
     const columns = points.map(point => bandsOf(point, perOctave));
     const bands = [...new Set(columns.flatMap(column => [...column.keys()]))];
     const peak = Math.max(2, ...columns.map(column => Math.max(0, ...column.values())));
@@ -65,7 +66,7 @@ export function heatmapPanel(look, params) {
 
     /** @type {import('./chart.js').Drawing['paint']} */
     const paint = (canvas, graph) => columns.forEach((column, i) => {
-      const [left, right] = [points[i].time - answer.step, points[i].time].map(
+      const [left, right] = [spans[i].start, spans[i].end].map(
         time => Math.round(graph.toDomXCoord(time * 1000)));
       for (const [band, count] of column) {
         const [top, bottom] = [band, band - 1].map(n => Math.round(graph.toDomYCoord(edge(n))));
