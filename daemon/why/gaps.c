@@ -8,6 +8,7 @@
 #include "proto/memory.h"
 
 #define LATE_HOOKS_NS (5 * NS_PER_SECOND)
+#define FOLDED "cgroups and apps were folded into (other) to stay within a limit"
 
 /* Takes over `what`. */
 static void add_gap(struct report *report, char *what, const char *reason, bool partial)
@@ -101,9 +102,7 @@ static void find_unseen_waiters(struct report *report, const struct finding *fin
 		add_gap(report, xstrdup(what), "attribution is off", false);
 	for (size_t i = 0; i < finding->waiter_count; i++)
 		if (!who_is_known(finding->waiters[i].cgroup, finding->waiters[i].app))
-			add_gap(report, xstrdup(what),
-				"cgroups and apps were folded into (other) to stay within a limit",
-				true);
+			add_gap(report, xstrdup(what), FOLDED, true);
 }
 
 static bool was_mounted_in(const struct filesystem *fs, struct span window)
@@ -114,6 +113,8 @@ static bool was_mounted_in(const struct filesystem *fs, struct span window)
 
 void gaps_find(struct report *report)
 {
+	if (filter_uses_who(report->filter) && report->operations.unattributed)
+		add_gap(report, xstrdup("the calls of that cgroup or app"), FOLDED, true);
 	for (size_t i = 0; i < report->finding_count; i++) {
 		const struct finding *finding = report->findings[i];
 		const struct filesystem *fs = filesystem_by_fsid(finding->fsid);

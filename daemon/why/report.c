@@ -124,6 +124,8 @@ bool finding_may_be_older(const struct finding *finding)
 {
 	const struct episode *episode = &finding->episode;
 
+	if (episode->symptom == SYMPTOM_STUCK)
+		return false;
 	return episode->at_edge ||
 	       episode->since_ns <= finding->report->history_start_ns + episode->resolution_ns / 2;
 }

@@ -47,6 +47,7 @@ static void take_now(const struct query *query, const struct answer *answer,
 		.measured = true,
 		.covered = answer->covered,
 		.lost = answer->lost,
+		.unattributed = answer->unattributed,
 	};
 	for (size_t row = 0; row < table->count; row++) {
 		for (size_t label = 0; label < TABLE_LABELS; label++)

@@ -19,7 +19,7 @@ struct table {
 	size_t count;
 	bool measured;
 	double covered;
-	uint64_t lost;
+	uint64_t lost, unattributed;
 };
 
 /* by ends with NULL. The batch takes over the query, and the table must outlast it. */
