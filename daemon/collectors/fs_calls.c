@@ -217,4 +217,5 @@ void fs_calls_stop(void)
 	ring_close(slow_ring);
 	slow_ring = NULL;
 	clear(&stuck);
+	stuck_list_update(NULL, 0, false, monotonic_ns());
 }
