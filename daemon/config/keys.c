@@ -143,7 +143,7 @@ static char *set_in_daemon(struct draft *draft, const char *key, const char *val
 	case KEY_MAX_BATCH:
 		return set_count(&config->max_batch, key, value, 1, 4096);
 	case KEY_MAX_REPLY:
-		return set_size(&config->max_reply_bytes, key, value, 4 * KIB, GIB);
+		return set_size(&config->max_reply_bytes, key, value, 64 * KIB, GIB);
 	default:
 		return unknown("[daemon] key", key, keys);
 	}
