@@ -179,6 +179,19 @@ static void adopt(const struct config *config)
 		settings.collectors[id].attribution = standings[id].attribution;
 }
 
+/* Programs attach one after another, so no span fits what they have counted while loading. */
+static void leave_out_loading_time(void)
+{
+	struct store *store = history;
+	uint64_t now_ns = monotonic_ns();
+
+	history = store_new(now_ns - NS_PER_SECOND, settings.history_bytes);
+	collectors_tick(now_ns);
+	store_free(history);
+	history = store;
+	store_commit(store, now_ns, 0);
+}
+
 int collectors_start(uv_loop_t *loop, const struct config *config, struct store *store)
 {
 	daemon_loop = loop;
@@ -208,6 +221,7 @@ int collectors_start(uv_loop_t *loop, const struct config *config, struct store 
 	while (work_once())
 		;
 	tidy_up();
+	leave_out_loading_time();
 	return 0;
 }
 

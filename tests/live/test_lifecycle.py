@@ -101,8 +101,10 @@ def test_the_query_that_activates_it_gets_a_real_answer(folder, cleanup):
                     "--config", "/dev/null", "--socket", folder / "unused.sock")
     assert "Listening on" in process.stderr.readline()
     asked = time.monotonic()
-    answer = cleanup(Client(path)).call("query", metric="fs.latency")
+    client = cleanup(Client(path))
+    answer = client.call("query", metric="fs.latency")
     assert 0 < answer["covered"] <= time.monotonic() - asked
+    assert answer["covered"] < client.call("status")["uptime"] - 0.01, "loading is not measuring"
     assert answer["rows"][0]["count"] is not None
     assert not (folder / "unused.sock").exists()
     assert_stops_cleanly(process)
