@@ -66,8 +66,6 @@ static int resolve_value(struct resolver *resolver, cJSON *value)
 	const struct invocation *invocation = resolver->invocation;
 	const char *path = value->valuestring;
 
-	if (pattern_has_wildcard(path))
-		return 0;
 	if (resolver->failure.code == FAILURE_TIMEOUT)
 		return -1;
 	if (!resolver->mounts) {
@@ -83,6 +81,10 @@ static int resolve_value(struct resolver *resolver, cJSON *value)
 		char *mount = path_to_mount(resolver->mounts, path, invocation->timeout_ms,
 					    &resolver->failure);
 
+		/* A star that matches no mount point may have been part of a name. */
+		if (!mount && resolver->failure.code == FAILURE_BAD_PATH &&
+		    pattern_has_wildcard(path))
+			return 0;
 		if (!mount)
 			return -1;
 		cJSON_AddStringToObject(resolver->resolved, path, mount);

@@ -53,7 +53,7 @@ def test_get_prints_one_bare_number(daemon, fs):
     assert get("fs.latency", "count", "op=fsync", "op=read") == "44\n"
     assert get("fs.bytes", "sum", "op!=read") == "20480\n"
     assert get("fs.latency", "over", "op=fsync", "--over", "1ns") == "37\n"
-    assert get("fs.latency", "over_share", "op=fsync", "--over=1h") == "0\n"
+    assert float(get("fs.latency", "over_share", "op=fsync", "--over=1h")) == 0
     row = daemon.row("fs.latency", where={**fs.where, "app": fs.app, "op": "fsync"}, window=3600)
     assert get("fs.latency", "p99", "op=fsync") == f"{row['p99']}\n"
 

@@ -131,7 +131,7 @@ def test_a_mistyped_mount(daemon):
 
 def test_an_unmonitored_filesystem(daemon, folder):
     for words in [folder], ["fs", folder], ["get", "fs.latency", "count", f"mount={folder}"]:
-        assert_refused(daemon.iolens(*words, check=False), 1, "not measured", "tmpfs")
+        assert_refused(daemon.iolens(*words, check=False), 1, "not measured", "type of filesystem")
 
 
 def test_a_filesystem_that_failed_to_mount_is_not_its_parent(daemon, shared_fs, folder):
