@@ -226,10 +226,11 @@ static int fail_not_measured(const struct survey *survey, struct rpc_error *erro
 	const char *value = survey->worst.value;
 	char *of = value ? xasprintf(" for %s %s", survey->metric->labels[0].name, value)
 			 : xstrdup("");
+	bool several = FILESYSTEM_COUNT(&survey->filesystems) > 1;
 
-	rpc_fail(error, RPC_NOT_MEASURED, "%s is not measured%s%s%s, because %s",
+	rpc_fail(error, RPC_NOT_MEASURED, "%s is not measured%s%s%s%s, because %s",
 		 survey->metric->name, of, fs ? " on " : "", fs ? fs->mount : "",
-		 survey->worst_reason);
+		 several ? " or the other filesystems" : "", survey->worst_reason);
 	free(of);
 	return -1;
 }

@@ -196,7 +196,7 @@ static void what_is_left_out_is_listed(void **state)
 	assert_int_equal(size_of(ask("{'metric':'fs.bytes','where':{'op':'read'}}"), "unmeasured"),
 			 0);
 	assert_refused("{'metric':'fs.bytes','where':{'op':'rename'}}", RPC_NOT_MEASURED,
-		       "op rename");
+		       "op rename on / or the other");
 }
 
 static void covered_is_the_time_really_measured(void **state)
