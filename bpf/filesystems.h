@@ -199,4 +199,15 @@ static __always_inline int fs_handle_of(__u64 sb, __u64 file)
 	return fs_handle_uncached(sb, file);
 }
 
+/* The same where the verifier knows the pointer's type, which makes other types cheap too. */
+static __always_inline int fs_handle_of_typed(struct super_block *sb)
+{
+	__u64 address = address_of(sb);
+	__u64 handle = READ_ONCE(*fs_cache_entry(address)) ^ fs_cache_tag(address);
+
+	if (likely(handle < 1 << FS_HANDLE_BITS))
+		return handle;
+	return fs_type_of(sb->s_magic) == FS_TYPE_NONE ? 0 : fs_handle_uncached(address, 0);
+}
+
 #endif

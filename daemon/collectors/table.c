@@ -21,10 +21,16 @@
 #include "daemon/runtime/log.h"
 #include "proto/memory.h"
 
-extern const struct collector fs_collector, sched_collector, self_collector;
+extern const struct collector fs_collector, dcache_collector, pagecache_collector, ext4_collector,
+	xfs_collector, block_collector, sched_collector, self_collector;
 
 static const struct collector *const collectors[COLLECTOR_COUNT] = {
 	[COLLECTOR_FS] = &fs_collector,
+	[COLLECTOR_DCACHE] = &dcache_collector,
+	[COLLECTOR_PAGECACHE] = &pagecache_collector,
+	[COLLECTOR_EXT4] = &ext4_collector,
+	[COLLECTOR_XFS] = &xfs_collector,
+	[COLLECTOR_BLOCK] = &block_collector,
 	[COLLECTOR_SCHED] = &sched_collector,
 	[COLLECTOR_SELF] = &self_collector,
 };
@@ -132,15 +138,14 @@ static void turn_on(enum collector_id id)
 {
 	if (standings[id].state == COLLECTOR_ON)
 		return;
-	const char *reason = collectors[id] ? collectors[id]->start(&settings) : "it is not built";
+	const char *reason = collectors[id]->start(&settings);
 
 	if (reason) {
 		set_state(id, COLLECTOR_UNAVAILABLE,
 			  xasprintf("the %s collector is unavailable: %s", collector_names[id],
 				    reason));
 		log_warn("%s", standings[id].reason);
-		if (collectors[id])
-			collectors[id]->stop();
+		collectors[id]->stop();
 		return;
 	}
 	set_state(id, COLLECTOR_ON, NULL);
@@ -318,7 +323,7 @@ bool collector_report(enum collector_id id, size_t index, struct coverage_report
 const struct metric *metric_at(size_t index)
 {
 	for (enum collector_id id = 0; id < COLLECTOR_COUNT; id++)
-		for (size_t i = 0; collectors[id] && collectors[id]->metrics[i]; i++)
+		for (size_t i = 0; collectors[id]->metrics[i]; i++)
 			if (index-- == 0)
 				return collectors[id]->metrics[i];
 	return NULL;

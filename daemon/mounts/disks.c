@@ -19,12 +19,17 @@ static struct disk *disks;
 static size_t disk_count;
 static uint64_t listed_ns, listed_at_event;
 
+bool disk_only_passes_io_on(const char *name)
+{
+	return strncmp(name, "dm-", 3) == 0 || strncmp(name, "md", 2) == 0 ||
+	       strncmp(name, "nvme", 4) == 0;
+}
+
 const char *disk_untraced(const char *name)
 {
 	if (sysfs_exists("/sys/block/%s/mq", name) || !sysfs_exists("/sys/block/%s", name))
 		return NULL;
-	if (strncmp(name, "dm-", 3) == 0 || strncmp(name, "md", 2) == 0 ||
-	    strncmp(name, "nvme", 4) == 0)
+	if (disk_only_passes_io_on(name))
 		return "it only passes I/O on, so its requests show on the disks beneath it";
 	return "its driver has no request queue, so the kernel gives no request events for it";
 }

@@ -35,5 +35,7 @@ const struct disk *disks_all(size_t *count);
 struct disk disk_describe(const char *name);
 /* Why a disk has no request events. NULL when it has them, or is gone. */
 const char *disk_untraced(const char *name);
+/* Of an untraced disk: whether its I/O shows on other disks instead. */
+bool disk_only_passes_io_on(const char *name);
 
 #endif

@@ -36,6 +36,7 @@ struct filesystem {
 	size_t disk_count;
 	bool in_container;
 	uint8_t searches; /* of other namespaces, for one that the host has not mounted */
+	bool has_no_journal; /* of ext4, as its collector found */
 	uint64_t seen_ns;
 	uint64_t monitored_ns; /* since when the fs collector has timed it; 0: never */
 	uint64_t unmounted_ns; /* 0 while it is mounted */

@@ -2,12 +2,13 @@
 #include "daemon/mounts/sysfs.h"
 
 #include <ctype.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+#include "daemon/kernel/files.h"
 
 #define FORMAT_PATH(path, format)                                                                  \
 	do {                                                                                       \
@@ -23,14 +24,8 @@ int sysfs_text(char *text, size_t size, const char *format, ...)
 	char path[PATH_MAX];
 
 	FORMAT_PATH(path, format);
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	ssize_t length = read_kernel_file(path, text, size);
 
-	*text = '\0';
-	if (fd < 0)
-		return -1;
-	ssize_t length = read(fd, text, size - 1);
-
-	close(fd);
 	if (length < 0)
 		return -1;
 	while (length && isspace((unsigned char)text[length - 1]))
