@@ -180,11 +180,11 @@ int iolens_read_end(__u64 *args)
 		return 0;
 	struct file_target target = {};
 	int fs = file_of_syscall(&target);
+	struct file *file = (void *)target.file;
 
 	if (fs == FS_TABLE_FULL)
 		count_loss(COLLECTOR_PAGECACHE, LOSS_FILESYSTEMS_FULL);
-	else if (fs && FS_HANDLE_TYPE(fs) != FS_ZFS &&
-		 !(BPF_CORE_READ((struct file *)target.file, f_flags) & O_DIRECT))
+	else if (fs && FS_HANDLE_TYPE(fs) != FS_ZFS && !(BPF_CORE_READ(file, f_flags) & O_DIRECT))
 		count(fs, PAGECACHE_READ_BYTES, result);
 	return 0;
 }
