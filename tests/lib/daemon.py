@@ -77,13 +77,13 @@ class Daemon(Resource):
         """Another connection, for raw bytes, a subscription or another thread."""
         return Client(self.socket, **options)
 
-    def call(self, method, params=None, **more):
+    def call(self, method, params=None, /, **more):
         try:
             return self.client.call(method, params, **more)
         except (OSError, AssertionError) as error:
             raise AssertionError(f"{method} failed; the daemon's log:\n{self.log()}") from error
 
-    def refusal(self, method, params=None, **more):
+    def refusal(self, method, params=None, /, **more):
         """The RpcError that this request must get."""
         try:
             result = self.call(method, params, **more)
@@ -113,6 +113,12 @@ class Daemon(Resource):
 
     def collector(self, name):
         return next(entry for entry in self.call("status")["collectors"] if entry["name"] == name)
+
+    def memory_besides_history(self):
+        """Bytes of heap and stack, by the kernel's account."""
+        status = Path(f"/proc/{self.pid}/status").read_text()
+        anonymous = int(status.partition("RssAnon:")[2].split()[0]) * 1024
+        return anonymous - self.call("status")["cost"]["history"]
 
     def ticks(self):
         return self.call("status")["cost"]["ticks"]

@@ -76,7 +76,7 @@ class Client:
         line = self._lines.readline()
         return json.loads(line.decode()) if line else None
 
-    def call(self, method, params=None, **more):
+    def call(self, method, params=None, /, **more):
         """Returns the result, or raises RpcError."""
         params = json.loads(json.dumps({**(params or {}), **more}, default=os.fspath))
         request_id = next(self._ids)

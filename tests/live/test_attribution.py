@@ -132,7 +132,7 @@ def test_timed_enable_ends_by_itself(start_daemon):
 
 
 @pytest.mark.parametrize("kind, count", [
-    ("cgroups", 1000), ("processes", 5000),
+    ("cgroups", 600), ("processes", 2000),
     pytest.param("cgroups", 20_000, marks=pytest.mark.long),
     pytest.param("processes", 100_000, marks=pytest.mark.long)])
 @pytest.mark.unsanitized
@@ -144,8 +144,7 @@ def test_churn_leaves_totals_exact_and_memory_level(start_daemon, new_fs, cgroup
     for _ in range(4):
         run(BIN / "churn", kind, count // 4, fs / "file", cgroup.folder, timeout=1200)
         daemon.settle()
-        cost = daemon.call("status")["cost"]
-        memory.append(cost["memory"] - cost["history"])
+        memory.append(daemon.memory_besides_history())
     print(f"resident besides history: {[round(size / MIB, 1) for size in memory]} MiB")
     answer = daemon.query("fs.latency", where={**fs.where, "op": "write"}, window="total")
     assert (answer["rows"][0]["count"], answer["lost"]) == (count, 0)

@@ -141,7 +141,7 @@ def test_soak_shows_no_growth(start_daemon, shared_fs, new_fs, cgroup, cleanup, 
             coming_and_going.remount()
             run(BIN / "churn", "cgroups", 20, coming_and_going / "file", cgroup.folder)
             with daemon.connect(check_schemas=False) as client:
-                client.call("subscribe", params={"metric": "fs.latency", "by": ["cgroup"]})
+                client.call("subscribe", {"params": {"metric": "fs.latency", "by": ["cgroup"]}})
                 client.notification()
                 for method in ("mounts", "slow", "stuck", "why"):
                     client.call(method)
@@ -149,7 +149,7 @@ def test_soak_shows_no_growth(start_daemon, shared_fs, new_fs, cgroup, cleanup, 
         cost = daemon.call("status")["cost"]
         assert cost["history"] <= cost["history_budget"]
         return (len(os.listdir(f"/proc/{daemon.pid}/fd")), bpf.map_bytes(daemon.pid),
-                cost["memory"] - cost["history"])
+                daemon.memory_besides_history())
 
     early, late = footprint_after(seconds / 2), footprint_after(seconds / 2)
     print(f"descriptors, map bytes, resident bytes besides history: {early}, then {late}")

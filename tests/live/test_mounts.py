@@ -133,7 +133,7 @@ def test_mount_point_may_hold_any_bytes(daemon, shared_fs, new_fs):
 def test_unmonitored_and_mistyped_mounts_are_refused_with_the_cause(daemon, new_fs):
     memory = new_fs("tmpfs")
     entry = wait_for(lambda: daemon.filesystem(memory), "the mount to show")
-    assert not entry["monitored"] and "tmpfs" in entry["reason"]
+    assert not entry["monitored"] and "type of filesystem" in entry["reason"]
     refusal = daemon.refusal("query", metric="fs.latency", where=memory.where)
     assert refusal.kind == "not_measured" and "tmpfs" in refusal.message
     refusal = daemon.refusal("query", metric="fs.latency", where={"mount": "/no/such/mount"})
