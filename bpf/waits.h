@@ -19,7 +19,10 @@ __noinline int wait_cause_bit(__u64 address)
 
 	/* By arithmetic, since with branches the verifier would follow every path of the search. */
 	for (__u64 stride = WAIT_RANGES / 2; stride; stride /= 2) {
-		__u64 start = table->ranges[(index + stride) % WAIT_RANGES].start;
+		__u64 middle = index + stride;
+
+		barrier_var(middle);
+		__u64 start = table->ranges[middle % WAIT_RANGES].start;
 		__u64 is_after = (start >> 1) - (address >> 1);
 
 		barrier_var(is_after);
