@@ -102,9 +102,8 @@ interface StuckCall extends Call {
 }
 
 interface Why {
-  lost: number;
   summary: string[];
-  findings: { mount: string | null; op: string | null; cause: string | null; lines: string[] }[];
+  findings: { fsid: string | null; op: string | null; cause: string | null; lines: string[] }[];
 }
 
 interface Methods {
@@ -176,6 +175,8 @@ interface Series {
 }
 
 declare class Dygraph {
+  static PLUGINS: object[];
+  static Plugins: { Legend: object };
   constructor(element: HTMLElement, data: Figure[][], options: object);
   updateOptions(options: object): void;
   getArea(): { x: number; y: number; w: number; h: number };

@@ -4,7 +4,7 @@ import { call } from './api.js';
 import { causeBar, filesystemLink, whoLink } from './cells.js';
 import { dim, el, fill } from './dom.js';
 import { NO_DATA, clock, counted, period, quantity } from './format.js';
-import { lostNote, onlyWhen, panel, warning } from './panel.js';
+import { onlyWhen, panel, warning } from './panel.js';
 import { Table } from './table.js';
 import { CAUSE_COLORS } from './theme.js';
 
@@ -100,19 +100,34 @@ export function stuckHistoryPanel(where) {
     context => ({ ...context.focus, where }));
 }
 
-/** @param {Labels} where */
+/**
+ * Each finding folds under its sentence of the summary. The worst starts open.
+ * @param {Labels} where
+ */
 export function whyPanel(where) {
   const body = el('div', { class: 'why' });
+  /** @type {Map<string, boolean>} */
+  const opened = new Map();
+  body.addEventListener('click', ({ target }) => {
+    const finding = target instanceof HTMLElement && target.matches('summary') &&
+      target.closest('details');
+    if (finding) opened.set(finding.dataset.key || '', !finding.open);
+  });
+
   const why = panel({ title: 'Why', hint: ' ', wide: true }, body, async context => {
-    fill(/** @type {HTMLElement} */ (why.element.querySelector('small')), period(context.focus));
-    const answer = await call('why', { ...context.focus, where });
-    const paragraphs = (/** @type {string[]} */ lines) => lines.map(line => el('p', {}, line));
-    fill(body, ...paragraphs(answer.summary), ...answer.findings.map(finding => {
-      const element = el('div', { class: 'finding' }, ...paragraphs(finding.lines));
-      element.style.borderColor = `var(--${CAUSE_COLORS[finding.cause || ''] || 'grey'})`;
+    const { summary, findings } = await call('why', { ...context.focus, where }).finally(() =>
+      fill(/** @type {HTMLElement} */ (why.element.querySelector('small')), period(context.focus)));
+    const paragraph = (/** @type {string} */ line) => el('p', {}, line);
+    const folded = findings.map(({ fsid, op, cause, lines }, i) => {
+      const key = `${fsid} ${op}`;
+      const element = el('details', { class: 'finding', 'data-key': key },
+        el('summary', {}, summary[i]), ...lines.map(paragraph));
+      element.toggleAttribute('open', opened.has(key) ? opened.get(key) : i === 0);
+      element.style.borderColor = `var(--${CAUSE_COLORS[cause || ''] || 'grey'})`;
       return element;
-    }));
-    return [lostNote(answer.lost)];
+    });
+    fill(body, ...folded.length ? folded : [paragraph(summary[0])]);
+    return summary.slice(folded.length || 1).map(paragraph);
   });
   return why;
 }

@@ -57,6 +57,11 @@ export function statColumn(title, answer, stat, labelsOf) {
     const reason = value === null && whyUnmeasured(answer, labelsOf(item));
     if (reason) return notMeasured(reason);
     const text = quantity(value, statUnit(answer, stat));
+    const part = answer.unmeasured.find(
+      entry => entry.partial && includes(labelsOf(item), entry.labels));
+    if (part && value !== null) {
+      return el('span', { class: 'partial', title: `Partly measured: ${part.reason}` }, text);
+    }
     return value ? text : dim(text);
   };
   return { title, figure, cell };

@@ -8,6 +8,9 @@ import { color } from './theme.js';
 
 const LEAST_DRAG_PIXELS = 4;
 
+// Its legend sets a style attribute, which the content security policy forbids.
+Dygraph.PLUGINS = Dygraph.PLUGINS.filter(plugin => plugin !== Dygraph.Plugins.Legend);
+
 /** @type {Set<Chart>} */
 const charts = new Set();
 
@@ -137,7 +140,7 @@ export class Chart {
       this.graph.resize();
     } else {
       this.graph = new Dygraph(this.plot, data, {
-        ...options, legend: 'never', interactionModel: {}, highlightCircleSize: 0, pointSize: 1.5,
+        ...options, interactionModel: {}, highlightCircleSize: 0, pointSize: 1.5,
         fillAlpha: 0.85, stackedGraphNaNFill: 'none', rightGap: 2,
         underlayCallback: this.underlay.bind(this),
       });

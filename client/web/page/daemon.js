@@ -31,12 +31,13 @@ export function unmonitoredTable() {
     /** @type {Map<string, Filesystem[]>} */
     const groups = new Map();
     for (const fs of context.filesystems.filter(other => other.mounted && !other.monitored)) {
-      const key = `${fs.fstype} ${fs.reason}`;
+      const key = fs.reason || '';
       groups.set(key, [...groups.get(key) || [], fs]);
     }
+    const list = (/** @type {string[]} */ names) => [...new Set(names)].join(', ');
     table.show([
-      { title: 'Type', cell: group => group[0].fstype },
-      { title: 'Mounts', kind: 'prose', cell: group => group.map(fs => fs.mount).join(', ') },
+      { title: 'Types', kind: 'prose', cell: group => list(group.map(fs => fs.fstype)) },
+      { title: 'Mounts', kind: 'prose', cell: group => list(group.map(fs => fs.mount)) },
       { title: 'Reason', kind: 'prose', cell: group => dim(group[0].reason || '') },
     ], [...groups.values()]);
     return [];

@@ -49,3 +49,14 @@ export function dim(text) {
 export function notMeasured(reason) {
   return el('span', { class: 'absent', title: reason }, 'not measured');
 }
+
+/**
+ * A name that the style sheet may shorten. Its direction cannot leak into the text around it.
+ * @param {string} tag
+ * @param {string} className
+ * @param {Child} name
+ */
+export function nameBox(tag, className, name) {
+  const inner = el('bdi', { dir: 'ltr' }, name);
+  return el(tag, { class: className, title: inner.textContent || '' }, inner);
+}

@@ -2,7 +2,7 @@
 // Panels of lines and stacked areas over time.
 import { statUnit } from './cells.js';
 import { Chart, linearAxis, logAxis } from './chart.js';
-import { el, fill } from './dom.js';
+import { el, fill, nameBox } from './dom.js';
 import { quantity } from './format.js';
 import { completeness, panel } from './panel.js';
 import { CAUSE_COLORS, PALETTE, colored } from './theme.js';
@@ -18,7 +18,7 @@ import { CAUSE_COLORS, PALETTE, colored } from './theme.js';
  */
 function drawLines(chart, context, answer, series, { unit, stacked = false, log = false }) {
   const key = (/** @type {Series} */ line) =>
-    el('span', {}, colored('swatch', line.color), line.name);
+    el('span', { class: 'key' }, colored('swatch', line.color), nameBox('span', 'name', line.name));
   const values = series.flatMap(line => line.values).map(value => value || 0).filter(Boolean);
   const heights = stacked && series.length ? series[0].values.map(
     (_, i) => series.reduce((sum, line) => sum + (line.values[i] || 0), 0)) : values;
@@ -81,7 +81,9 @@ export function groupPanel(look, params, { stat, stacked, unit, name }) {
   /** @type {Map<string, string>} */
   const colors = new Map();
   return panel(look, chart.element, async context => {
-    const answer = await context.history({ ...params, sort: stat, limit: PALETTE.length });
+    // A percentile of a few calls would crowd out the groups that matter.
+    const sort = stat === 'p99' ? 'sum' : stat;
+    const answer = await context.history({ ...params, sort, limit: PALETTE.length });
     const id = (/** @type {Row} */ row) => Object.values(row.labels).join(' ');
     const rows = [...answer.rows].sort((a, b) => id(a).localeCompare(id(b)));
     assignColors(colors, rows.map(id));
@@ -92,7 +94,7 @@ export function groupPanel(look, params, { stat, stacked, unit, name }) {
     }));
     drawLines(chart, context, answer, series, { stacked, log: stat === 'p99',
       unit: statUnit({ kind: answer.kind, unit: unit || answer.unit }, stat) });
-    const cut = answer.truncated ? el('p', {}, `Only the ${rows.length} largest are drawn.`) : null;
+    const cut = answer.truncated ? el('p', {}, `Only the top ${rows.length} are drawn.`) : null;
     return [cut, ...completeness(answer, context)];
   });
 }

@@ -16,9 +16,9 @@ export function warning(text) {
 }
 
 /** @param {number} lost */
-export function lostNote(lost) {
+function lostNote(lost) {
   if (!lost) return null;
-  return warning(`${counted(lost, 'event')} lost on this host in this time: counts may be low.`);
+  return warning(`${counted(lost, 'event')} lost on this host: counts may be low.`);
 }
 
 /**

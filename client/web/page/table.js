@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Tables that sort by any column of figures.
-import { el, fill } from './dom.js';
+import { el, fill, nameBox } from './dom.js';
 
 /** @template Item */
 export class Table {
@@ -67,7 +67,7 @@ export class Table {
  * @param {Item} item
  */
 function bodyCell(column, item) {
-  const cell = el('td', { class: column.figure ? 'number' : column.kind || '' }, column.cell(item));
-  if (cell.classList.contains('name')) cell.title = cell.textContent || '';
-  return cell;
+  const kind = column.figure ? 'number' : column.kind || '';
+  if (!kind.startsWith('name')) return el('td', { class: kind }, column.cell(item));
+  return nameBox('td', kind, column.cell(item));
 }
