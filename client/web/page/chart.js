@@ -9,7 +9,7 @@ import { color } from './theme.js';
 const LEAST_DRAG_PIXELS = 4;
 
 // Its legend sets a style attribute, which the content security policy forbids.
-Dygraph.PLUGINS = Dygraph.PLUGINS.filter(plugin => plugin !== Dygraph.Plugins.Legend);
+Dygraph.PLUGINS.splice(Dygraph.PLUGINS.indexOf(Dygraph.Plugins.Legend), 1);
 
 /** @type {Set<Chart>} */
 const charts = new Set();
