@@ -56,6 +56,13 @@ def test_a_stale_socket_is_replaced_and_a_stop_removes_it(start_daemon, folder, 
     assert not path.exists()
 
 
+def test_the_socket_goes_to_group_iolens(start_daemon, folder):
+    (folder / "group").write_text("iolens:x:4242:\n")
+    with_own_groups = ["unshare", "--mount", "sh", "-c",
+                       'mount --bind "$0" /etc/group && exec "$@"', folder / "group"]
+    assert start_daemon(wrapper=with_own_groups).socket.stat().st_gid == 4242
+
+
 def test_a_stop_leaves_the_socket_of_a_successor(start_daemon, cleanup):
     daemon = start_daemon()
     daemon.socket.unlink()
