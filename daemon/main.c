@@ -121,15 +121,18 @@ static void on_stop_while_loading(int number)
 
 static void run(void)
 {
-	uint64_t start_ns = monotonic_ns();
-
-	store = store_new(start_ns, config->history_bytes);
+	store = store_new(monotonic_ns(), config->history_bytes);
 	uv_signal_init(&loop, &hangup);
 	uv_signal_init(&loop, &terminate);
 	uv_signal_init(&loop, &interrupt);
 	manager_start(&loop);
-	if (collectors_start(&loop, config, store) ||
-	    ticker_start(&loop, start_ns, monotonic_ns() + FIRST_TICK_NS, on_tick)) {
+
+	int error = collectors_start(&loop, config, store);
+	uint64_t start_ns = monotonic_ns();
+
+	/* The time spent loading was not measured, and must not water down the first rates. */
+	store_commit(store, start_ns, 0);
+	if (error || ticker_start(&loop, start_ns, start_ns + FIRST_TICK_NS, on_tick)) {
 		exit_status = EXIT_FAILURE;
 	} else {
 		uv_signal_start(&terminate, on_stop, SIGTERM);

@@ -1,7 +1,13 @@
-# Each NAME.c is a program, bench_NAME.
-file(GLOB programs CONFIGURE_DEPENDS *.c)
-foreach(source ${programs})
-  get_filename_component(name ${source} NAME_WE)
-  add_executable(bench_${name} ${source})
-  target_link_libraries(bench_${name} PRIVATE daemon proto)
+add_executable(bench_history history.c)
+target_link_libraries(bench_history PRIVATE daemon proto)
+
+foreach(name loop crowd)
+  add_executable(bench_${name} ${name}.c ../tools/tool.c)
+  target_link_libraries(bench_${name} PRIVATE pthread)
 endforeach()
+
+add_skeletons(bench_skeletons)
+add_executable(bench_empty empty.c ../tools/tool.c)
+add_dependencies(bench_empty bench_skeletons)
+target_include_directories(bench_empty SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(bench_empty PRIVATE PkgConfig::LIBBPF)
