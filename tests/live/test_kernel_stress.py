@@ -71,14 +71,15 @@ def test_full_rings_lose_reports_but_no_counts(start_daemon, shared_fs, new_fs):
     daemon = start_daemon(config="[slow]\ndefault = 1us\n")
     daemon.wait_monitored(shared_fs())
     with daemon.stopped():
-        for _ in range(5):
-            burst_of_mounts(1000)
+        for _ in range(12):
+            burst_of_mounts(100)
         unheard_of = new_fs(size_mib=16)
         work = run_workload(unheard_of, "pwrite:20011", threads=2)
     daemon.settle()
     answer = daemon.query("fs.latency", where={**unheard_of.where, "app": work.name})
     assert (answer["rows"][0]["count"], answer["lost"]) == (work.count, 0)
     assert daemon.call("slow", where=unheard_of.where)["dropped"] > 0
+    assert daemon.table("self.lost", "sum", "collector", where={"reason": "ring_full"})["mounts"]
 
 
 @pytest.mark.parametrize("seconds", [3, pytest.param(60, marks=pytest.mark.long)])

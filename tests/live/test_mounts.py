@@ -135,6 +135,6 @@ def test_unmonitored_and_mistyped_mounts_are_refused_with_the_cause(daemon, new_
     entry = wait_for(lambda: daemon.filesystem(memory), "the mount to show")
     assert not entry["monitored"] and "type of filesystem" in entry["reason"]
     refusal = daemon.refusal("query", metric="fs.latency", where=memory.where)
-    assert refusal.kind == "not_measured" and "tmpfs" in refusal.message
+    assert refusal.kind == "not_measured" and entry["reason"] in refusal.message
     refusal = daemon.refusal("query", metric="fs.latency", where={"mount": "/no/such/mount"})
     assert refusal.kind == "not_mounted" and "/no/such/mount" in refusal.message
