@@ -53,9 +53,30 @@ def applies_here(item):
     return marker.kwargs.get("kernel") in (None, place.KERNEL) or place.KERNEL.endswith(".deb")
 
 
+def turn_of(item):
+    """Under emulation a daemon takes seconds to hook each mounted type of filesystem.
+
+    So tests that start their own go first, while few are mounted, and then each shared one runs
+    alone.
+    """
+    method = item.callspec.params.get("hooked") if hasattr(item, "callspec") else None
+    if method:
+        return 1 + place.HOOK_METHODS.index(method)
+    return 1 if "daemon" in item.fixturenames else 0
+
+
+@pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config, items):
     config.hook.pytest_deselected(items=[item for item in items if not applies_here(item)])
     items[:] = filter(applies_here, items)
+    if place.IN_GUEST:
+        items.sort(key=lambda item: (turn_of(item), item.path))
+
+
+def pytest_runtest_logreport(report):
+    # A guest that hangs or crashes later never gets to its summary.
+    if report.failed and place.IN_GUEST:
+        print("\n" + report.longreprtext, flush=True)
 
 
 @pytest.fixture
@@ -90,10 +111,9 @@ def daemon(running_daemons):
 @pytest.fixture(scope="session", params=place.HOOK_METHODS)
 def hooked(request, running_daemons):
     """A shared daemon for each hook method in turn; `hooked.hooks` names it."""
-    yield shared_daemon(running_daemons, request.param)
-    # Its hooks would slow every later test down.
-    if request.param != place.HOOK_METHODS[0]:
-        running_daemons.pop(request.param).close()
+    for earlier in running_daemons.keys() - {request.param}:
+        running_daemons.pop(earlier).close()
+    return shared_daemon(running_daemons, request.param)
 
 
 @pytest.fixture

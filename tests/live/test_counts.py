@@ -86,8 +86,8 @@ def check_calls_by_path(daemon, fs, workload):
 
 @pytest.mark.parametrize("kind", ALL_KINDS)
 def test_every_system_call_is_counted_exactly(hooked, shared_fs, new_fs, cgroup, kind):
-    # A type that stays mounted costs every later daemon its hooks, and holds its module.
-    fs = shared_fs(kind) if kind in ("ext4", "xfs") else new_fs(kind)
+    # A type that stays mounted costs every later daemon its hooks.
+    fs = shared_fs(kind) if kind in ("ext4", "xfs", "btrfs") else new_fs(kind)
     hooked.wait_monitored(fs)
     with client_polling(hooked):
         work = run_workload(fs.new_folder(), *steps_for(CALLS), threads=THREADS, cgroup=cgroup)
@@ -124,8 +124,8 @@ def test_concurrent_apps_cgroups_and_filesystems_are_kept_apart(hooked, shared_f
 
 
 @pytest.mark.parametrize("kind", LOCAL_KINDS)
-def test_io_tells_cached_direct_and_synchronous_apart(hooked, shared_fs, new_fs, kind):
-    fs, app = new_fs(kind) if kind == "btrfs" else shared_fs(kind), unique("io")
+def test_io_tells_cached_direct_and_synchronous_apart(hooked, shared_fs, kind):
+    fs, app = shared_fs(kind), unique("io")
     hooked.wait_monitored(fs)
     run_workload(fs.new_folder(), "pread:3:65536", "pwrite:5", "pwritev2_dsync:7", name=app,
                  cold=True)

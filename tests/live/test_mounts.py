@@ -109,8 +109,8 @@ def test_mount_in_another_namespace_is_counted_and_named(tracing, fs):
     wait_for(lambda: not entry_by_fsid(tracing, entry["fsid"])["mounted"], "the unmount to show")
 
 
-def test_btrfs_subvolumes_are_one_filesystem(daemon, new_fs, cleanup):
-    fs = new_fs("btrfs")
+def test_btrfs_subvolumes_are_one_filesystem(daemon, shared_fs, cleanup):
+    fs = shared_fs("btrfs")
     daemon.wait_monitored(fs)
     volume = fs.new_folder() / "volume"
     run("btrfs", "subvolume", "create", volume)
