@@ -18,20 +18,26 @@ if(IOLENS_WERROR)
   list(APPEND flags -Werror)
 endif()
 
-file(GLOB programs CONFIGURE_DEPENDS *.bpf.c)
-file(GLOB headers CONFIGURE_DEPENDS *.h)
-foreach(program ${programs})
-  get_filename_component(name ${program} NAME_WE)
-  add_custom_command(
-    OUTPUT ${name}.skel.h
-    COMMAND ${BPF_CLANG} ${flags} -c ${program} -o ${name}.debug.o
-    # Linking drops the DWARF and keeps the BTF.
-    COMMAND ${BPFTOOL} gen object ${name}.bpf.o ${name}.debug.o
-    COMMAND ${BPFTOOL} gen skeleton ${name}.bpf.o name ${name}_bpf > ${name}.skel.tmp
-    COMMAND ${CMAKE_COMMAND} -E rename ${name}.skel.tmp ${name}.skel.h
-    DEPENDS ${program} ${headers}
-    COMMENT "Building BPF skeleton ${name}.skel.h"
-    VERBATIM)
-  list(APPEND skeletons ${name}.skel.h)
-endforeach()
-add_custom_target(skeletons DEPENDS ${skeletons})
+set(IOLENS_BPF_FLAGS ${flags} CACHE INTERNAL "")
+
+function(add_skeletons target)
+  file(GLOB programs CONFIGURE_DEPENDS *.bpf.c)
+  file(GLOB headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/bpf/*.h)
+  foreach(program ${programs})
+    get_filename_component(name ${program} NAME_WE)
+    add_custom_command(
+      OUTPUT ${name}.skel.h
+      COMMAND ${BPF_CLANG} ${IOLENS_BPF_FLAGS} -c ${program} -o ${name}.debug.o
+      # Linking drops the DWARF and keeps the BTF.
+      COMMAND ${BPFTOOL} gen object ${name}.bpf.o ${name}.debug.o
+      COMMAND ${BPFTOOL} gen skeleton ${name}.bpf.o name ${name}_bpf > ${name}.skel.tmp
+      COMMAND ${CMAKE_COMMAND} -E rename ${name}.skel.tmp ${name}.skel.h
+      DEPENDS ${program} ${headers}
+      COMMENT "Building BPF skeleton ${name}.skel.h"
+      VERBATIM)
+    list(APPEND skeletons ${name}.skel.h)
+  endforeach()
+  add_custom_target(${target} DEPENDS ${skeletons})
+endfunction()
+
+add_skeletons(skeletons)
