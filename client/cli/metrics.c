@@ -12,8 +12,8 @@ static void print_catalogue(struct view *view, const cJSON *catalogue)
 {
 	bool csv = view_is_csv(view);
 	struct table *table = table_new_as(csv);
-	cJSON *reasons = cJSON_CreateArray();
-	const cJSON *metric, *reason;
+	cJSON *reasons = cJSON_CreateObject();
+	const cJSON *metric;
 
 	table_columns(table, ALIGN_LEFT, "metric", "kind", "unit", "measured", "labels", NULL);
 	cJSON_ArrayForEach (metric, json_field(catalogue, "metrics")) {
@@ -27,31 +27,34 @@ static void print_catalogue(struct view *view, const cJSON *catalogue)
 			     available ? "yes" : "no");
 		table_text(table, labels);
 		free(labels);
-		if (!available && json_field(metric, "reason"))
-			caveat_add(reasons, "%s: %s", json_text(metric, "collector"),
-				   json_text(metric, "reason"));
+		if (!csv && !available && json_field(metric, "reason"))
+			remark_add(reasons, json_text(metric, "name"), json_text(metric, "reason"));
 	}
 	table_finish(table, NULL);
-	if (!csv) {
-		print_line(STYLE_PLAIN, "%s", "");
-		cJSON_ArrayForEach (reason, reasons)
-			print_line(STYLE_PLAIN, "%s", reason->valuestring);
+	if (!csv)
 		print_line(STYLE_DIM,
 			   "unit, pod and container go with cgroup. `iolens metrics NAME` "
 			   "describes a metric.");
-	}
-	cJSON_Delete(reasons);
+	remarks_finish(reasons);
 }
 
 static void print_values(struct view *view, const cJSON *metric, const cJSON *values)
 {
-	struct table *table = table_new();
 	const cJSON *value;
 
 	view_heading(view, NULL, "Values of %s%s", values->string,
 		     text_equal(values->string, json_text(metric, "distinct"))
 			     ? " (group by it, or select one)"
 			     : "");
+	if (!json_field(values->child, "description") && !json_field(values->child, "unit")) {
+		cJSON_ArrayForEach (value, values)
+			print_text(STYLE_PLAIN, "  %s",
+				   *json_text(value, "name") ? json_text(value, "name") : "\"\"");
+		print_line(STYLE_PLAIN, "%s", "");
+		return;
+	}
+	struct table *table = table_new();
+
 	table_columns(table, ALIGN_LEFT, values->string, "unit", "meaning", NULL);
 	cJSON_ArrayForEach (value, values) {
 		const char *unit = json_text(value, "unit");

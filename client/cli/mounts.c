@@ -2,13 +2,13 @@
 /* iolens mounts */
 #include "client/cli/commands.h"
 #include "client/cli/view.h"
+#include "client/lib/answer.h"
 #include "client/lib/ask.h"
 #include "client/lib/filter.h"
 #include "client/lib/format.h"
 #include "client/lib/text.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #define MOST_EVENTS_SHOWN 10
 
@@ -18,15 +18,6 @@ struct listing {
 	cJSON *filters;
 	bool all;
 };
-
-/* A host has dozens like /proc, and a container host hundreds. */
-static bool holds_data(const cJSON *filesystem)
-{
-	const char *device = json_text(filesystem, "device");
-
-	return cJSON_IsTrue(json_field(filesystem, "monitored")) ||
-	       json_field(filesystem, "monitored_since") || (device && strchr(device, '/'));
-}
 
 static void add_disks(struct table *table, const cJSON *filesystem)
 {
@@ -87,7 +78,7 @@ static void print_filesystems(struct listing *listing)
 	cJSON_ArrayForEach (filesystem, json_field(listing->mounts, "filesystems")) {
 		if (!filter_accepts_filesystem(listing->filters, filesystem))
 			continue;
-		if (listing->all || holds_data(filesystem))
+		if (listing->all || filesystem_holds_data(filesystem))
 			add_filesystem(table, filesystem, csv);
 		else
 			hidden++;

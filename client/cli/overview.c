@@ -110,6 +110,26 @@ static int by_mount_point(const void *a, const void *b)
 	return strcmp(json_text(*first, "mount"), json_text(*second, "mount"));
 }
 
+static void print_unmonitored(const cJSON *filesystems, const cJSON *params)
+{
+	const cJSON *filesystem, *first = NULL;
+	int count = 0;
+
+	cJSON_ArrayForEach (filesystem, filesystems)
+		if (cJSON_IsTrue(json_field(filesystem, "mounted")) &&
+		    !cJSON_IsTrue(json_field(filesystem, "monitored")) &&
+		    filesystem_holds_data(filesystem) &&
+		    filter_accepts_filesystem(params, filesystem) && !count++)
+			first = filesystem;
+	if (!first)
+		return;
+	print_text(STYLE_DIM, "Not monitored: %s (%s)", json_text(first, "mount"),
+		   json_text(first, "fstype"));
+	if (count > 1)
+		print_text(STYLE_DIM, " and %d more", count - 1);
+	print_line(STYLE_DIM, ". `iolens mounts` says why.");
+}
+
 static void print_filesystems(struct overview *overview)
 {
 	const struct layer *layer = &overview->fs;
@@ -140,7 +160,9 @@ static void print_filesystems(struct overview *overview)
 		add_figures(table, layer, shown[i], watched);
 	}
 	table_finish(table, "No filesystem is monitored: `iolens mounts --all` says why.");
-	view_warn(&overview->view, layer->latency);
+	print_unmonitored(all, layer->latency->params);
+	caveats_of_counting(overview->view.caveats, layer->latency->params, layer->latency->result);
+	caveats_of_scope_in_brief(overview->view.caveats, layer->latency->result);
 	free(shown);
 }
 

@@ -2,8 +2,10 @@
 /* iolens status */
 #include "client/cli/commands.h"
 #include "client/cli/view.h"
+#include "client/lib/caveats.h"
 #include "client/lib/format.h"
 #include "client/lib/text.h"
+#include "proto/memory.h"
 
 #include <stdlib.h>
 
@@ -65,7 +67,8 @@ static void print_collectors(struct view *view, const cJSON *collectors)
 	table_finish(table, NULL);
 }
 
-static void add_subject(struct table *table, const cJSON *collector, const cJSON *subject)
+static void add_subject(struct table *table, cJSON *remarks, const cJSON *collector,
+			const cJSON *subject)
 {
 	char *measured = text_join(json_field(subject, "measured"), " ");
 	const cJSON *gap;
@@ -75,26 +78,33 @@ static void add_subject(struct table *table, const cJSON *collector, const cJSON
 	table_text(table, json_text(subject, "hooks"));
 	table_text(table, measured);
 	if (json_field(subject, "reason"))
-		table_note(table, "  %s", json_text(subject, "reason"));
-	cJSON_ArrayForEach (gap, json_field(subject, "unmeasured"))
-		table_note(table, "  %s is %s measured: %s", json_text(gap, "name"),
-			   cJSON_IsTrue(json_field(gap, "partial")) ? "partly" : "not",
-			   json_text(gap, "reason"));
+		remark_add(remarks, json_text(subject, "subject"), json_text(subject, "reason"));
+	cJSON_ArrayForEach (gap, json_field(subject, "unmeasured")) {
+		char *remark =
+			xasprintf("%s is %s measured: %s", json_text(gap, "name"),
+				  cJSON_IsTrue(json_field(gap, "partial")) ? "partly" : "not",
+				  json_text(gap, "reason"));
+
+		remark_add(remarks, json_text(subject, "subject"), remark);
+		free(remark);
+	}
 	free(measured);
 }
 
 static void print_coverage(struct view *view, const cJSON *collectors)
 {
 	struct table *table = table_new();
+	cJSON *remarks = cJSON_CreateObject();
 	const cJSON *collector, *subject;
 
 	table_columns(table, ALIGN_LEFT, "collector", "subject", "hooks", "measured", NULL);
 	cJSON_ArrayForEach (collector, collectors)
 		cJSON_ArrayForEach (subject, json_field(collector, "coverage"))
-			add_subject(table, collector, subject);
+			add_subject(table, remarks, collector, subject);
 	if (table_rows(table))
 		view_heading(view, NULL, "Coverage");
 	table_finish(table, NULL);
+	remarks_finish(remarks);
 }
 
 static void print_losses(struct view *view, const cJSON *losses)

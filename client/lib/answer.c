@@ -5,6 +5,7 @@
 #include "client/lib/text.h"
 
 #include <math.h>
+#include <string.h>
 
 const char *row_label(const cJSON *row, const char *label)
 {
@@ -86,6 +87,14 @@ double amount_with(const cJSON *result, const cJSON *labels, const char *label, 
 		if (gap_covers(gap, labels, label) && has_value_or_none(gap, label, value))
 			return NAN;
 	return was_measured(result) ? 0 : NAN;
+}
+
+bool filesystem_holds_data(const cJSON *filesystem)
+{
+	const char *device = json_text(filesystem, "device");
+
+	return cJSON_IsTrue(json_field(filesystem, "monitored")) ||
+	       json_field(filesystem, "monitored_since") || (device && strchr(device, '/'));
 }
 
 bool filesystem_is_in_answer(const cJSON *filesystem, const cJSON *params, const cJSON *result)

@@ -23,6 +23,8 @@ double amount_with(const cJSON *result, const cJSON *labels, const char *label, 
 /* Whether the result exists, and anything was measured in its span. */
 bool was_measured(const cJSON *result);
 
+/* False for the likes of /proc, of which a host has dozens and a container host hundreds. */
+bool filesystem_holds_data(const cJSON *filesystem);
 /* For a filesystem from `mounts` and a query by fsid: it has rows, or it is watched now. */
 bool filesystem_is_in_answer(const cJSON *filesystem, const cJSON *params, const cJSON *result);
 /* Whether its having no rows means that nothing happened on it. */

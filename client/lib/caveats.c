@@ -69,10 +69,22 @@ void caveats_of_counting(cJSON *caveats, const cJSON *params, const cJSON *resul
 			in_events ? "events " : "", json_text(result, "metric"));
 }
 
+static const cJSON *last_label(const cJSON *gap)
+{
+	const cJSON *labels = json_field(gap, "labels");
+
+	return cJSON_GetArrayItem(labels, cJSON_GetArraySize(labels) - 1);
+}
+
+/* Gaps that differ in two labels stay apart: one sentence would claim every combination. */
 static bool same_cause(const cJSON *a, const cJSON *b)
 {
+	int label_count = cJSON_GetArraySize(json_field(a, "labels"));
+
 	return text_equal(json_text(a, "reason"), json_text(b, "reason")) &&
-	       cJSON_IsTrue(json_field(a, "partial")) == cJSON_IsTrue(json_field(b, "partial"));
+	       cJSON_IsTrue(json_field(a, "partial")) == cJSON_IsTrue(json_field(b, "partial")) &&
+	       label_count == cJSON_GetArraySize(json_field(b, "labels")) &&
+	       (label_count < 2 || cJSON_Compare(last_label(a), last_label(b), true));
 }
 
 /* Adds the values that a label has among the gaps with the same cause as the first. */
@@ -116,6 +128,51 @@ void caveats_of_scope(cJSON *caveats, const cJSON *result)
 			   subject ? " for" : "", subject ? subject : "", json_text(gap, "reason"));
 		free(subject);
 	}
+}
+
+void caveats_of_scope_in_brief(cJSON *caveats, const cJSON *result)
+{
+	cJSON *ops = cJSON_CreateArray(), *rest = cJSON_CreateObject();
+	cJSON *others = cJSON_AddArrayToObject(rest, "unmeasured");
+	const cJSON *gap;
+
+	cJSON_ArrayForEach (gap, json_field(result, "unmeasured")) {
+		if (row_label(gap, "op"))
+			caveat_add(ops, "%s", row_label(gap, "op"));
+		else
+			cJSON_AddItemToArray(others, cJSON_Duplicate(gap, true));
+	}
+	char *names = text_join(ops, ", ");
+
+	if (*names)
+		caveat_add(caveats, "not fully measured: %s (`iolens status` says why)", names);
+	caveats_of_scope(caveats, rest);
+	free(names);
+	cJSON_Delete(ops);
+	cJSON_Delete(rest);
+}
+
+void remark_add(cJSON *remarks, const char *subject, const char *remark)
+{
+	cJSON *subjects = cJSON_GetObjectItemCaseSensitive(remarks, remark);
+
+	caveat_add(subjects ? subjects : cJSON_AddArrayToObject(remarks, remark), "%s", subject);
+}
+
+void remarks_finish(cJSON *remarks)
+{
+	const cJSON *subjects;
+
+	if (remarks->child)
+		print_line(STYLE_PLAIN, "%s", "");
+	cJSON_ArrayForEach (subjects, remarks) {
+		char *names = text_join(subjects, ", ");
+
+		print_line(STYLE_PLAIN, "%s:", names);
+		print_line(STYLE_PLAIN, "  %s", subjects->string);
+		free(names);
+	}
+	cJSON_Delete(remarks);
 }
 
 void caveats_finish(cJSON *caveats)

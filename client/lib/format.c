@@ -26,7 +26,7 @@ static struct unit_text format_share(double share)
 		return unit_printf("<0.01%%");
 	if (share > 0.9999 && share < 1)
 		return unit_printf(">99.99%%");
-	if (share == 0 || share == 1)
+	if (share == 0 || share >= 1)
 		return unit_printf("%.0f%%", 100 * share);
 	return unit_printf("%.*f%%", share < 0.01 || share > 0.99 ? 2 : 1, 100 * share);
 }

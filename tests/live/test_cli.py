@@ -272,7 +272,7 @@ def test_mounts_metrics_and_status(daemon, fs):
 
     names = [metric["name"] for metric in daemon.call("metrics")["metrics"]]
     assert [row["METRIC"] for row in read_table(daemon.iolens("metrics").stdout, "METRIC")] == names
-    assert "fsync" in by(read_table(daemon.iolens("metrics", "fs.latency").stdout, "OP"), "OP")
+    assert "  read  write  open  fsync" in daemon.iolens("metrics", "fs.latency").stdout
 
     collectors = by(read_table(daemon.iolens("status").stdout, "NAME"), "NAME")
     assert (collectors["fs"]["STATE"], collectors["fs"]["HOOKS"]) == ("on", daemon.hooks)
@@ -337,6 +337,10 @@ def test_warnings_say_how_complete_an_answer_is(daemon, fs, cleanup):
         assert "9 events of fs.latency lost their cgroup" in warnings(who, unattributed=9)
     gaps = [{"labels": {"op": op}, "partial": False, "reason": "unseen"} for op in ("open", "read")]
     assert "not measured for op=open,read: unseen" in warnings(unmeasured=gaps)
+    gaps = [{"labels": {"fstype": fstype, "op": op}, "partial": True, "reason": "unseen"}
+            for fstype, op in [("ext4", "rename"), ("nfs", "unlink"), ("nfs", "rename")]]
+    assert re.findall("partly measured for (.*):", warnings(unmeasured=gaps)) == [
+        "fstype=ext4,nfs op=rename", "fstype=nfs op=unlink"]
 
 
 def test_a_span_before_the_daemon_shows_no_zeros(daemon, fs):
