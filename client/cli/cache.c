@@ -108,29 +108,40 @@ static void print_dentries(struct caches *caches)
 	print_entries(caches->entries);
 }
 
-/* Those that read most, then those that only filled the cache. */
+static bool is_listed(const cJSON *list, const cJSON *labels)
+{
+	const cJSON *listed;
+
+	cJSON_ArrayForEach (listed, list)
+		if (cJSON_Compare(listed, labels, true))
+			return true;
+	return false;
+}
+
+/* Those that read most and those that filled most, in turn: a bulk writer reads nothing. */
 static void add_split_pages(struct table *table, const struct cache_requests *split, size_t limit)
 {
-	const cJSON *readers = split->read_bytes->result, *fillers = split->filled->result;
-	const cJSON *params = split->read_bytes->params, *row;
+	const cJSON *next[] = { first_row(split->read_bytes->result),
+				first_row(split->filled->result) };
+	cJSON *shown = cJSON_CreateArray();
 
-	cJSON_ArrayForEach (row, json_field(readers, "rows")) {
-		if (table_rows(table) > limit)
-			break;
-		table_labels(table, params, row);
-		add_pages(table, split, json_field(row, "labels"));
-	}
-	cJSON_ArrayForEach (row, json_field(fillers, "rows")) {
+	for (size_t turn = 0; (next[0] || next[1]) && table_rows(table) <= limit; turn ^= 1) {
+		const cJSON *row = next[turn];
+
+		if (!row)
+			continue;
+		next[turn] = row->next;
+
 		cJSON *labels = cJSON_Duplicate(json_field(row, "labels"), true);
 
 		cJSON_DeleteItemFromObject(labels, "context");
-		if (table_rows(table) <= limit && !next_row_like(readers, labels, NULL) &&
-		    row == next_row_like(fillers, labels, NULL)) {
-			table_labels(table, params, row);
+		if (!is_listed(shown, labels)) {
+			table_labels(table, split->read_bytes->params, row);
 			add_pages(table, split, labels);
 		}
-		cJSON_Delete(labels);
+		cJSON_AddItemToArray(shown, labels);
 	}
+	cJSON_Delete(shown);
 }
 
 static void print_pages(struct caches *caches)

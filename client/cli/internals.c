@@ -73,19 +73,18 @@ static void print_histogram(const struct internals *internals, const cJSON *file
 		table_column(table, ALIGN_RIGHT, stats[i]);
 	table_column(table, ALIGN_LEFT, "meaning");
 	cJSON_ArrayForEach (value, values_of(internals, type->histogram, type->label)) {
-		const cJSON *row =
-			row_with(result, filesystem, type->label, json_text(value, "name"));
+		const char *name = json_text(value, "name");
+		const cJSON *row = row_with(result, filesystem, type->label, name);
+		double count = amount_with(result, filesystem, type->label, name, "count");
 
-		if (!row)
+		if (count == 0)
 			continue;
-		table_text(table, json_text(value, "name"));
+		table_text(table, name);
 		for (size_t i = 0; i < ARRAY_SIZE(stats); i++)
 			table_stat(table, result, row, stats[i]);
-		table_text(table, json_text(value, "description"));
+		table_text(table, isnan(count) ? "not measured" : json_text(value, "description"));
 	}
-	table_finish(table, isnan(amount_with(result, filesystem, NULL, NULL, "count"))
-				    ? "The journal is not measured."
-				    : type->no_events);
+	table_finish(table, type->no_events);
 }
 
 static void print_counters(const struct internals *internals, const cJSON *filesystem)

@@ -54,13 +54,13 @@ void caveats_of_counting(cJSON *caveats, const cJSON *params, const cJSON *resul
 		caveat_add(caveats, "nothing was measured in that span: `iolens status` says "
 				    "since when the daemon runs");
 	else if (covered < asked * (1 - COVERAGE_SLACK_SHARE) - COVERAGE_SLACK_SECONDS)
-		caveat_add(caveats, "only %s of these %s were measured", format_span(covered).text,
-			   format_span(asked).text);
+		caveat_add(caveats, "measured for only %s of the %s asked for",
+			   format_span(covered).text, format_span(asked).text);
 	if (lost > 0)
-		caveat_add(caveats,
-			   "%.0f events were lost in that span, so figures may be too low: see "
-			   "`iolens status`",
-			   lost);
+		caveat_add(
+			caveats,
+			"%.0f %s lost in that span, so figures may be too low: see `iolens status`",
+			lost, lost == 1 ? "event was" : "events were");
 	if (unattributed > 0 && params_use_labels(params, WHO_LABELS))
 		caveat_add(
 			caveats, "%s %sof %s lost their cgroup and app, and count as (other)",

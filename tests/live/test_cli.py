@@ -226,6 +226,8 @@ def test_xfs_shows_the_daemons_counters(daemon, shared_fs):
     text = daemon.iolens("xfs", xfs, "--end", f"@{end}", "--window", "30").stdout
     shown = {row["STAT"]: row["SUM"] for row in read_table(text, "STAT")}
     assert set(shown) == set(counted) != set()
+    if daemon.hooks == "syscall":
+        assert by(read_table(text, "KIND"), "KIND")["force"]["MEANING"] == "not measured"
     assert all(int(total) == counted[stat] for stat, total in shown.items() if total.isdigit())
 
 
@@ -331,7 +333,7 @@ def test_warnings_say_how_complete_an_answer_is(daemon, fs, cleanup):
             return relay.iolens("query", "fs.latency", *words).stderr
 
     assert warnings() == warnings(unattributed=9) == ""
-    assert "only 12s of these 1m" in warnings(covered=12, start=1048)
+    assert "only 12s of the 1m" in warnings(covered=12, start=1048)
     assert "7 events were lost" in warnings(lost=7)
     for who in "--by=app", "unit=etcd.service", "cgroup!=/":
         assert "9 events of fs.latency lost their cgroup" in warnings(who, unattributed=9)
@@ -369,7 +371,7 @@ def test_names_stay_inert(daemon, fs, new_fs):
                          f"app={HOSTILE_APP}").stdout == "3\n"
     for words in ([], ["mounts"], ["fs", "--by", "app"], ["fs", "--by", "app", "--csv"],
                   ["mounts", "--json"], ["hist", "fs.latency", "--by", "mount,app"], ["ext4"],
-                  ["check", "fs.latency", "p99", inner], ["fs", f"{path}/absent"]):
+                  ["check", "fs.latency", "p99", inner], ["fs", str(path).replace("*", "")]):
         done = daemon.iolens(*words, check=False)
         text = (done.stdout + done.stderr).encode().decode()
         assert "日本語" in text and not re.search("[\0-\t\v-\x1f\x7f-\x9f\u202e]", text), words
