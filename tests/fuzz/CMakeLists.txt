@@ -15,6 +15,7 @@ add_fuzzer(units proto)
 add_fuzzer(config daemon)
 add_fuzzer(requests daemon)
 add_fuzzer(client_words clientlib)
+add_fuzzer(xfs_stats daemon)
 
 target_link_options(fuzz_requests PRIVATE
   LINKER:--wrap=metric_coverage,--wrap=collector_status,--wrap=collector_switch
