@@ -130,8 +130,6 @@ static void run(void)
 	int error = collectors_start(&loop, config, store);
 	uint64_t start_ns = monotonic_ns();
 
-	/* The time spent loading was not measured, and must not water down the first rates. */
-	store_commit(store, start_ns, 0);
 	if (error || ticker_start(&loop, start_ns, start_ns + FIRST_TICK_NS, on_tick)) {
 		exit_status = EXIT_FAILURE;
 	} else {

@@ -191,7 +191,7 @@ static bool report(size_t index, struct coverage_report *report)
 	report->subject = fs_type_names[index];
 	report->hooks = method ? hook_method_names[method] : NULL;
 	report->reason = fs_type_remark(index);
-	for (enum fs_op op = 0; method && op < OP_COUNT; op++) {
+	for (enum fs_op op = 0; method && fs_type_is_mounted(index) && op < OP_COUNT; op++) {
 		report->items[op].name = fs_op_names[op];
 		report->items[op].coverage = fs_op_coverage(index, NULL, op);
 		report->item_count++;

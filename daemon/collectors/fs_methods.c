@@ -41,6 +41,8 @@ static bool attribution;
 static bool enabled[FS_TYPE_COUNT];
 /* With no function hooks at all, every type is recorded from the start, mounted or not. */
 static bool syscalls_only;
+/* Their markers hold no module, so they stay: waiting for a mount would miss its first calls. */
+static bool built_in[FS_DRIVER_COUNT];
 static uint64_t started_ns;
 static char refusal[512];
 
@@ -55,6 +57,11 @@ static bool serves(size_t index, const struct filesystem *fs)
 enum hook_method fs_type_method(enum fs_type type)
 {
 	return core.shared->hooks[type];
+}
+
+bool fs_type_is_mounted(enum fs_type type)
+{
+	return states[type].mounted;
 }
 
 enum hook_method fs_likely_method(void)
@@ -185,7 +192,7 @@ static bool is_wanted(size_t index)
 	const struct fs_driver *driver = &fs_drivers[index];
 
 	return enabled[driver->type] &&
-	       (states[index].mounted ||
+	       (states[index].mounted || built_in[index] ||
 		(states[index].phase == LIVE &&
 		 monotonic_ns() - states[index].last_mounted_ns < LINGER_NS));
 }
@@ -239,24 +246,17 @@ static bool is_built_in(enum fs_type type)
 
 void fs_methods_refresh(const struct config *config)
 {
-	static bool built_in[FS_DRIVER_COUNT];
-	static bool looked;
 	uint64_t now_ns = monotonic_ns();
 
 	memcpy(enabled, config->fs_type_enabled, sizeof(enabled));
-	for (enum fs_type type = 0; syscalls_only && type < FS_TYPE_COUNT; type++) {
+	for (enum fs_type type = 0; syscalls_only && type < FS_TYPE_COUNT; type++)
 		core.shared->hooks[type] = enabled[type] ? HOOKS_SYSCALL : HOOKS_AUTO;
-		if (!looked)
-			built_in[type] = is_built_in(type);
-	}
-	looked = true;
 	for (size_t index = 0; index < FS_DRIVER_COUNT; index++) {
 		struct driver_state *state = &states[index];
 
 		if (state->mounted)
 			state->last_mounted_ns = now_ns;
-		/* Markers on built-in code hold no module, and waiting would miss first calls. */
-		state->mounted = built_in[index];
+		state->mounted = false;
 		for (size_t i = 0; i < filesystem_count() && !state->mounted; i++)
 			state->mounted =
 				!filesystem_at(i)->unmounted_ns && serves(index, filesystem_at(i));
@@ -276,6 +276,8 @@ const char *fs_methods_start(const struct config *config)
 	syscalls_only = fs_likely_method() == HOOKS_SYSCALL;
 	int error = syscalls_only ? syscall_hooks_start(attribution) : 0;
 
+	for (enum fs_type type = 0; type < FS_TYPE_COUNT; type++)
+		built_in[type] = syscalls_only && is_built_in(type);
 	started_ns = monotonic_ns();
 	waits_refresh();
 	return error ? bpf_failure_text(error) : NULL;
@@ -309,9 +311,10 @@ const char *fs_type_remark(enum fs_type type)
 		return "its type is off: turn it on under [filesystems] in the config file";
 	if (state->phase == FAILED)
 		return state->remark;
+	if (!state->mounted)
+		return "none is mounted";
 	if (!fs_type_method(type))
-		return state->mounted ? "its hooks are being attached: ask again in a moment"
-				      : "none is mounted";
+		return "its hooks are being attached: ask again in a moment";
 	if (state->hooks && function_hooks_have_small_pool(state->hooks))
 		return "tracefs cannot be written, so the kretprobe pool is small and many calls "
 		       "at once are lost: give the daemon CAP_DAC_OVERRIDE";

@@ -14,6 +14,7 @@ uint64_t fs_methods_new_skips(void);
 
 /* HOOKS_AUTO while the type is not being recorded. */
 enum hook_method fs_type_method(enum fs_type type);
+bool fs_type_is_mounted(enum fs_type type);
 /* The method that a type gets unless trying says otherwise. */
 enum hook_method fs_likely_method(void);
 /* Why the type is not recorded, or not by the best method; else NULL. */

@@ -49,7 +49,7 @@ static const struct metric map_entries = {
 	.kind = METRIC_GAUGE,
 	.unit = UNIT_COUNT,
 	.collector = COLLECTOR_SELF,
-	.labels = { { .name = "map" } },
+	.labels = { { "map", .distinct = true } },
 };
 
 static const struct metric lost = {

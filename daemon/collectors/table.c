@@ -274,6 +274,9 @@ void collectors_stop(void)
 {
 	if (!daemon_loop)
 		return;
+	if (core.object &&
+	    (!function_hooks_refusal(HOOKS_FENTRY) || !function_hooks_refusal(HOOKS_KPROBE)))
+		hooks_hand_over();
 	for (enum collector_id id = 0; id < COLLECTOR_COUNT; id++) {
 		if (standings[id].state == COLLECTOR_ON)
 			collectors[id]->stop();

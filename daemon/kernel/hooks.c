@@ -2,9 +2,12 @@
 #include "daemon/kernel/hooks.h"
 
 #include <bpf/bpf.h>
+#include <dirent.h>
 #include <errno.h>
 #include <linux/capability.h>
+#include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -13,6 +16,8 @@
 
 /* The kernel's own, which it does not mean to show to programs. */
 #define ENOTSUPP 524
+
+static bool handed_over;
 
 static int keep(struct hook *hook, struct bpf_link *link)
 {
@@ -51,10 +56,63 @@ int hook_attach_kretprobe(struct hook *hook, const struct bpf_program *program,
 
 void hook_detach(struct hook *hook)
 {
+	if (handed_over && hook->link)
+		bpf_link__disconnect(hook->link);
 	bpf_link__destroy(hook->link);
-	if (hook->tracefs_event)
+	if (hook->tracefs_event && !handed_over)
 		tracefs_remove(hook->tracefs_event);
 	*hook = (struct hook){ 0 };
+}
+
+static bool is_hook(int fd)
+{
+	char path[32];
+	char target[32] = { 0 };
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	return readlink(path, target, sizeof(target) - 1) > 0 &&
+	       (strstr(target, "anon_inode:bpf") == target ||
+		strcmp(target, "anon_inode:[perf_event]") == 0);
+}
+
+static void close_all_but(int kept, bool (*also_kept)(int fd))
+{
+	DIR *open_files = opendir("/proc/self/fd");
+
+	for (const struct dirent *entry; open_files && (entry = readdir(open_files));) {
+		int fd = (int)strtol(entry->d_name, NULL, 10);
+
+		if (fd != kept && fd != dirfd(open_files) && !tracefs_holds(fd) &&
+		    !(also_kept && also_kept(fd)))
+			close(fd);
+	}
+	if (open_files)
+		closedir(open_files);
+}
+
+void hooks_hand_over(void)
+{
+	int parent_lives[2];
+	sigset_t all;
+	char nothing;
+
+	if (pipe(parent_lives))
+		return;
+	pid_t child = fork();
+
+	if (child) {
+		handed_over = child > 0;
+		return;
+	}
+	sigfillset(&all);
+	sigprocmask(SIG_BLOCK, &all, NULL);
+	close_all_but(parent_lives[0], is_hook);
+	/* Whoever closes a hook last does the waiting, so that must not be the daemon. */
+	while (read(parent_lives[0], &nothing, 1) > 0)
+		;
+	close_all_but(-1, NULL);
+	tracefs_remove_idle();
+	_exit(EXIT_SUCCESS);
 }
 
 uint64_t program_new_skips(const struct bpf_program *program, uint64_t *seen)

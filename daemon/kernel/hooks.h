@@ -23,6 +23,12 @@ int hook_attach_kretprobe(struct hook *hook, const struct bpf_program *program,
 /* Copes with one that is not attached. */
 void hook_detach(struct hook *hook);
 
+/*
+ * For the daemon's exit. The kernel takes up to a tenth of a second to remove each function hook,
+ * so a child is left holding them all, and hook_detach() no longer waits.
+ */
+void hooks_hand_over(void);
+
 /* How many more runs of this program the kernel has skipped than *seen says; updates *seen. */
 uint64_t program_new_skips(const struct bpf_program *program, uint64_t *seen);
 

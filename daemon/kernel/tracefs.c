@@ -49,8 +49,13 @@ static int command(const char *text)
 	return error;
 }
 
-/* A killed daemon leaves idle definitions behind. The kernel refuses to remove one in use. */
-static void remove_leftovers(void)
+bool tracefs_holds(int fd)
+{
+	return fd == root;
+}
+
+/* The kernel refuses to remove one that is in use. */
+void tracefs_remove_idle(void)
 {
 	int fd = openat(root, "kprobe_events", O_RDONLY | O_CLOEXEC);
 	FILE *events = fd < 0 ? NULL : fdopen(fd, "r");
@@ -82,7 +87,7 @@ static bool open_root(void)
 		return false;
 	/* Not the pid, which daemons in two containers may share. */
 	snprintf(group, sizeof(group), GROUP_PREFIX "%llx", (unsigned long long)monotonic_ns());
-	remove_leftovers();
+	tracefs_remove_idle();
 	return true;
 }
 
