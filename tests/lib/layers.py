@@ -1,0 +1,78 @@
+# SPDX-License-Identifier: MIT
+"""What the tests of the block, cache, ext4 and XFS collectors share."""
+import contextlib
+import os
+
+from lib.rpc import RpcError
+from lib.system import wait_for
+
+
+def wait_measured(daemon, metric, **where):
+    """Hooks on a filesystem's module attach a moment after its first mount."""
+    def is_measured():
+        try:
+            return not daemon.query(metric, where=where)["unmeasured"]
+        except RpcError:
+            return False
+    wait_for(is_measured, f"{metric} to be measured")
+
+
+def why_not(daemon, metric, **where):
+    return str(daemon.refusal("query", metric=metric, where=where))
+
+
+@contextlib.contextmanager
+def enabled(daemon, collector):
+    daemon.call("enable", collector=collector)
+    try:
+        assert daemon.collector(collector)["state"] == "on", daemon.log()
+        yield daemon
+    finally:
+        daemon.call("disable", collector=collector)
+
+
+@contextlib.contextmanager
+def opened(path, flags=os.O_RDWR | os.O_CREAT):
+    descriptor = os.open(path, flags)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+def sync(mount):
+    """Writes everything of one filesystem in place, and leaves it with nothing to do."""
+    with mount.frozen():
+        pass
+
+
+def increase(before, after):
+    """Of two dictionaries of counters; like Daemon.table, without the zeros."""
+    return {name: after[name] - before[name] for name in after if after[name] != before[name]}
+
+
+class Span:
+    """The figures of what happened after its making, as far as the daemon has settled."""
+
+    def __init__(self, daemon, **where):
+        self.daemon, self.where, self.cursor = daemon, where, daemon.mark()
+
+    def query(self, metric, by=(), **where):
+        return self.daemon.query(metric, by=list(by), where={**self.where, **where},
+                                 after=self.cursor)
+
+    def row(self, metric, **where):
+        return self.query(metric, **where)["rows"][0]
+
+    def table(self, metric, field, by, **where):
+        return self.daemon.table(metric, field, by, where={**self.where, **where},
+                                 after=self.cursor)
+
+    def assert_counts(self, metric, field, by, expected, each=1):
+        """Exact, but for events that the answer admits to have lost, of up to `each` apiece."""
+        found, lost = self.table(metric, field, by), self.query(metric, by=[by])["lost"]
+        if lost and set(found) <= set(expected):
+            assert all(0 <= expected[name] - found.get(name, 0) <= lost * each
+                       for name in expected), (found, expected, lost)
+        else:
+            assert found == expected

@@ -1,0 +1,239 @@
+# SPDX-License-Identifier: MIT
+"""The block collector against /proc/diskstats, and the way from a filesystem to its disks."""
+import concurrent.futures
+import fcntl
+import mmap
+import os
+import struct
+import time
+import types
+from pathlib import Path
+
+import pytest
+
+from lib.disks import MIB, FuseDisk, LoopDisk
+from lib.layers import Span, increase, opened, why_not
+from lib.system import Resource, run, unique, wait_for
+
+BLKDISCARD, BLKZEROOUT = 0x1277, 0x127f
+SECTOR = 512
+DIRECT = os.O_RDWR | os.O_DIRECT
+MS = 1_000_000
+
+
+def diskstats(disk):
+    """Counts and bytes by operation."""
+    lines = (line.split() for line in Path("/proc/diskstats").read_text().splitlines())
+    fields = [int(field) for field in next(line for line in lines if line[2] == disk.name)[3:]]
+    counts = {"read": fields[0], "write": fields[4], "discard": fields[11], "flush": fields[15]}
+    sectors = {"read": fields[2], "write": fields[6], "discard": fields[13]}
+    return counts, {op: count * SECTOR for op, count in sectors.items()}
+
+
+def tune(disk, **settings):
+    """A loop device keeps its settings when it is detached, so they are put back first."""
+    for name, value in settings.items():
+        setting = Path(f"/sys/block/{disk.name}/queue/{name}")
+        before = setting.read_text()
+        disk.callback(setting.write_text, before.partition("[")[2].partition("]")[0] or before)
+        setting.write_text(str(value))
+
+
+def transfer(call, descriptor, size, count, start=0):
+    with mmap.mmap(-1, size) as aligned:
+        for number in range(count):
+            assert call(descriptor, [aligned], start + number * 65536) == size
+
+
+def every_operation(disk):
+    with opened(disk.device, DIRECT) as descriptor:
+        transfer(os.pwritev, descriptor, 4096, 37)
+        transfer(os.preadv, descriptor, 4096, 23)
+        transfer(os.preadv, descriptor, 4608, 11)
+        for number in range(5):
+            os.fsync(descriptor)
+        for number in range(3):
+            fcntl.ioctl(descriptor, BLKDISCARD, struct.pack("QQ", number * MIB, 65536))
+
+
+@pytest.mark.guest
+@pytest.mark.parametrize("scheduler, iostats",
+                         [("none", 1), ("mq-deadline", 1), ("none", 0), ("mq-deadline", 0)])
+def test_requests_match_diskstats(daemon, cleanup, scheduler, iostats):
+    disk = cleanup(LoopDisk(16))
+    tune(disk, scheduler=scheduler, iostats=iostats)
+    span, (counts_before, bytes_before) = Span(daemon, disk=disk.name), diskstats(disk)
+    every_operation(disk)
+    daemon.settle()
+
+    counts = {"write": 37, "read": 34, "flush": 5, "discard": 3}
+    sizes = {"write": 37 * 4096, "read": 23 * 4096 + 11 * 4608, "discard": 3 * 65536}
+    for metric in "block.latency", "block.queue", "block.size":
+        span.assert_counts(metric, "count", "op", counts)
+    span.assert_counts("block.size", "sum", "op", sizes, each=65536)
+    assert span.row("block.errors")["sum"] == 0
+    reads = daemon.row("block.size", where={"disk": disk.name, "op": "read"}, after=span.cursor,
+                       buckets=True)
+    assert [edge for edge, _ in reads["buckets"]] == [4096, 4608]
+    assert reads["p50"] == 4096
+    assert bool(span.query("block.queue")["unmeasured"]) == (not iostats)
+    if iostats:
+        counts_after, bytes_after = diskstats(disk)
+        # The kernel counts the empty write that asks for a flush as a write too.
+        assert increase(counts_before, counts_after) == {**counts, "write": 37 + 5}
+        assert increase(bytes_before, bytes_after) == sizes
+
+
+@pytest.mark.guest
+def test_writes_that_need_a_flush_and_zeroing_count_once(daemon, cleanup):
+    disk = cleanup(LoopDisk(16))
+    span, (counts_before, bytes_before) = Span(daemon, disk=disk.name), diskstats(disk)
+    with opened(disk.device, DIRECT | os.O_DSYNC) as descriptor:
+        transfer(os.pwritev, descriptor, 8192, 13)
+    daemon.settle()
+    counts_after, bytes_after = diskstats(disk)
+    flushes = increase(counts_before, counts_after)["flush"]
+    span.assert_counts("block.latency", "count", "op", {"write": 13, "flush": flushes})
+    span.assert_counts("block.size", "sum", "op", increase(bytes_before, bytes_after), each=8192)
+
+    with opened(disk.device, DIRECT) as descriptor:
+        fcntl.ioctl(descriptor, BLKZEROOUT, struct.pack("QQ", 0, 65536))
+    daemon.settle()
+    # tmpfs refuses it the first time, and the kernel then writes the zeros itself.
+    if int(Path(f"/sys/block/{disk.name}/queue/write_zeroes_max_bytes").read_text()):
+        assert span.row("block.size", op="write_zeroes")["sum"] == 65536
+
+
+@pytest.mark.parametrize("iostats", [1, 0])
+def test_time_in_the_queue_is_told_from_time_on_the_disk(daemon, cleanup, iostats):
+    disk = cleanup(FuseDisk(64))
+    loop = cleanup(Resource())
+    loop.name = disk.name
+    depth = int(Path(f"/sys/block/{disk.name}/mq/0/nr_tags").read_text())
+    tune(loop, scheduler="mq-deadline", iostats=iostats, nr_requests=2 * depth)
+    span, waiters = Span(daemon, disk=disk.name, op="read"), depth + 7
+    with opened(disk.device, DIRECT) as descriptor, \
+            concurrent.futures.ThreadPoolExecutor(waiters) as pool:
+        disk.hold()
+        try:
+            started = time.monotonic_ns()
+            for number in range(waiters):
+                pool.submit(transfer, os.preadv, descriptor, 4096, 1, number * 65536)
+            daemon.settle()
+            daemon.settle()
+        finally:
+            disk.release()
+    elapsed = time.monotonic_ns() - started
+    daemon.settle()
+
+    def slow(metric):
+        answer = daemon.query(metric, where=span.where, after=span.cursor, over=500 * MS)
+        assert answer["rows"][0]["max"] <= elapsed * 1.04
+        return pytest.approx(answer["rows"][0]["over"], abs=answer["lost"])
+    assert slow("block.queue") == 7
+    assert slow("block.latency") == depth
+
+
+@pytest.mark.guest_only
+def test_a_new_disk_has_the_latency_it_was_given(daemon, cleanup):
+    span = Span(daemon)
+    run("modprobe", "null_blk", "nr_devices=1", "irqmode=2", f"completion_nsec={20 * MS}")
+    cleanup(Resource()).callback(run, "rmmod", "null_blk")
+    with opened("/dev/nullb0", DIRECT) as descriptor:
+        started = time.monotonic_ns()
+        transfer(os.pwritev, descriptor, 4096, 11)
+        elapsed = time.monotonic_ns() - started
+    daemon.settle()
+    row = span.row("block.latency", disk="nullb0", op="write")
+    assert row["count"] == 11
+    assert 11 * 20 * MS <= row["sum"] <= elapsed
+
+
+def test_failed_requests_are_counted(daemon, cleanup, new_fs):
+    full = new_fs("tmpfs", options="size=64k")
+    with open(full / "image", "wb") as image:
+        image.truncate(MIB)
+    (full / "ballast").write_bytes(bytes(65536))
+    disk = cleanup(LoopDisk(image=full / "image"))
+    span = Span(daemon, disk=disk.name)
+    with opened(disk.device, DIRECT) as descriptor, mmap.mmap(-1, 4096) as aligned:
+        for _ in range(7):
+            with pytest.raises(OSError):
+                os.pwritev(descriptor, [aligned], 0)
+    daemon.settle()
+    span.assert_counts("block.errors", "sum", "op", {"write": 7})
+
+
+def disks_of(daemon, mount):
+    entry = wait_for(lambda: daemon.filesystem(mount), "the mount to be listed")
+    return {disk["name"]: disk["via"] for disk in entry["disks"]}
+
+
+def kernel_name(device):
+    number = os.stat(device).st_rdev
+    return Path(f"/sys/dev/block/{os.major(number)}:{os.minor(number)}").resolve().name
+
+
+@pytest.mark.guest
+def test_side_devices_are_disks_of_their_filesystem(daemon, cleanup, new_fs):
+    journal, log, member = (cleanup(LoopDisk(size)) for size in (16, 64, 320))
+    run("mkfs.ext4", "-q", "-b", "4096", "-O", "journal_dev", journal.device)
+    for side, mount in [
+        (journal, new_fs("ext4", size_mib=16, mkfs=["-J", f"device={journal.device}"])),
+        (log, new_fs("xfs", mkfs=["-l", f"logdev={log.device}"], options=f"logdev={log.device}")),
+        (member, new_fs("btrfs", mkfs=[member.device], options=f"device={member.device}")),
+    ]:
+        assert disks_of(daemon, mount) == {mount.disk.name: [], side.name: []}
+
+
+@pytest.mark.guest_only
+def test_a_filesystem_is_traced_through_lvm_md_and_a_partition(daemon, cleanup, new_fs):
+    def tool(*command):
+        run(*command, env={**os.environ, "DM_DISABLE_UDEV": "1", "MDADM_NO_UDEV": "1"})
+
+    whole, parted = cleanup(LoopDisk(48)), cleanup(LoopDisk(64, losetup=["--partscan"]))
+    undo, group = cleanup(Resource()), unique("vg")
+    run("addpart", parted.device, 1, 2048, 48 * MIB // SECTOR)
+    run("modprobe", "-a", "raid0", "dm-mod")
+    tool("mdadm", "--create", "/dev/md7", "--run", "--level=0", "--raid-devices=2",
+         whole.device, f"{parted.device}p1")
+    undo.callback(tool, "mdadm", "--stop", "/dev/md7")
+    tool("vgcreate", group, "/dev/md7")
+    undo.callback(tool, "vgchange", "--activate", "n", group)
+    tool("lvcreate", "--zero", "n", "--size", "32m", "--name", "data", group)
+    volume = types.SimpleNamespace(device=f"/dev/mapper/{group}-data")
+    mount, mapped = new_fs("ext4", disk=volume), kernel_name(volume.device)
+
+    assert disks_of(daemon, mount) == {whole.name: [mapped, "md7"],
+                                       parted.name: [mapped, "md7", f"{parted.name}p1"]}
+    span = Span(daemon, **mount.where)
+    with opened(mount / "file", DIRECT | os.O_CREAT) as descriptor:
+        transfer(os.pwritev, descriptor, 65536, 32)
+    daemon.settle()
+    written = span.table("block.size", "sum", "disk", op="write")
+    assert set(written) == {whole.name, parted.name}
+    assert sum(written.values()) >= 2 * MIB
+    shown = daemon.iolens("block", mount).stdout
+    assert whole.name in shown and parted.name in shown
+    assert "disks beneath it" in why_not(daemon, "block.latency", disk=mapped)
+
+
+@pytest.mark.guest_only
+def test_a_disk_without_requests_is_untraced(daemon, cleanup, new_fs):
+    run("modprobe", "brd", "rd_nr=1", "rd_size=16384")
+    cleanup(Resource()).callback(run, "rmmod", "brd")
+    mount = new_fs("ext4", disk=types.SimpleNamespace(device="/dev/ram0"))
+    assert disks_of(daemon, mount) == {"ram0": []}
+    [disk] = daemon.filesystem(mount)["disks"]
+    assert not disk["traced"] and "no request" in disk["reason"]
+    assert "no request" in why_not(daemon, "block.latency", **mount.where)
+
+
+@pytest.mark.guest_only
+def test_model_and_serial_come_from_the_disk(daemon, cleanup):
+    run("modprobe", "-a", "sd_mod", "scsi_debug")
+    cleanup(Resource()).callback(run, "rmmod", "scsi_debug", check=False)
+    disk = wait_for(lambda: next((disk for disk in daemon.call("mounts")["disks"]
+                                  if disk["name"].startswith("sd")), None), "the SCSI disk")
+    serial = Path(f"/sys/block/{disk['name']}/device/vpd_pg80").read_bytes()[4:].decode()
+    assert (disk["model"], disk["serial"], disk["traced"]) == ("scsi_debug", serial, True)

@@ -1,0 +1,128 @@
+# SPDX-License-Identifier: MIT
+"""The pagecache collector: known files, cold and warm."""
+import mmap
+import os
+import resource
+
+import pytest
+
+from lib.daemon import Daemon
+from lib.disks import MIB
+from lib.layers import Span, enabled, opened, why_not
+from lib.place import IN_GUEST, KERNEL
+from lib.workload import run_workload
+
+
+@pytest.fixture(scope="module", params=["auto", "syscall"] if IN_GUEST else ["auto"])
+def cache(request, daemon):
+    if request.param == "auto":
+        with enabled(daemon, "pagecache"):
+            yield daemon
+    else:
+        with Daemon("--enable", "pagecache", "--disable", "fs,ext4,xfs,block,sched",
+                    hooks="syscall") as without_function_hooks:
+            yield without_function_hooks
+
+
+def write_file(descriptor, mebibytes):
+    for _ in range(mebibytes):
+        os.write(descriptor, bytes(MIB))
+    os.fsync(descriptor)
+
+
+def read_file(descriptor, mebibytes):
+    for number in range(mebibytes):
+        assert len(os.pread(descriptor, MIB, number * MIB)) == MIB
+
+
+def forget(descriptor):
+    os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def filled(span, **contexts):
+    span.daemon.settle()
+    span.assert_counts("pagecache.filled", "sum", "context", contexts, each=2 * MIB)
+
+
+# XFS uses large folios on every kernel that is tested, and ext4 does not in the guests.
+@pytest.mark.guest
+@pytest.mark.parametrize("kind, size", [("xfs", 64), ("ext4", 8 if IN_GUEST else 64)])
+def test_a_cold_file_is_filled_once(cache, shared_fs, kind, size):
+    mount = shared_fs(kind)
+    path = mount.new_folder() / "file"
+    with opened(path) as descriptor:
+        span = Span(cache, **mount.where)
+        write_file(descriptor, size)
+        forget(descriptor)
+        read_file(descriptor, size)
+        filled(span, write=size * MIB, read=size * MIB)
+        if not span.query("pagecache.evicted")["lost"]:
+            assert span.row("pagecache.evicted")["sum"] == size * MIB
+            assert span.row("pagecache.miss_ratio")["value"] == 1
+
+        read_file(descriptor, size)
+        filled(span, write=size * MIB, read=size * MIB)
+        if not span.query("pagecache.reads")["lost"]:
+            assert span.row("pagecache.reads")["sum"] == 2 * size
+            assert span.row("pagecache.read_bytes")["sum"] == 2 * size * MIB
+            assert span.row("pagecache.miss_ratio")["value"] == 0.5
+    path.unlink()
+
+
+@pytest.mark.guest
+def test_faults_and_advice_have_their_own_contexts(cache, shared_fs):
+    mount = shared_fs("ext4")
+    with opened(mount.new_folder() / "file") as descriptor:
+        write_file(descriptor, 2)
+        forget(descriptor)
+        span = Span(cache, **mount.where)
+        with mmap.mmap(descriptor, 0, prot=mmap.PROT_READ) as mapped:
+            mapped.madvise(mmap.MADV_RANDOM)
+            before = resource.getrusage(resource.RUSAGE_THREAD).ru_majflt
+            for page in range(37):
+                assert mapped[page * 2 * mmap.PAGESIZE] == 0
+            assert resource.getrusage(resource.RUSAGE_THREAD).ru_majflt - before >= 37
+        os.posix_fadvise(descriptor, MIB, 65536, os.POSIX_FADV_WILLNEED)
+        filled(span, fault=37 * mmap.PAGESIZE, other=65536)
+    assert span.row("pagecache.miss_ratio")["value"] is None
+    if KERNEL == "6.1" and cache.hooks == "syscall":
+        assert "function hooks" in why_not(cache, "pagecache.faults", **mount.where)
+    else:
+        span.assert_counts("pagecache.faults", "sum", "mount", {str(mount): 37})
+
+
+@pytest.mark.guest
+def test_reads_belong_to_their_app_and_direct_ones_are_left_out(cache, shared_fs):
+    mount = shared_fs("ext4")
+    span = Span(cache, **mount.where)
+    warm = run_workload(mount.new_folder(), "pread:23:4096")
+    run_workload(mount.new_folder(), "pread:19:4096", direct=True)
+    cache.settle()
+    span.assert_counts("pagecache.reads", "sum", "app", {warm.name: 23})
+    assert span.row("pagecache.miss_ratio", app=warm.name)["value"] == 0
+    is_partial = bool(span.query("pagecache.reads")["unmeasured"])
+    assert is_partial == (cache.collector("pagecache")["hooks"] != "fentry")
+
+
+@pytest.mark.guest_only
+def test_a_copy_inside_the_kernel_reads_and_writes(cache, shared_fs):
+    mount = shared_fs("ext4")
+    folder = mount.new_folder()
+    with opened(folder / "source") as source, opened(folder / "copy") as copy:
+        write_file(source, 1)
+        forget(source)
+        span = Span(cache, **mount.where)
+        assert os.sendfile(copy, source, 0, MIB) == MIB
+        cache.settle()
+    found = span.table("pagecache.filled", "sum", "context")
+    assert sum(found.values()) == 2 * MIB
+    if cache.hooks != "syscall":
+        assert found["read"] == span.row("pagecache.read_bytes")["sum"] == MIB
+
+
+@pytest.mark.guest_only(boot="zfs")
+def test_the_miss_ratio_does_not_apply_to_zfs(daemon, shared_fs):
+    mount = shared_fs("zfs")
+    daemon.wait_monitored(mount)
+    with enabled(daemon, "pagecache"):
+        assert "ARC" in why_not(daemon, "pagecache.miss_ratio", **mount.where)

@@ -1,0 +1,136 @@
+# SPDX-License-Identifier: MIT
+"""The xfs collector against /sys/fs/xfs."""
+import os
+import re
+from pathlib import Path
+
+import pytest
+
+from lib.disks import MIB
+from lib.filesystems import mount_new
+from lib.layers import Span, increase, opened, sync, wait_measured, why_not
+from lib.place import IN_GUEST
+from lib.system import wait_for
+from lib.workload import run_workload
+
+# The kernel's lines. A dash is a column that is not reported.
+LINES = {
+    "extent_alloc": "extents_allocated blocks_allocated extents_freed blocks_freed",
+    "dir": "dir_lookups dir_creates dir_removes dir_reads",
+    "trans": "trans_sync trans_async trans_empty",
+    "ig": "inode_lookups inode_hits inode_retries inode_misses inode_duplicates inode_reclaims "
+          "inode_attr_changes",
+    "log": "log_writes log_bytes log_buffer_waits log_forces log_force_sleeps",
+    "push_ail": "log_space_requests log_space_sleeps ail_pushes ail_pushed - ail_pinned "
+                "ail_locked ail_flushing - ail_log_forces",
+    "rw": "write_calls read_calls",
+    "buf": "buffer_gets buffer_creates buffer_hits buffer_lock_waits buffer_busy buffer_misses "
+           "- - buffer_reads",
+    "xpc": "delalloc_bytes write_bytes read_bytes",
+}
+
+pytestmark = pytest.mark.guest
+
+
+def counters(mount):
+    found = {}
+    for line in Path(f"/sys/fs/xfs/{mount.disk.name}/stats/stats").read_text().splitlines():
+        label, *numbers = line.split()
+        found.update((name, int(number))
+                     for name, number in zip(LINES.get(label, "").split(), numbers) if name != "-")
+    found["log_bytes"] *= 512
+    return found
+
+
+def at_rest(daemon, mount, ask):
+    """The kernel's counters and ask()'s answer, at a moment when nothing moves them."""
+    def look():
+        before = counters(mount)
+        daemon.settle()
+        answer = ask()
+        return counters(mount) == before and (before, answer)
+    return wait_for(look, "XFS to rest")
+
+
+def watch(daemon, mount):
+    wait_measured(daemon, "xfs.log_wait", kind="force" if IN_GUEST else "space", **mount.where)
+    return at_rest(daemon, mount, lambda: Span(daemon, **mount.where))
+
+
+def churn(mount, files=17):
+    folder = mount.new_folder()
+    for number in range(files):
+        with opened(folder / str(number)) as descriptor:
+            os.write(descriptor, bytes(12345))
+            os.fsync(descriptor)
+            os.pread(descriptor, 1000, 0)
+    for name in os.listdir(folder)[:5]:
+        os.unlink(folder / name)
+    sync(mount)
+
+
+def totals(daemon, mount):
+    return daemon.table("xfs.stats", "sum", "stat", where=mount.where, window="total")
+
+
+def test_counters_equal_sysfs_from_the_mount_on_and_through_a_clear(daemon, new_fs):
+    mount = new_fs("xfs")
+    churn(mount)
+    truth, found = at_rest(daemon, mount, lambda: totals(daemon, mount))
+    assert found == {name: value for name, value in truth.items() if value}
+    assert (found["write_calls"], found["write_bytes"]) == (17, 17 * 12345)
+    assert (found["read_calls"], found["read_bytes"]) == (17, 17 * 1000)
+    assert re.search(r"^write_calls +17 ", daemon.iolens("xfs", mount).stdout, re.M)
+
+    Path(f"/sys/fs/xfs/{mount.disk.name}/stats/stats_clear").write_text("1")
+    churn(mount, files=7)
+    truth, later = at_rest(daemon, mount, lambda: totals(daemon, mount))
+    assert later["write_calls"] == 17 + 7
+    assert later["log_bytes"] >= found["log_bytes"] + truth["log_bytes"]
+    assert all(later[name] - found.get(name, 0) < truth[name] + 10 * MIB for name in later)
+
+
+def test_an_idle_mount_is_read_when_it_wakes_and_its_past_is_left_out(daemon, new_fs):
+    mount = new_fs("xfs")
+    churn(mount)
+    daemon.call("disable", collector="xfs")
+    churn(mount)
+    span = Span(daemon, **mount.where)
+    daemon.call("enable", collector="xfs")
+    for _ in range(4):
+        daemon.settle()
+    assert "write_calls" not in span.table("xfs.stats", "sum", "stat")
+    (mount / "file").write_bytes(b"woken")
+    daemon.settle()
+    assert span.row("xfs.stats", stat="write_bytes")["sum"] == 5
+
+
+def test_forces_agree_with_the_counters(daemon, new_fs):
+    mount = new_fs("xfs")
+    before, span = watch(daemon, mount)
+    if not IN_GUEST and daemon.collector("xfs")["hooks"] != "fentry":
+        assert "function hooks" in why_not(daemon, "xfs.log_wait", kind="force", **mount.where)
+        return
+    work = run_workload(mount.new_folder(), "pwrite:19:4096", sync=True, file_size=0)
+    churn(mount)
+    after, found = at_rest(daemon, mount, lambda: span.table("xfs.log_wait", "count", "kind"))
+    assert found == {"force": increase(before, after)["log_forces"]}
+    assert span.row("xfs.log_wait", app=work.name)["count"] >= 1
+
+
+def test_sleeps_for_log_space_agree_with_the_counters(daemon, cleanup, monkeypatch):
+    # With these three set, mkfs.xfs allows the tiny log that the filesystem's own tests use.
+    for name in "TEST_DIR", "TEST_DEV", "QA_CHECK_FS":
+        monkeypatch.setenv(name, "1")
+    mount = cleanup(mount_new("xfs", size_mib=64, mkfs=["-d", "agcount=2", "-m", "reflink=0"]))
+    before, span = watch(daemon, mount)
+
+    def has_slept():
+        run_workload(mount.new_folder(), "renameat:40", "unlinkat:40", threads=16)
+        return counters(mount)["log_space_sleeps"] > before["log_space_sleeps"]
+    wait_for(has_slept, "the log to fill")
+    sync(mount)
+    after, found = at_rest(daemon, mount, lambda: span.query("xfs.log_wait", kind="space"))
+    assert found["rows"][0]["count"] == pytest.approx(increase(before, after)["log_space_sleeps"],
+                                                      abs=found["lost"])
+    assert found["rows"][0]["sum"] > 0
