@@ -81,10 +81,13 @@ static void adopt(const struct filesystem *fs)
 	struct source *source = NULL;
 
 	for (size_t i = 0; i < source_count && !source; i++)
-		if (!sources[i].fsid && strcmp(sources[i].name, fs->kernel_name) == 0)
+		if (strcmp(sources[i].name, fs->kernel_name) == 0)
 			source = &sources[i];
 	if (!source)
 		source = add_source(fs->kernel_name);
+	else if (source->fsid || source->unreadable)
+		source->last = (struct xfs_stats){ 0 };
+	source->unreadable = false;
 	source->fsid = fs->fsid;
 	source->quiet_readings = 0;
 	last_adopted_fsid = fs->fsid;
@@ -147,6 +150,26 @@ static bool read_host_totals(void)
 	return continuous;
 }
 
+/*
+ * Keeps only what the mounts can really be ahead by. Any other difference comes from mounts that
+ * came or went, and would hide an idle one's next move.
+ */
+static void carry_over(void)
+{
+	struct xfs_stats now, since = { 0 };
+	bool any_ahead = false;
+
+	for (size_t i = 0; i < XFS_STAT_COUNT; i++)
+		any_ahead |= unexplained[i] < 0;
+	if (any_ahead && read_stats(&now, "."))
+		xfs_stats_increase(&since, &host_totals, &now);
+	for (size_t i = 0; i < XFS_STAT_COUNT; i++)
+		if (unexplained[i] > 0)
+			unexplained[i] = 0;
+		else if ((uint64_t)-unexplained[i] > since.values[i])
+			unexplained[i] = -(int64_t)since.values[i];
+}
+
 void xfs_counters_sample(xfs_counters_taker *take, void *context)
 {
 	const struct round round = { take, context };
@@ -161,9 +184,7 @@ void xfs_counters_sample(xfs_counters_taker *take, void *context)
 	for (size_t i = 0; i < source_count && (read_all || !is_explained()); i++)
 		if (sources[i].quiet_readings == IDLE_AFTER_READINGS)
 			read_source(&sources[i], &round);
-	/* The rest was counted by mounts that are gone. */
-	if (read_all || !is_explained())
-		memset(unexplained, 0, sizeof(unexplained));
+	carry_over();
 }
 
 bool xfs_counters_are_unreadable(const struct filesystem *fs)

@@ -12,7 +12,6 @@ from lib.system import wait_for
 # How each one's tracepoints start.
 TRACEPOINTS = {"block": "block_rq_", "ext4": "jbd2_", "xfs": "xfs_log_", "pagecache": "mm_filemap_"}
 FS_LABELS = ["mount", "fstype", "device", "devnum", "fsid"]
-WHO_LABELS = ["cgroup", "app", "unit", "pod", "container"]
 
 
 def test_a_collector_that_is_off_has_no_program(start_daemon, shared_fs):
@@ -80,7 +79,7 @@ def test_the_manual_describes_every_metric_and_value(daemon):
     for metric in catalogue:
         kind, unit, labels = documented[metric["name"]]
         assert (kind, unit) == (metric["kind"], metric["unit"]), metric["name"]
-        short = {"FS": FS_LABELS, "WHO": WHO_LABELS, "CGROUP": set(WHO_LABELS) - {"app"}}
+        short = {"FS": FS_LABELS, "WHO": ["cgroup", "app"]}
         assert {name for label in labels for name in short.get(label, [label])} \
             == set(metric["labels"]), metric["name"]
         words = re.findall(r"\w+", " ".join(re.findall(r"`([^`]+)`",
