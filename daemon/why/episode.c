@@ -199,6 +199,9 @@ static void extend_run(struct run *run, const struct search *search, size_t inde
 	const struct score *score = &search->scores[index];
 	int64_t began = began_ns(step, score);
 
+	/* Later on, the baseline may have learnt from this very run. */
+	if (!run->last_length_ns)
+		run->usual_ns[score->io] = score->usual_ns;
 	if (!run->last_length_ns || began < run->episode.since_ns) {
 		run->episode.since_ns = began;
 		run->episode.at_edge = !index || !step[-1].measured;
@@ -210,8 +213,6 @@ static void extend_run(struct run *run, const struct search *search, size_t inde
 	}
 	run->episode.until_ns = step->end_ns;
 	run->last_length_ns = length_of(step);
-	if (!run->usual_ns[score->io])
-		run->usual_ns[score->io] = score->usual_ns;
 	if (!is_in_window(search, index))
 		return;
 	run->episode.lost_ns += score->lost_ns;
@@ -273,6 +274,22 @@ static bool find_worst(const struct search *search, double least_mean_ns, struct
 	return found;
 }
 
+static int64_t milder_since_ns(const struct search *search, const struct episode *episode)
+{
+	int64_t since_ns = episode->since_ns;
+
+	for (size_t i = search->timeline->count; i--;) {
+		const struct time_step *step = &search->timeline->steps[i];
+
+		if ((double)(since_ns - step->end_ns) > fmax(GAP_NS, length_of(step)))
+			break;
+		if (search->scores[i].lost_ns > 0 && step->start_ns < since_ns)
+			since_ns = step->start_ns;
+	}
+	/* The step in which it began is always milder. */
+	return episode->since_ns - since_ns > 3 * episode->resolution_ns ? since_ns : 0;
+}
+
 bool episode_find(const struct timeline *timeline, int64_t start_ns, int64_t end_ns,
 		  struct episode *episode)
 {
@@ -290,6 +307,8 @@ bool episode_find(const struct timeline *timeline, int64_t start_ns, int64_t end
 	bool found = find_worst(&search, level_ns(&search) / LEVEL_FACTOR, episode) ||
 		     find_worst(&search, 0, episode);
 
+	if (found)
+		episode->milder_since_ns = milder_since_ns(&search, episode);
 	free(search.scores);
 	return found;
 }

@@ -47,6 +47,7 @@ struct episode {
 	enum symptom symptom;
 	enum fs_io io;              /* the kind that lost the most time */
 	int64_t since_ns, until_ns; /* it may have begun before the window */
+	int64_t milder_since_ns;    /* of a lesser trouble that led up to it; 0: none */
 	int64_t resolution_ns;      /* of since_ns */
 	bool at_edge;               /* nothing was measured just before it */
 	bool ongoing;               /* at the window's end */

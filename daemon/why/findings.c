@@ -186,6 +186,8 @@ static void add_stuck_call(struct candidates *candidates, struct report *report,
 
 	add_to_group(&finding->stuck, record, report->window);
 	episode->since_ns = earlier(episode->since_ns, since_ns);
+	if (episode->since_ns <= episode->milder_since_ns)
+		episode->milder_since_ns = 0;
 	episode->until_ns = later(episode->until_ns, until_ns);
 	episode->ongoing |= lasts_past(record, report->window);
 	finding->span.start_ns =
@@ -222,10 +224,8 @@ static void add_stuck_calls(struct candidates *candidates, struct report *report
 static int rank_class(const struct finding *finding)
 {
 	if (!finding->fsid)
-		return 3;
-	if (finding->stuck.ongoing)
-		return 0;
-	return finding->is_a_neighbour ? 2 : 1;
+		return 4;
+	return (finding->stuck.ongoing ? 0 : 2) + finding->is_a_neighbour;
 }
 
 static int worst_first(const void *left, const void *right)

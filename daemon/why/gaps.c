@@ -58,6 +58,8 @@ static void find_unseen_calls(struct report *report, const struct filesystem *fs
 static void check_table(struct report *report, const struct table *table, const char *what,
 			struct coverage coverage)
 {
+	if (table->measured && coverage.level == PARTLY_MEASURED)
+		add_gap(report, xstrdup(what), coverage.reason, true);
 	if (table->measured || coverage.level == NOT_APPLICABLE)
 		return;
 	add_gap(report, xstrdup(what),
@@ -80,8 +82,8 @@ static void find_unseen_surroundings(struct report *report, const struct finding
 	if (traced)
 		check_table(report, &finding->disks, "the disks",
 			    coverage_of("block.latency", NULL, NULL));
-	if (finding->journal_metric)
-		check_table(report, &finding->journal, "the journal",
+	if (finding->journal_metric && finding->cause_ns[CAUSE_JOURNAL])
+		check_table(report, &finding->journal, "the journal's own figures",
 			    coverage_of(finding->journal_metric, fs, NULL));
 	check_table(report, &finding->run_queue, "the run queue",
 		    coverage_of("runq.latency", NULL, NULL));

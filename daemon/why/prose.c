@@ -28,12 +28,19 @@ void say_who(struct prose *prose, const char *cgroup, const char *app)
 		say(prose, "%s", app);
 }
 
+struct unit_text count_text(uint64_t count)
+{
+	struct unit_text out;
+
+	if (count >= 10000)
+		return format_count((double)count);
+	snprintf(out.text, sizeof(out.text), "%u", (unsigned)count);
+	return out;
+}
+
 void say_count(struct prose *prose, uint64_t count, const char *noun)
 {
-	if (count < 10000)
-		say(prose, "%u %s%s", (unsigned)count, noun, count == 1 ? "" : "s");
-	else
-		say(prose, "%s %ss", format_count((double)count).text, noun);
+	say(prose, "%s %s%s", count_text(count).text, noun, count == 1 ? "" : "s");
 }
 
 void say_separator(struct prose *prose, size_t index, size_t count)

@@ -217,6 +217,10 @@ static void add_episode(cJSON *object, const struct finding *finding)
 	add_instant(object, "since", episode->since_ns, finding->report);
 	add_rounded(object, "since_step", round((double)episode->resolution_ns / 1e9));
 	cJSON_AddBoolToObject(object, "may_be_older", finding_may_be_older(finding));
+	json_add_time(object, "milder_since",
+		      episode->milder_since_ns ? unix_time_of((uint64_t)episode->milder_since_ns,
+							      finding->report->now)
+					       : 0);
 	cJSON_AddBoolToObject(object, "ongoing", episode->ongoing);
 	add_instant(object, "start", finding->span.start_ns, finding->report);
 	add_instant(object, "end", finding->span.end_ns, finding->report);

@@ -30,6 +30,7 @@ void end_sentence(struct prose *prose);
 
 /* "12s", "5m20s", "3h05m" */
 struct unit_text length_text(int64_t ns);
+struct unit_text count_text(uint64_t count);
 struct unit_text percent_text(double share);
 const char *mount_text(uint32_t fsid);
 /* Completes "the time was spent ...". */

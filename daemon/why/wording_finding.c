@@ -7,7 +7,6 @@
 #define LEAST_SHARE_SAID 0.005
 #define RUN_QUEUE_SHARE_SAID 0.1
 #define MOST_DISKS_SAID 4
-#define MOST_JOURNAL_ROWS_SAID 2
 
 static struct unit_text duration_text(uint64_t ns)
 {
@@ -56,20 +55,29 @@ static void say_calls(struct prose *prose, const struct finding *finding)
 
 	if (!row.now.count)
 		return;
-	say(prose, "Calls: %s%s", kind ? io : "", kind && *io ? ", " : "");
-	say_count(prose, row.now.count, "call");
+	say(prose, "Calls: %s%s%s", count_text(row.now.count).text, kind && *io ? " " : "",
+	    kind ? io : "");
 	say(prose, " in %s, ", length_text(finding->span.end_ns - finding->span.start_ns).text);
 	say_latency(prose, &row);
 	if (!row.before.count && finding->episode.usual_ns > 0)
 		say(prose, " (usual mean: %s)", format_duration(finding->episode.usual_ns).text);
 	else if (!row.before.count)
 		say(prose, " (no earlier ones to compare with)");
-	if (finding->episode.others) {
-		say(prose, "; the window has ");
-		say_count(prose, finding->episode.others, "lesser episode");
-		say(prose, " too");
-	}
 	end_sentence(prose);
+}
+
+static void say_lesser_troubles(struct prose *prose, const struct episode *episode)
+{
+	if (episode->milder_since_ns) {
+		say(prose, "Earlier: it was slow to a lesser degree for %s before that",
+		    length_text(episode->since_ns - episode->milder_since_ns).text);
+		end_sentence(prose);
+	}
+	if (episode->others) {
+		say(prose, "Also: the window has ");
+		say_count(prose, episode->others, "lesser episode");
+		end_sentence(prose);
+	}
 }
 
 static void say_shares(struct prose *prose, const uint64_t cause_ns[CAUSE_COUNT])
@@ -224,25 +232,23 @@ static void say_disks(struct prose *prose, const struct finding *finding)
 			say_disk(prose, finding, &fs->disks[i]);
 }
 
+/* The phase or kind of wait that took the most time. */
 static void say_journal(struct prose *prose, const struct finding *finding)
 {
-	size_t said = 0;
-
-	for (size_t i = 0; i < finding->journal.count && said < MOST_JOURNAL_ROWS_SAID; i++) {
+	for (size_t i = 0; i < finding->journal.count; i++) {
 		const struct table_row *row = &finding->journal.rows[i];
 
-		/* That phase is how long a transaction was open, and nobody waits for it. */
-		if (!row->now.sum || !strcmp(row->labels[0], "running"))
+		/* Nobody waits while a transaction is open, and a commit includes its logging. */
+		if (!row->now.sum || !strcmp(row->labels[0], "running") ||
+		    !strcmp(row->labels[0], "logging"))
 			continue;
-		say(prose, "%s%s %s, ", said++ ? "; " : "Journal: ",
-		    strcmp(finding->journal_metric, "ext4.commit") ? "log" : "phase",
-		    row->labels[0]);
+		say(prose, "Journal: %s, ", row->labels[0]);
 		say_count(prose, row->now.count, "time");
 		say(prose, ", ");
 		say_latency(prose, row);
-	}
-	if (said)
 		end_sentence(prose);
+		return;
+	}
 }
 
 static void say_run_queue(struct prose *prose, const struct finding *finding)
@@ -276,6 +282,7 @@ cJSON *finding_sentences(const struct finding *finding)
 
 	say_stuck(&prose, finding);
 	say_calls(&prose, finding);
+	say_lesser_troubles(&prose, &finding->episode);
 	say_causes(&prose, finding);
 	say_waiters(&prose, finding);
 	say_blame(&prose, finding);

@@ -245,6 +245,8 @@ static void slow_from_the_start_may_be_older(void **state)
 	const cJSON *finding = only_finding(why(60), "threshold", "disk");
 
 	assert_flag(finding, "may_be_older", true);
+	assert_no_data(finding, "usual_mean");
+	assert_no_data(finding, "milder_since");
 	assert_near(json_number(finding, "since"), host.now.unix_seconds - 300, 0.01);
 	assert_no_data(json_field(finding, "calls"), "before");
 }
@@ -256,6 +258,9 @@ static void since_is_when_it_got_this_bad(void **state)
 
 	run(30, reads(3, 300 * MS));
 	assert_near(json_number(only_finding(why(60), "threshold", "disk"), "since"), began, 0.01);
+
+	assert_near(json_number(item_of(last_answer, "findings", 0), "milder_since"), began - 900,
+		    0.01);
 
 	/* The milder trouble that goes on is not hidden by the worse one that is over. */
 	run(20, reads(50, 15 * MS));
