@@ -94,8 +94,8 @@ static void say_incomplete(struct prose *prose, const struct report *report)
 	double covered_ns = report->operations.covered * 1e9;
 
 	if (covered_ns > 0 && covered_ns < COVERED_ENOUGH * (double)length_ns) {
-		say(prose, "Only %s of this window of %s was measured",
-		    length_text((int64_t)covered_ns).text, length_text(length_ns).text);
+		say(prose, "Only %s of this window was measured",
+		    length_text((int64_t)covered_ns).text);
 		end_sentence(prose);
 	}
 	if (report->operations.lost) {
