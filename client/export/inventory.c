@@ -2,6 +2,7 @@
 #include "client/export/inventory.h"
 
 #include "client/lib/text.h"
+#include "proto/label.h"
 #include "proto/memory.h"
 
 #include <stdlib.h>
@@ -67,7 +68,7 @@ bool inventory_holds(const struct inventory *inventory, const cJSON *labels)
 	const char *fsid = json_text(labels, "fsid");
 	const char *disk = json_text(labels, "disk");
 
-	return (!fsid || index_get(&inventory->mounted, fsid)) &&
+	return (!fsid || text_equal(fsid, LABEL_OTHER) || index_get(&inventory->mounted, fsid)) &&
 	       (!disk || index_get(&inventory->present_disks, disk));
 }
 

@@ -30,7 +30,9 @@ static struct field field(const char *text)
 	while (*text && used + 4 <= LONGEST_TEXT) {
 		size_t length = text_decode(text, &character);
 
-		if (!length || character_is_active(character) || strchr("'\"\\<>&", *text)) {
+		if (*text == '\'') {
+			used = (size_t)(stpcpy(safe.text + used, "’") - safe.text);
+		} else if (!length || character_is_active(character) || strchr("\"\\<>&", *text)) {
 			safe.text[used++] = '_';
 		} else {
 			memcpy(safe.text + used, text, length);

@@ -102,7 +102,7 @@ export function stuckHistoryPanel(where) {
 
 /**
  * Each finding folds under its sentence of the summary. The worst starts open.
- * @param {Labels} where
+ * @param {Record<string, string | string[]>} where
  */
 export function whyPanel(where) {
   const body = el('div', { class: 'why' });

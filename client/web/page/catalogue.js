@@ -4,7 +4,7 @@ import { filesystemName, statUnit } from './cells.js';
 import { dim, el } from './dom.js';
 import { quantity } from './format.js';
 import { groupPanel, percentilePanel } from './lines.js';
-import { completeness, explain, panel } from './panel.js';
+import { completeness, notMeasuredBecause, panel } from './panel.js';
 import { Table } from './table.js';
 
 const SHARED_LABELS = ['mount', 'fstype', 'device', 'devnum', 'fsid', 'cgroup', 'app', 'unit',
@@ -88,11 +88,12 @@ export function collectorPanels(context, collector, where) {
   const metrics = context.metrics.filter(metric => metric.collector === collector &&
     Object.keys(where).every(label => metric.labels.includes(label)));
   if (metrics.length && metrics.every(metric => !metric.available)) {
-    const reason = el('p', { class: 'failure' }, el('b', {}, 'Not measured. '),
-      explain(metrics[0].reason));
+    const reason = el('p', { class: 'failure' }, ...notMeasuredBecause(metrics[0].reason || ''));
     return [panel({ title: collector, wide: true }, reason, async () => [])];
   }
   const panels = metrics.map(metric => metricPanel(metric, where));
-  const isWide = (/** @type {Panel} */ { element }) => Number(element.classList.contains('wide'));
-  return panels.sort((a, b) => isWide(a) - isWide(b));
+  const halves = panels.filter(({ element }) => !element.classList.contains('wide'));
+  const ordered = [...new Set([...halves, ...panels])];
+  if (halves.length % 2) halves[halves.length - 1].element.classList.add('wide');
+  return ordered;
 }

@@ -95,7 +95,7 @@ export function filesystemAt(context, mount) {
  */
 export function filesystemName(context, fsid) {
   const fs = context.filesystems.find(other => other.fsid === fsid);
-  if (!fs) return `filesystem ${fsid}`;
+  if (!fs) return '(other)';
   if (!fs.mounted) return `${fs.mount} (unmounted)`;
   return filesystemAt(context, fs.mount) === fs ? fs.mount : `${fs.mount} (${fs.device})`;
 }

@@ -132,7 +132,7 @@ export class Chart {
       strokeWidth: drawing.stacked ? 0 : 1.5,
       axes: {
         x: { ...axis, ticker: timeTicks, drawGrid: false },
-        y: { ...axis, ...drawing.axis, axisLabelWidth: 60, drawGrid: !drawing.paint },
+        y: { ...axis, ...drawing.axis, axisLabelWidth: 68, drawGrid: !drawing.paint },
       },
     };
     if (this.graph) {

@@ -15,6 +15,8 @@ function bandsOf(point, perOctave) {
   /** @type {Map<number, number>} */
   const bands = new Map();
   for (const [edge, count] of point.buckets || []) {
+    // Zero, such as the size of a flush, has no place on a logarithmic axis.
+    if (edge <= 1) continue;
     const octave = Math.ceil(Math.log2(edge));
     const lowerHalf = perOctave === 2 && edge <= bandEdge(2 * octave - 1, 2);
     const band = octave * perOctave - Number(lowerHalf);

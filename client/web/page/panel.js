@@ -7,7 +7,14 @@ import { counted, seconds } from './format.js';
 /** @param {unknown} error */
 export function explain(error) {
   const message = error instanceof Error ? error.message : String(error);
-  return message.charAt(0).toUpperCase() + message.slice(1).replace(/\.?$/, '.');
+  return message.replace(/^(no|the|unknown) /, word => word[0].toUpperCase() + word.slice(1))
+    .replace(/\.?$/, '.');
+}
+
+/** @param {string} reason The daemon's, which may itself begin "METRIC is not measured". */
+export function notMeasuredBecause(reason) {
+  const rest = reason.replace(/^\S+ is not measured/, '');
+  return [el('b', {}, 'Not measured'), `${rest === reason ? ': ' : ''}${rest}.`];
 }
 
 /** @param {string} text */
@@ -79,9 +86,11 @@ export function panel(look, body, draw) {
       fill(notes, ...drawn);
       failure.hidden = true;
     } catch (error) {
-      const expected = error instanceof CallError && error.kind === 'not_measured';
-      fill(failure, el('b', { class: expected ? '' : 'bad' },
-        expected ? 'Not measured. ' : 'No answer. '), explain(error));
+      if (error instanceof CallError && error.kind === 'not_measured') {
+        fill(failure, ...notMeasuredBecause(error.message));
+      } else {
+        fill(failure, el('b', { class: 'bad' }, 'No answer. '), explain(error));
+      }
       failure.hidden = false;
       if (!(error instanceof CallError)) console.error(error);
     }

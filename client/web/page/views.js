@@ -108,16 +108,18 @@ function disk(context) {
   const whole = { disk: exactly(name) };
   const where = op ? { ...whole, op } : whole;
   const known = context.disks.find(other => other.name === name);
+  const above = (/** @type {Context} */ now) => now.filesystems
+    .filter(fs => fs.mounted && fs.disks.some(other => other.name === name)).map(fs => fs.fsid);
   return [
     heading(now => [el('h1', {}, name), known && known.model ? dim(known.model) : null,
-      ...now.filesystems.filter(fs => fs.mounted && fs.disks.some(other => other.name === name))
-        .map(fs => filesystemLink(now, fs.fsid)),
+      ...above(now).map(fsid => filesystemLink(now, fsid)),
       operationChoices(now, 'block.latency')]),
     ...latencyPanels('block.latency', where), diskOperations(name, whole),
     percentilePanel({ title: 'Time queued', hint: 'before the request was issued' },
       { metric: 'block.queue', where }),
-    heatmapPanel({ title: 'Request sizes' }, { metric: 'block.size', where }),
-    whyPanel({}),
+    heatmapPanel({ title: 'Request sizes', hint: 'of those that carry data' },
+      { metric: 'block.size', where }),
+    whyPanel(above(context).length ? { fsid: above(context) } : {}),
   ];
 }
 
