@@ -21,7 +21,7 @@ struct field {
 };
 
 /* The protocol has no escapes that work, and Netdata's own page takes some names for markup. */
-static struct field field(const char *text)
+static struct field field_without(const char *unsafe, const char *text)
 {
 	struct field safe = { "" };
 	size_t used = 0;
@@ -30,9 +30,7 @@ static struct field field(const char *text)
 	while (*text && used + 4 <= LONGEST_TEXT) {
 		size_t length = text_decode(text, &character);
 
-		if (*text == '\'') {
-			used = (size_t)(stpcpy(safe.text + used, "’") - safe.text);
-		} else if (!length || character_is_active(character) || strchr("\"\\<>&", *text)) {
+		if (!length || character_is_active(character) || strchr(unsafe, *text)) {
 			safe.text[used++] = '_';
 		} else {
 			memcpy(safe.text + used, text, length);
@@ -41,6 +39,11 @@ static struct field field(const char *text)
 		text += length ? length : 1;
 	}
 	return safe;
+}
+
+static struct field field(const char *text)
+{
+	return field_without("'\"\\<>&", text);
 }
 
 char *netdata_id(const char *text)
@@ -125,9 +128,9 @@ static void define(struct chart *chart, const struct chart_look *look)
 	bool changed = keep(&chart->labels, labels);
 
 	changed |= keep(&chart->heading,
-			xasprintf("CHART 'iolens.%s' '' '%s' '%s' '%s' 'iolens.%s' %s %d %d",
-				  chart->id, field(look->title).text, look->units,
-				  field(look->family).text, look->context, look->style,
+			xasprintf("CHART 'iolens.%s' '' \"%s\" '%s' '%s' 'iolens.%s' %s %d %d",
+				  chart->id, field_without("\"\\<>&", look->title).text,
+				  look->units, field(look->family).text, look->context, look->style,
 				  look->priority, look->interval));
 	for (size_t i = 0; i < chart->dimension_count; i++)
 		changed |= !chart->dimensions[i].declared;
