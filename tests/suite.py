@@ -99,7 +99,7 @@ def run_part(name, options):
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     started = time.monotonic()
-    tally = PARTS[name](folder, ["-v", "--durations=15"] + ["--long"] * options.long)
+    tally = PARTS[name](folder, ["-vv", "--durations=15"] + ["--long"] * options.long)
     if options.strict:
         tally["failed"] += tally.pop("skipped", 0)
     report = f"{name:<10} {describe(tally):<26} {time.monotonic() - started:4.0f} s"

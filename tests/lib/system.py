@@ -29,11 +29,13 @@ def run(*command, check=True, timeout=PATIENCE, **options):
 
 def wait_for(condition, what=None, timeout=PATIENCE):
     """Returns the first true value of condition()."""
-    deadline = time.monotonic() + timeout
+    started = time.monotonic()
     while not (value := condition()):
-        if time.monotonic() > deadline:
+        waited = time.monotonic() - started
+        if waited > timeout:
             raise AssertionError(f"waited {timeout} s for {what or condition}")
-        time.sleep(0.1 if IN_GUEST else 0.04)
+        # Less and less often, so that asking does not starve what is waited for.
+        time.sleep(min(0.5, waited / 10 + (0.1 if IN_GUEST else 0.02)))
     return value
 
 

@@ -5,6 +5,7 @@ import os
 import pytest
 
 from lib import bpf
+from lib.cgroups import Cgroup
 from lib.place import BIN
 from lib.system import run, unique, wait_for
 from lib.workload import run_workload
@@ -30,16 +31,16 @@ LAYOUTS = {
 
 
 @pytest.mark.guest_only(kernel="6.12")
-def test_unit_pod_and_container_come_from_the_cgroup(daemon, shared_fs, cgroup):
-    """In a guest, since on a host the tests' own unit is part of every path."""
+def test_unit_pod_and_container_come_from_the_cgroup(daemon, shared_fs, cleanup):
+    """In a guest, where these paths are free."""
     fs, app = shared_fs(), unique("who")
     daemon.wait_monitored(fs)
     for path in LAYOUTS:
-        run_workload(fs.new_folder(), "pread:3", name=app, cgroup=cgroup.child(path))
+        run_workload(fs.new_folder(), "pread:3", name=app, cgroup=cleanup(Cgroup(f"/{path}")))
     daemon.settle()
     rows = daemon.calls(["cgroup", "unit", "pod", "container"], app=app)
     assert {path: (unit, pod, container[:12]) for path, unit, pod, container in rows} == {
-        f"{cgroup.path}/{path}": (unit, pod, container[:12])
+        f"/{path}": (unit, pod, container[:12])
         for path, (unit, pod, container) in LAYOUTS.items()}
     assert daemon.calls(app=app, pod=POD) == {"read": 6}
     assert daemon.calls(app=app, unit="etcd.*") == {"read": 3}
