@@ -13,25 +13,24 @@
 /* Bucket 0 holds 0 and 1; up to 32, each value has a bucket of its own. */
 static inline __attribute__((always_inline)) __u32 bucket_of(__u64 value)
 {
-	if (value > BUCKET_TOP_EDGE)
-		return BUCKET_COUNT - 1;
-	__u64 rest = value ? value - 1 : 0;
-	__u32 index = 0;
+	/* BPF has no instruction to count leading zeros. */
+	__extension__ static const __u8 bits_in[256] = {
+		[1] = 1,         [2 ... 3] = 2,   [4 ... 7] = 3,    [8 ... 15] = 4,
+		[16 ... 31] = 5, [32 ... 63] = 6, [64 ... 127] = 7, [128 ... 255] = 8,
+	};
+	__u64 rest = value - 1;
+	__u32 octaves = 0;
 
-	/* BPF has no instruction to count leading zeros: shift until five bits are left. */
-#define SHIFT_OUT(bits)                                                                            \
-	if (rest >= 16ULL << (bits)) {                                                             \
-		rest >>= (bits);                                                                   \
-		index += BUCKETS_PER_OCTAVE * (bits);                                              \
+	if (__builtin_expect(rest >= 32 << 8, 0)) {
+		if (!value || value > BUCKET_TOP_EDGE)
+			return value ? BUCKET_COUNT - 1 : 0;
+		octaves = rest >> 29 ? (rest >> 37 ? 32 : 24) : (rest >> 21 ? 16 : 8);
+		rest >>= octaves;
 	}
-	SHIFT_OUT(24)
-	SHIFT_OUT(12)
-	SHIFT_OUT(6)
-	SHIFT_OUT(3)
-	SHIFT_OUT(2)
-	SHIFT_OUT(1)
-#undef SHIFT_OUT
-	return index + (__u32)rest;
+	/* Shift until five bits are left. */
+	__u32 shift = bits_in[(rest >> 5) & 0xff];
+
+	return (octaves + shift) * BUCKETS_PER_OCTAVE + (__u32)(rest >> shift);
 }
 
 /* The largest value in a bucket. */

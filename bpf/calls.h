@@ -55,15 +55,20 @@ static __always_inline struct call *call_find_or_take(__u32 tid)
 
 	if (!home)
 		return NULL;
-	struct call *call = call_find_from(home, tid);
+	struct call *call = unlikely(READ_ONCE(home->spilled)) ? call_find_from(home, tid) : NULL;
 
 	if (unlikely(call))
 		return call;
-	if (likely(__sync_val_compare_and_swap(&home->tid, 0, tid) == 0))
+	__u32 holder = __sync_val_compare_and_swap(&home->tid, 0, tid);
+
+	barrier_var(holder);
+	if (likely(!holder) || holder == tid)
 		return home;
 	call = array_at(&calls, call_spill_slot(tid, 0));
-	if (call)
+	if (call) {
+		call->away_from_home = true;
 		__sync_fetch_and_add(&home->spilled, 1);
+	}
 	return call;
 }
 
@@ -78,11 +83,11 @@ __noinline int call_unspill(__u32 tid)
 
 static __always_inline void call_release(struct call *call)
 {
-	__u32 tid = call->tid;
-
 	WRITE_ONCE(call->state, CALL_UNTIMED);
-	if (unlikely(call != call_home(tid)))
-		call_unspill(tid);
+	if (unlikely(call->away_from_home)) {
+		call->away_from_home = false;
+		call_unspill(call->tid);
+	}
 	STORE_RELEASE(call->tid, 0);
 }
 

@@ -73,22 +73,24 @@ __noinline int target_look_beneath(struct file_target *target)
 }
 
 /* The handle of the filesystem that an operation on this descriptor goes to, as fs_handle_of(). */
-static __always_inline int target_of_descriptor(struct file_target *target,
+static __always_inline int target_of_descriptor(bool typed, struct file_target *target,
 						struct task_struct *task, __u32 fd, enum fs_op op)
 {
-	struct file *file = file_of_descriptor(task, fd);
+	__u64 address = (__u64)file_of_descriptor(task, fd);
 
-	if (!file)
+	if (!address)
 		return 0;
-	struct inode *inode = PROBE(file, f_inode);
-	__u32 type = PROBE(inode, i_mode) & S_IFMT;
+	struct file *file = AS(typed, struct file, address);
+	struct inode *inode = FIELD(typed, file, f_inode);
+	__u32 type = FIELD(typed, inode, i_mode) & S_IFMT;
 
 	if (type != S_IFREG && (type != S_IFDIR || (op != OP_FSYNC && op != OP_GETATTR)))
 		return 0;
-	*target = (struct file_target){ (__u64)file, (__u64)inode, (__u64)PROBE(inode, i_sb) };
+	*target = (struct file_target){ address, address_of(inode),
+					address_of(FIELD(typed, inode, i_sb)) };
 	int fs = fs_handle_of(target->sb, target->file);
 
-	return fs || type != S_IFREG ? fs : target_look_beneath(target);
+	return likely(fs) || type != S_IFREG ? fs : target_look_beneath(target);
 }
 
 #endif

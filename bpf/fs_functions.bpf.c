@@ -17,9 +17,9 @@
 
 const volatile __u32 fs_type;
 
-static __always_inline bool is_recording(bool typed)
+static __always_inline bool is_recording(bool typed, __u32 type)
 {
-	return shared.hooks[fs_type & 0xf] == (typed ? HOOKS_FENTRY : HOOKS_KPROBE);
+	return shared.hooks[type & 0xf] == (typed ? HOOKS_FENTRY : HOOKS_KPROBE);
 }
 
 /* NULL for a call inside another. A call that is not to be counted gets a record without `fs`. */
@@ -56,12 +56,10 @@ static __always_inline void place(bool typed, struct call *call, struct super_bl
 {
 	int fs = fs_handle_of(address_of(sb), file);
 
-	if (unlikely(!is_recording(typed)))
-		return;
-	if (unlikely(fs == FS_TABLE_FULL))
-		count_loss(COLLECTOR_FS, LOSS_FILESYSTEMS_FULL);
-	else if (FS_HANDLE_TYPE(fs) == fs_type)
+	if (likely(is_recording(typed, FS_HANDLE_TYPE(fs))))
 		call->fs = fs;
+	else if (fs == FS_TABLE_FULL)
+		count_loss(COLLECTOR_FS, LOSS_FILESYSTEMS_FULL);
 }
 
 static __always_inline int enter_transfer(bool typed, __u64 frame, enum fs_op op,
@@ -182,7 +180,9 @@ static __always_inline int leave(bool typed, __u64 frame, __s64 result)
 
 	if (likely(call)) {
 		__u64 slack = typed ? 0 : RETURN_ADDRESS_SLACK;
-		bool same_syscall = call->signature == syscall_signature(user_registers(task));
+		/* To mismatch in one frame, fentry needs two skips: `exposure` covers that. */
+		bool same_syscall = (typed && likely(frame == call->frame)) ||
+				    call->signature == syscall_signature(user_registers(task));
 
 		if (likely(same_syscall && frame >= call->frame && frame - call->frame <= slack)) {
 			bool switched;
@@ -203,7 +203,7 @@ static __always_inline int leave(bool typed, __u64 frame, __s64 result)
 		call_release(call);
 	}
 	/* The kernel counts a skipped fentry program itself, and the daemon reads that. */
-	if (!typed && is_recording(typed))
+	if (!typed && is_recording(typed, fs_type))
 		count_loss(COLLECTOR_FS, LOSS_NO_ENTRY);
 	return 0;
 }

@@ -52,12 +52,13 @@ static __always_inline void begin_by_path(struct task_struct *task, struct pt_re
 	}
 }
 
-static __always_inline void begin_by_descriptor(struct task_struct *task, struct pt_regs *regs,
-						enum syscall_kind kind, bool is_32bit)
+static __always_inline void begin_by_descriptor(bool typed, struct task_struct *task,
+						struct pt_regs *regs, enum syscall_kind kind,
+						bool is_32bit)
 {
 	enum fs_op op = syscall_op(kind);
 	struct file_target target = {};
-	int fs = target_of_descriptor(&target, task, SYSCALL_ARG0(regs, is_32bit), op);
+	int fs = target_of_descriptor(typed, &target, task, SYSCALL_ARG0(regs, is_32bit), op);
 
 	if (!is_ours(fs)) {
 		if (fs == FS_TABLE_FULL)
@@ -70,17 +71,19 @@ static __always_inline void begin_by_descriptor(struct task_struct *task, struct
 		return;
 	call->file = target.file;
 	call->inode = target.inode;
+	struct file *file = AS(typed, struct file, target.file);
+
 	if (op == OP_READ) {
-		call->io = PROBE((struct file *)target.file, f_flags) & O_DIRECT ? IO_DIRECT
-										 : IO_CACHED;
+		call->io = FIELD(typed, file, f_flags) & O_DIRECT ? IO_DIRECT : IO_CACHED;
 		call->read_bytes = bytes_read_by(task);
 	} else if (op == OP_WRITE) {
-		__u32 flags = PROBE((struct file *)target.file, f_flags);
-		bool synchronous =
-			flags & O_DSYNC ||
-			(kind == SYSCALL_WRITE_FLAGS &&
-			 SYSCALL_ARG5(regs, is_32bit) & RWF_DSYNC_OR_SYNC) ||
-			inode_is_synchronous(false, (void *)target.inode, (void *)target.sb);
+		__u32 flags = FIELD(typed, file, f_flags);
+		struct inode *inode = AS(typed, struct inode, target.inode);
+		struct super_block *sb = AS(typed, struct super_block, target.sb);
+		bool synchronous = flags & O_DSYNC ||
+				   (kind == SYSCALL_WRITE_FLAGS &&
+				    SYSCALL_ARG5(regs, is_32bit) & RWF_DSYNC_OR_SYNC) ||
+				   inode_is_synchronous(typed, inode, sb);
 
 		call->io = synchronous ? IO_SYNC : flags & O_DIRECT ? IO_DIRECT : IO_BUFFERED;
 	} else if (kind == SYSCALL_FSTATAT || kind == SYSCALL_STATX) {
@@ -113,34 +116,48 @@ static __always_inline bool is_by_descriptor(struct pt_regs *regs, enum syscall_
 	return flags & AT_EMPTY_PATH && path_is_empty(regs, is_32bit);
 }
 
-/* A function of its own, so that other system calls do not pay for saving its registers. */
-static __noinline int enter_listed(struct pt_regs *regs, __u8 both_kinds)
+static __always_inline int enter_listed(bool typed, struct pt_regs *regs, __u8 both_kinds)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	bool is_32bit = IN_32BIT_CALL(task);
 	enum syscall_kind kind = syscall_kind_of(both_kinds, is_32bit);
 
+	/* The commonest call gets a copy of the code without the others' branches. */
+	if (kind == SYSCALL_READ && !is_32bit) {
+		begin_by_descriptor(typed, task, regs, SYSCALL_READ, false);
+		return 0;
+	}
 	if (kind == SYSCALL_NEW_SUPERBLOCK)
 		fs_retire_dead();
 	if (kind == SYSCALL_OTHER || kind > SYSCALL_RENAME)
 		return 0;
 	if (is_by_descriptor(regs, kind, is_32bit))
-		begin_by_descriptor(task, regs, kind, is_32bit);
+		begin_by_descriptor(typed, task, regs, kind, is_32bit);
 	else if (kind != SYSCALL_UNLINKAT || !(SYSCALL_ARG2(regs, is_32bit) & AT_REMOVEDIR))
 		begin_by_path(task, regs, syscall_op(kind));
 	return 0;
 }
 
-SEC("tp_btf/sys_enter")
-int iolens_enter(__u64 *args)
-{
-	__u64 number = (__u32)args[1];
+/* The work is a function of its own, so that other system calls do not pay for saving its
+ * registers. */
+#define ENTRY(name, typed)                                                                         \
+	static __noinline int name##_listed(struct pt_regs *regs, __u8 both_kinds)                 \
+	{                                                                                          \
+		return enter_listed(typed, regs, both_kinds);                                      \
+	}                                                                                          \
+	SEC("?tp_btf/sys_enter")                                                                   \
+	int name(__u64 *args)                                                                      \
+	{                                                                                          \
+		__u64 number = (__u32)args[1];                                                     \
+                                                                                                   \
+		barrier_var(number);                                                               \
+		if (number >= SYSCALL_NUMBERS || !shared.syscalls[number])                         \
+			return 0;                                                                  \
+		return name##_listed((struct pt_regs *)args[0], shared.syscalls[number]);          \
+	}
 
-	barrier_var(number);
-	if (number >= SYSCALL_NUMBERS || !shared.syscalls[number])
-		return 0;
-	return enter_listed((struct pt_regs *)args[0], shared.syscalls[number]);
-}
+ENTRY(iolens_enter, true)
+ENTRY(iolens_enter_old, false)
 
 /* Waits for I/O were put down to a disk while the filesystem was not known. */
 static __always_inline void place_late(struct call *call, int fs)
@@ -160,7 +177,7 @@ static __always_inline void place_late(struct call *call, int fs)
 __noinline int place_opened_file(struct call *call, __u32 fd)
 {
 	struct file_target target = {};
-	int fs = target_of_descriptor(&target, bpf_get_current_task_btf(), fd, OP_OPEN);
+	int fs = target_of_descriptor(false, &target, bpf_get_current_task_btf(), fd, OP_OPEN);
 
 	if (fs == FS_TABLE_FULL)
 		count_loss(COLLECTOR_FS, LOSS_FILESYSTEMS_FULL);

@@ -262,6 +262,13 @@ struct bpf_iter__task {
  */
 #define FIELD(typed, pointer, field) ((typed) ? (pointer)->field : PROBE(pointer, field))
 
+extern void *bpf_rdonly_cast(void *address, __u32 type_id) __ksym __weak;
+
+/* An address as a pointer for FIELD(). With `typed`, the program needs Linux 6.2. */
+#define AS(typed, type, address)                                                                   \
+	((type *)((typed) ? bpf_rdonly_cast((void *)(address), bpf_core_type_id_kernel(type))      \
+			  : (void *)(address)))
+
 /* A pointer as a number that the verifier lets us hash, and pass to a global function. */
 static __always_inline __u64 address_of(const void *pointer)
 {

@@ -138,6 +138,7 @@ struct call {
 	__u8 op, io, flags, state;
 
 	__u64 read_bytes;
+	__u32 away_from_home;
 	__u64 left_ns;
 	__u64 away_ns; /* the last time off the CPU, not yet split between `waiting` and runq */
 	__u64 run_delay;

@@ -165,7 +165,8 @@ __noinline int file_of_syscall(struct file_target *target)
 
 	if (!target)
 		return 0;
-	return target_of_descriptor(target, task, SYSCALL_ARG0(regs, IN_32BIT_CALL(task)), OP_READ);
+	return target_of_descriptor(false, target, task, SYSCALL_ARG0(regs, IN_32BIT_CALL(task)),
+				    OP_READ);
 }
 
 SEC("tp_btf/sys_exit")

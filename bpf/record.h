@@ -120,14 +120,23 @@ __noinline int call_split_time(struct call *call, __u64 duration, __u32 switched
 	return 0;
 }
 
+/*
+ * If its exit and the next call's entry were both skipped, this exit belongs to that later call.
+ * Tasks are also pinned for other reasons, so this holds only once the kernel has shown that it
+ * skips.
+ */
+static __always_inline bool pair_is_unsure(const struct call *call)
+{
+	return call->exposure >= 2 && shared.lost[COLLECTOR_FS][LOSS_NO_EXIT] &&
+	       shared.hooks[FS_HANDLE_TYPE(call->fs)] != HOOKS_KPROBE;
+}
+
 /* A call that left its CPU, failed or was slow. */
 __noinline int record_eventful_call(struct call *call, __u64 now, __s64 result, __u32 switched)
 {
 	if (!call)
 		return 0;
-	/* Hooks may have been skipped twice: this exit could belong to a later call than the entry.
-	 */
-	if (switched && call->exposure >= 2) {
+	if (switched && pair_is_unsure(call)) {
 		count_loss(COLLECTOR_FS, LOSS_UNSURE_PAIR);
 		return 0;
 	}

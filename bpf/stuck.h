@@ -90,7 +90,7 @@ static __always_inline bool describe_untimed(struct task_struct *task, __u64 now
 
 	stuck.call.op = syscall_op(kind);
 	if (kind != SYSCALL_OTHER && kind <= SYSCALL_FSTAT)
-		fs = target_of_descriptor(&target, task, SYSCALL_ARG0(regs, is_32bit),
+		fs = target_of_descriptor(false, &target, task, SYSCALL_ARG0(regs, is_32bit),
 					  stuck.call.op);
 	stuck.call.fs = fs > 0 ? fs : 0;
 	stuck.since_ns = now - asleep;

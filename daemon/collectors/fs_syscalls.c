@@ -9,6 +9,7 @@
 #include "fs_syscall.skel.h"
 
 static struct fs_syscall_bpf *object;
+static struct bpf_program *entry;
 static struct hook at_entry, at_exit;
 static struct hook markers[FS_TYPE_COUNT][OP_COUNT];
 static bool marker_works[FS_TYPE_COUNT][OP_COUNT];
@@ -22,12 +23,15 @@ int syscall_hooks_start(bool attribution)
 	if (!object)
 		return -errno;
 	object->rodata->attribution = attribution;
+	entry = kernel_function_arity(NULL, "bpf_rdonly_cast") < 0 ? object->progs.iolens_enter_old
+								   : object->progs.iolens_enter;
+	bpf_program__set_autoload(entry, true);
 	int error = core_load(object->obj);
 
 	if (!error)
 		error = hook_attach(&at_exit, object->progs.iolens_exit);
 	if (!error)
-		error = hook_attach(&at_entry, object->progs.iolens_enter);
+		error = hook_attach(&at_entry, entry);
 	if (error)
 		syscall_hooks_stop();
 	return error;
@@ -54,7 +58,7 @@ bool syscall_hooks_attached(void)
 
 uint64_t syscall_hooks_new_skips(void)
 {
-	return object ? program_new_skips(object->progs.iolens_enter, &skips_seen) : 0;
+	return object ? program_new_skips(entry, &skips_seen) : 0;
 }
 
 static void publish_marked_ops(void)

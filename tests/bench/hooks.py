@@ -18,6 +18,9 @@ from lib.place import BIN, IN_GUEST  # noqa: E402
 from lib.system import remove_scratch, run  # noqa: E402
 
 PATH_COMPONENTS = 6
+ROUNDS = 9
+COUNTED_BY = {"read": ("fs.latency", "count"), "pipe": ("runq.latency", "count"),
+              "block": ("block.latency", "count"), "lookup": ("dcache.lookups", "sum")}
 
 
 @contextlib.contextmanager
@@ -45,17 +48,25 @@ def empty_hooks(kind):
 
 @contextlib.contextmanager
 def iolens(fs, hooks, *flags):
-    """With attribution and the split by cause, as by default. A lossy run is no measurement."""
+    """With attribution and the split by cause, as by default."""
     with Daemon(*flags, hooks=hooks) as daemon:
-        daemon.wait_monitored(fs)
-        yield
+        if "--disable" not in flags:
+            daemon.wait_monitored(fs)
+        yield daemon
         daemon.settle()
-        assert daemon.row("fs.latency", where=fs.where, window="total")["count"] > 0
         lost = [loss for loss in daemon.call("status")["lost"] if loss["collector"] != "slow"]
         assert not lost, lost
     # Its hooks are removed a moment after it has gone.
-    while "iolens_" in run("bpftool", "prog", "show").stdout and IN_GUEST:
+    while IN_GUEST and run("bpftool", "link", "show").stdout:
         time.sleep(0.2)
+
+
+def assert_counted(daemon, name, times):
+    """A tracer that misses the work is cheap for the wrong reason."""
+    if daemon and name in COUNTED_BY:
+        metric, field = COUNTED_BY[name]
+        daemon.settle()
+        assert daemon.row(metric, window="total")[field] >= times * ROUNDS, name
 
 
 def workloads(fs):
@@ -80,13 +91,16 @@ def tracers(fs):
     """{name: (how to run it, the workloads that it is measured on)}"""
     everywhere = {
         "none": (contextlib.nullcontext, "read getppid pipe block lookup"),
-        "iolens syscall": (lambda: iolens(fs, "syscall"), "read getppid pipe block"),
+        "iolens syscall": (lambda: iolens(fs, "syscall"), "read getppid"),
         "syscount": (lambda: peer("syscount", "-L"), "read getppid"),
         "empty syscall": (lambda: empty_hooks("syscall"), "getppid"),
         "runqlat": (lambda: peer("runqlat"), "pipe"),
         "biolatency": (lambda: peer("biolatency", "-D"), "block"),
     }
     if not IN_GUEST:
+        # Here `fs` would add its system call hooks to the workloads' own system calls.
+        everywhere["iolens without fs"] = (lambda: iolens(fs, "syscall", "--disable", "fs"),
+                                           "pipe block")
         return {name: (start, names + " read2" * ("read" in names))
                 for name, (start, names) in everywhere.items()}
     return {
@@ -108,10 +122,11 @@ def measure(only=()):
             for tracer, (start, names) in tracers(fs).items():
                 if only and tracer not in (*only, "none"):
                     continue
-                with start():
+                with start() as daemon:
                     for name in names.split():
                         took = run(BIN / "bench_loop", *loops[name], cwd=fs.path).stdout
                         samples.setdefault(tracer, {}).setdefault(name, []).append(float(took))
+                        assert_counted(daemon, name, loops[name][2])
     return {tracer: {name: statistics.median(values) for name, values in own.items()}
             for tracer, own in samples.items()}
 

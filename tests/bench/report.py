@@ -1,0 +1,124 @@
+# SPDX-License-Identifier: MIT
+"""Measures what iolens costs, beside Debian's libbpf-tools, and prints Markdown tables.
+
+The machine should be otherwise idle for every part but `instructions` and `cpus`.
+"""
+import argparse
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+BIN = HERE.parents[1] / "build/bin"
+
+# operation, workload, ours, the peer's tracer, target
+COMPARISONS = [
+    ("cached read, `fentry`", "read", "iolens fentry", "ext4dist", 0.40),
+    ("cached read, `kprobe`", "read", "iolens kprobe", "ext4dist", None),
+    ("cached read, `syscall`", "read", "iolens syscall", "syscount", 0.65),
+    ("call on no file, `fentry`", "getppid", "iolens fentry", "empty syscall", 0.0),
+    ("call on no file, `syscall`", "getppid", "iolens syscall", "empty syscall", 1.2),
+    ("two context switches", "pipe", "iolens fentry", "runqlat", 0.40),
+    ("two context switches", "pipe", "iolens without fs", "runqlat", 0.40),
+    ("block request", "block", "iolens fentry", "biolatency", 0.50),
+    ("block request", "block", "iolens without fs", "biolatency", 0.50),
+    ("path of six components, `dcache` on", "lookup", "iolens dcache", "empty lookup", 2.0),
+]
+
+
+def last_json(*command):
+    output = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+    return json.loads(output.splitlines()[-1])
+
+
+def here(script, *arguments):
+    return last_json(sys.executable, HERE / script, *arguments)
+
+
+def in_guest(options, script, *arguments):
+    return last_json(HERE.parent / "guest/run", *options, "--exec", sys.executable, HERE / script,
+                     *arguments)
+
+
+def table(*rows):
+    print()
+    for row in (rows[0], ["---"] * len(rows[0]), *rows[1:]):
+        print("| " + " | ".join(row) + " |")
+
+
+def verdict(figure, target):
+    if target is None:
+        return ""
+    return f"≤ {target:g}: " + ("met" if round(figure, 2) <= target else "**missed**")
+
+
+def compare(figures, unit):
+    rows = []
+    for operation, workload, ours, peer, target in COMPARISONS:
+        if workload in figures.get(ours, ()) and peer in figures:
+            added, theirs = (figures[name][workload] - figures["none"][workload]
+                             for name in (ours, peer))
+            rows.append([operation, f"{added:,.0f}", peer, f"{theirs:,.0f}",
+                         f"{added / theirs:.2f}", verdict(added / theirs, target)])
+    table(["operation", f"iolens adds, {unit}", "peer", "adds", "ratio", "target"], *rows)
+
+
+def instructions():
+    compare(in_guest(["--icount", "--append", "mitigations=off"], "hooks.py"), "instructions")
+
+
+def clock():
+    figures = here("hooks.py")
+    compare(figures, "ns")
+    table(["cached read, ns", "one thread", "two threads", "ratio", "target"],
+          *([name, f"{own['read']:.0f}", f"{own['read2']:.0f}", f"{ratio:.2f}",
+             verdict(ratio, 1.25 if name.startswith("iolens") else None)]
+            for name, own in figures.items() if "read2" in own
+            for ratio in [own["read2"] / own["read"]]))
+
+
+def daemon():
+    figures = here("footprint.py", "small", "large", "start")
+    table(["cost", "200 series, 10 mounts", "target", "2,000 series, 500 mounts"],
+          *([name, f"{figures['small'][key]:.2f}", verdict(figures["small"][key], target),
+             f"{figures['large'][key]:.2f}"] for name, key, target in [
+              ("CPU, % of a core", "cpu_percent", 0.1),
+              ("resident besides history and maps, MiB", "memory_mib", 12),
+              ("kernel maps, MiB", "maps_mib", 16),
+              ("query by mount and op, 60 s, p99 ms", "by_mount_ms", 1),
+              ("query by cgroup, 60 s, p99 ms", "by_cgroup_ms", 5),
+              ("`iolens get`, times `/bin/true`", "get_ratio", 3)]),
+          ["start to first answer, s", f"{figures['start']:.2f}", verdict(figures["start"], 1), ""])
+
+
+def history():
+    runs = json.loads(subprocess.run([BIN / "bench_history"], stdout=subprocess.PIPE,
+                                     check=True).stdout)
+    table(["after a simulated day, p99 ms",
+           *(f"{run['series']:,} series, {run['budget'] >> 20} MiB" for run in runs), "target"],
+          *([name, *(f"{run[key]['p99_us'] / 1e3:.2f}" for run in runs),
+             verdict(runs[0][key]["p99_us"] / 1e3, target)] for name, key, target in [
+              ("by mount and op, 60 s", "by_mount_and_op_60s", 1),
+              ("by mount and op, 24 h", "by_mount_and_op_24h", 20),
+              ("by cgroup, 60 s", "by_cgroup_60s", 5),
+              ("storing a tick", "add_and_commit", None)]))
+
+
+def cpus():
+    mib = in_guest(["--possible-cpus", "255"], "footprint.py", "maps")["maps"]
+    table(["255 possible CPUs, every collector on", "MiB", "target"],
+          ["kernel maps", f"{mib:.1f}", verdict(mib, 64)])
+
+
+PARTS = {part.__name__: part for part in (instructions, clock, daemon, history, cpus)}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(prog="tests/bench/run", description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}")
+    names = parser.parse_args().parts or PARTS
+    for name in set(names) - PARTS.keys():
+        parser.error(f"no part {name}: there are {', '.join(PARTS)}")
+    for name in names:
+        PARTS[name]()
+        sys.stdout.flush()
