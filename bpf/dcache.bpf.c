@@ -11,7 +11,7 @@
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 struct qstr___hashed {
-	__u64 hash_len;
+	__u32 hash;
 };
 
 struct dentry___hashed {
@@ -31,7 +31,7 @@ struct nameidata {
 /* The name that a task did not find in the cache, and is asking the filesystem for. */
 struct question {
 	__u64 directory;
-	__u64 name_hash;
+	__u32 name_hash;
 };
 
 TASK_STORAGE(questions, struct question);
@@ -71,7 +71,7 @@ static __always_inline int looked_in_cache(struct nameidata *walk, struct dentry
 	struct question *question = own_storage(&questions, true);
 
 	if (question)
-		*question = (struct question){ (__u64)walk->path.dentry, walk->last.hash_len };
+		*question = (struct question){ (__u64)walk->path.dentry, walk->last.hash };
 	else
 		count_loss(COLLECTOR_DCACHE, LOSS_CALLS_FULL);
 	return 0;
@@ -90,7 +90,7 @@ int iolens_lookup3(__u64 *args)
 	return looked_in_cache((void *)args[0], (void *)args[3]);
 }
 
-static __always_inline int answered(struct dentry *directory, __u64 name_hash, bool found)
+static __always_inline int answered(struct dentry *directory, __u32 name_hash, bool found)
 {
 	struct question *question = own_storage(&questions, false);
 
@@ -107,8 +107,7 @@ static __always_inline int entry_added(struct dentry *dentry, struct inode *inod
 {
 	if (is_error(inode))
 		return 0;
-	return answered(dentry->d_parent, ((struct dentry___hashed *)dentry)->d_name.hash_len,
-			inode);
+	return answered(dentry->d_parent, ((struct dentry___hashed *)dentry)->d_name.hash, inode);
 }
 
 SEC("fentry/d_splice_alias")
@@ -131,8 +130,8 @@ int iolens_slow(__u64 *args)
 	struct dentry *dentry = (void *)args[3];
 
 	if (!is_error(dentry))
-		return answered((void *)args[1], name->hash_len, dentry->d_inode);
+		return answered((void *)args[1], name->hash, dentry->d_inode);
 	if (address_of(dentry) == (__u64)-ENOENT)
-		return answered((void *)args[1], name->hash_len, false);
+		return answered((void *)args[1], name->hash, false);
 	return 0;
 }

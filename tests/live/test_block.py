@@ -201,6 +201,7 @@ def test_a_filesystem_is_traced_through_lvm_md_and_a_partition(daemon, cleanup, 
     tool("vgcreate", group, "/dev/md7")
     undo.callback(tool, "vgchange", "--activate", "n", group)
     tool("lvcreate", "--zero", "n", "--size", "32m", "--name", "data", group)
+    tool("dmsetup", "mknodes")
     volume = types.SimpleNamespace(device=f"/dev/mapper/{group}-data")
     mount, mapped = new_fs("ext4", disk=volume), kernel_name(volume.device)
 

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
 """Collectors come and go one by one, and docs/metrics.md describes what they give."""
+import json
 import re
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 from lib import bpf
 from lib.layers import enabled, wait_measured, why_not
 from lib.place import REPO
-from lib.system import wait_for
+from lib.system import run, wait_for
 
 # How each one's tracepoints start.
 TRACEPOINTS = {"block": "block_rq_", "ext4": "jbd2_", "xfs": "xfs_log_", "pagecache": "mm_filemap_"}
@@ -34,12 +35,14 @@ def test_a_collector_that_is_off_has_no_program(start_daemon, shared_fs):
 
 @pytest.mark.guest_only
 def test_function_hooks_go_with_their_collector(daemon):
-    def trampolines():
-        return sum(link["link_type"] == "tracing" for link in bpf.links(daemon.pid))
+    def lookup_hooks():
+        programs = json.loads(run("bpftool", "-j", "prog").stdout)
+        return bpf.program_ids(daemon.pid) & {program["id"] for program in programs
+                                              if program.get("name") == "iolens_lookup"}
 
     with enabled(daemon, "dcache"):
-        before = trampolines()
-    assert trampolines() <= before - 4
+        assert lookup_hooks()
+    assert not lookup_hooks()
     assert "enable dcache" in why_not(daemon, "dcache.lookups", app="none")
 
 
