@@ -70,7 +70,7 @@ def cpu_ns(pid):
 
 def under_load(series, mounts):
     with contextlib.ExitStack() as stack:
-        folders = [stack.enter_context(mount_new("ext4", size_mib=8, mkfs=["-J", "size=4"]))
+        folders = [stack.enter_context(mount_new("ext4", size_mib=16))
                    for _ in range(mounts)]
         daemon = stack.enter_context(Daemon())
         stack.enter_context(subprocess.Popen([BIN / "bench_crowd", str(series), *folders],
