@@ -4,10 +4,9 @@
 #include "bpf/stuck.h"
 #include "bpf/switch.h"
 
-#define CGROUP_RING_BYTES (256 * 1024)
 #define CENSUS_STEPS 64
 
-RING(cgroup_ring, CGROUP_RING_BYTES);
+RING(cgroup_ring, 256 * 1024);
 
 /* The kernel holds one lock around all cgroup tracepoints, so one buffer is enough. */
 static struct cgroup_message cgroup_message;
@@ -23,14 +22,12 @@ static __always_inline int announce_cgroup(__u64 *args, bool removed)
 	cgroup_message.removed = removed;
 	__u64 length = bpf_probe_read_kernel_str(cgroup_message.path, sizeof(cgroup_message.path),
 						 (void *)args[1]);
-	/* The daemon reads the ring at each tick anyway. */
-	bool filling = bpf_ringbuf_query(&cgroup_ring, BPF_RB_AVAIL_DATA) > CGROUP_RING_BYTES / 8;
+	__u64 flags = wake_when_filling(&cgroup_ring);
 
 	barrier_var(length);
 	if (length > sizeof(cgroup_message.path) ||
 	    bpf_ringbuf_output(&cgroup_ring, &cgroup_message,
-			       offsetof(struct cgroup_message, path) + length,
-			       filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP))
+			       offsetof(struct cgroup_message, path) + length, flags))
 		count_loss(LOSS_OF_CGROUPS, LOSS_RING_FULL);
 	return 0;
 }

@@ -78,7 +78,7 @@ __noinline int report_slow_call(struct call *call, __u64 now, __s64 result)
 	report->call.op = call->op;
 	report_task(&report->call, bpf_get_current_task_btf());
 	report_file(&report->call, call->inode, call->file, call->flags);
-	bpf_ringbuf_submit(report, 0);
+	bpf_ringbuf_submit(report, wake_when_filling(&slow_ring));
 	return 0;
 }
 

@@ -32,6 +32,15 @@ const volatile bool attribution = true;
 		__uint(max_entries, bytes);                                                        \
 	} name SEC(".maps")
 
+/* For a ring that the daemon reads at each tick anyway: wakes it sooner only to make room. */
+static __always_inline __u64 wake_when_filling(void *ring)
+{
+	return bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) >
+			       bpf_ringbuf_query(ring, BPF_RB_RING_SIZE) / 8
+		       ? BPF_RB_FORCE_WAKEUP
+		       : BPF_RB_NO_WAKEUP;
+}
+
 static __always_inline void *array_at(void *array, __u32 index)
 {
 	return bpf_map_lookup_elem(array, &index);
