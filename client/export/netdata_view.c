@@ -14,6 +14,7 @@
 
 #define MOST_APPS 50
 #define APP_IDLE_SECONDS 300
+#define CROWDED_APP_IDLE_SECONDS 30
 /* Powers of four, since a stack of more bands cannot be read. */
 #define FIRST_EDGE 1024ULL
 #define EDGE_FACTOR 4
@@ -194,6 +195,9 @@ cJSON *view_params(const struct view *view)
 			cJSON_AddItemToArray(by, cJSON_CreateString(labels[i]));
 	if (metric_is(view->metric, "histogram"))
 		cJSON_AddTrueToObject(params, "buckets");
+	/* The busiest apps are first to be given a dimension. */
+	if (view->scope == VIEW_BY_APP && metric_is(view->metric, "counter"))
+		json_add_text(params, "sort", "sum");
 	/* The first answer only says which charts there are, and where to go on from. */
 	if (view->cursor)
 		json_add_text(params, "after", view->cursor);
@@ -430,7 +434,9 @@ static void send_charts(struct view *view, const struct subjects *subjects, cons
 		}
 		send_chart(view, chart, subject);
 		if (view->scope == VIEW_BY_APP)
-			chart_retire_idle(&chart->chart, APP_IDLE_SECONDS);
+			chart_retire_idle(&chart->chart, chart->chart.dimension_count < MOST_APPS
+								 ? APP_IDLE_SECONDS
+								 : CROWDED_APP_IDLE_SECONDS);
 		link = &chart->next;
 	}
 }
