@@ -1,0 +1,180 @@
+# SPDX-License-Identifier: MIT
+"""The dashboard, in Chromium."""
+import types
+
+import pytest
+
+from lib.dashboards import Relay, Web, counted, with_new_collector
+from lib.disks import SlowDisk
+from lib.filesystems import mount_new
+from lib.system import Resource, new_folder, wait_for
+from lib.workload import Workload
+
+pytestmark = pytest.mark.unsanitized
+
+MARKUP_MOUNT = '<img src=x onerror="document.title=1"> & *#'
+MARKUP_APP = "<i id=x>app"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    # Selenium takes seconds to import in a guest, where these tests do not run.
+    from lib.browser import Browser
+
+    with Browser() as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def scene(daemon):
+    """A filesystem on which one app has made 37 slow reads. Both are named like markup."""
+    with Resource() as made:
+        path = new_folder() / MARKUP_MOUNT
+        path.mkdir()
+        disk = made.enter_context(SlowDisk())
+        fs = made.enter_context(mount_new(disk=disk, path=path))
+        daemon.wait_monitored(fs)
+        reads = made.enter_context(Workload(fs, "pread:37:4096", direct=True, name=MARKUP_APP))
+        disk.set_delay(40)
+        reads.finish()
+        disk.set_delay(0)
+        yield types.SimpleNamespace(fs=fs, disk=disk, web=made.enter_context(Web(daemon.socket)),
+                                    reads=counted(daemon, 37, app=MARKUP_APP, op="read"))
+
+
+def row_of(browser, title, column, value):
+    return next(row for row in browser.table(title) if row[column] == str(value))
+
+
+def test_overview_leads_to_a_filesystems_figures(browser, scene, daemon):
+    browser.open(scene.web)
+    assert row_of(browser, "Filesystems", "Mount", scene.fs)["Time went to"].startswith("disk")
+    assert browser.coloured_pixels("Time by cause")
+    browser.click(str(scene.fs))
+    assert browser.route() == {"view": "filesystem", "mount": str(scene.fs)}
+    browser.click("read")
+    reads = row_of(browser, "Operations", "Operation", "read")
+    own = daemon.row("fs.latency", where={"app": MARKUP_APP, "op": "read"}, window="total")
+    assert reads["Count"] == str(scene.reads)
+    assert float(reads["p50"].removesuffix(" ms")) == pytest.approx(own["p50"] / 1e6, rel=0.005)
+    assert browser.coloured_pixels("Latency heat map")
+    assert browser.coloured_pixels("Latency percentiles")
+    assert [row["App"] for row in browser.table("Top apps")] == [MARKUP_APP]
+    slow = browser.table("Slowest calls")
+    assert len(slow) == 10 and "File" not in slow[0]
+
+    browser.click("rename")
+    assert not browser.coloured_pixels("Latency heat map")
+    browser.click(scene.disk.name)
+    assert int(row_of(browser, "Operations", "Operation", "read")["Count"]) >= scene.reads
+    assert not browser.complaints()
+
+
+def test_every_view_draws_and_shows_markup_as_text(browser, scene):
+    browser.open(scene.web)
+    routes = [{"view": view} for view in browser.script(
+        "return [...document.querySelectorAll('#tabs a')]"
+        ".map(tab => new URLSearchParams(tab.hash.slice(1)).get('view') || 'overview')")]
+    assert {"overview", "apps", "calls", "caches", "ext4", "xfs"} < {r["view"] for r in routes}
+    routes += [{"view": "filesystem", "mount": scene.fs}, {"view": "ext4", "mount": scene.fs},
+               {"view": "apps", "app": MARKUP_APP}, {"view": MARKUP_APP},
+               {"view": "filesystem", "mount": MARKUP_APP}, {"window": "x", "from": "-1"}]
+    shown = ""
+    for route in routes:
+        browser.go(**route)
+        shown += browser.text()
+        assert "No answer" not in browser.text(), route
+        assert not browser.script("return document.querySelector('main img, #x')"), route
+        assert not browser.complaints(), route
+    assert MARKUP_MOUNT in shown and MARKUP_APP in shown
+
+
+def test_a_dragged_range_is_explained_and_kept_in_the_url(browser, scene, daemon):
+    fsid = daemon.filesystem(scene.fs)["fsid"]
+    ended = max(call["time"] for call in daemon.call(
+        "slow", where={"app": MARKUP_APP}, window=3600)["calls"])
+    browser.open(scene.web, view="filesystem", mount=scene.fs, window=120, end=ended + 1)
+    browser.drag("Latency heat map", 0.2, 0.4)
+    wait_for(lambda: "No calls" in browser.panel("Top apps"), "a quiet range")
+    quiet = browser.panel("Why")
+    browser.drag("Latency percentiles", 0.6, 0.999)
+    wait_for(lambda: MARKUP_APP in browser.panel("Top apps"), "the range of the reads")
+
+    route = browser.route()
+    assert 40 < int(route["to"]) - int(route["from"]) < 65
+    why = daemon.call("why", where={"fsid": fsid}, start=int(route["from"]), end=int(route["to"]),
+                      redact=True)
+    browser.open(scene.web, **route)
+    for line in why["summary"] + why["findings"][0]["lines"][:1]:
+        assert line in browser.panel("Why")
+    assert why["findings"][0]["lines"][0] not in quiet
+    assert "Selected" in browser.text("#range")
+    browser.click("Zoom in")
+    assert browser.route()["end"] == route["to"] and "from" not in browser.route()
+
+
+def test_a_stuck_call_is_on_top_while_it_lasts(browser, scene, cleanup):
+    work = cleanup(Workload(scene.fs.new_folder(), "pwrite:1:4096", direct=True))
+    browser.open(scene.web, view="filesystem", mount=scene.fs)
+    cleanup(Resource()).callback(scene.disk.release)
+    scene.disk.hold()
+    work.go()
+    wait_for(lambda: work.name in browser.panel("Stuck now"), "the stuck call")
+    scene.disk.release()
+    wait_for(lambda: work.name not in browser.panel("Stuck now"), "the alarm to go")
+
+
+def test_theme_follows_the_system_until_chosen(browser, scene):
+    def is_dark():
+        return browser.script("return getComputedStyle(document.body).backgroundColor"
+                              ".match(/\\d+/)[0] < 128")
+
+    browser.open(scene.web)
+    for scheme in "light", "dark":
+        browser.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {
+            "features": [{"name": "prefers-color-scheme", "value": scheme}]})
+        wait_for(lambda: is_dark() == (scheme == "dark"))
+    browser.click("Theme: auto")
+    browser.open(scene.web)
+    assert not is_dark()
+
+
+def test_no_daemon_and_not_measured_replace_the_figures(browser, scene, start_daemon, new_fs,
+                                                        cleanup):
+    daemon = start_daemon()
+    web = cleanup(Web(daemon.socket))
+    browser.open(web, view="caches")
+    assert "Not measured" in browser.panel("dcache") and not browser.text(".chart")
+    browser.open(web, view="filesystem", mount=new_fs("tmpfs"))
+    wait_for(lambda: "Not measured" in browser.text("main"))
+
+    browser.open(web, view="filesystem", mount=scene.fs)
+    wait_for(lambda: browser.table("Operations"))
+    daemon.kill()
+    wait_for(lambda: "No daemon" in browser.text("#outage"), "the outage to show")
+    assert browser.text("main") == ""
+    start_daemon("--disable", "block", socket=daemon.socket)
+    wait_for(lambda: browser.table("Operations"), "the page to resume")
+    assert browser.text("#outage") == ""
+    wait_for(lambda: "Not measured" in browser.panel("Disks beneath"))
+    assert not browser.table("Disks beneath")
+
+
+def test_losses_gaps_and_new_collectors_are_shown(browser, scene, daemon, cleanup):
+    def edit(request, ask):
+        reply = with_new_collector(request, ask)
+        if request["params"].get("metric") == "fs.latency" and "result" in reply:
+            answer = reply["result"]
+            answer["lost"] = 1234
+            answer["rows"] = [row for row in answer["rows"] if row["labels"].get("op") != "fsync"]
+            answer["unmeasured"].append({"labels": {"op": "fsync"}, "partial": False,
+                                         "reason": "no hook"})
+        return reply
+
+    browser.open(cleanup(Web(cleanup(Relay(daemon, edit)).socket)), view="filesystem",
+                 mount=scene.fs)
+    assert "1,234 events lost" in browser.panel("Latency heat map")
+    fsync = row_of(browser, "Operations", "Operation", "fsync")
+    assert fsync["Count"] == fsync["p99"] == "not measured"
+    browser.click("future")
+    assert browser.coloured_pixels("future.waits p99")
