@@ -193,16 +193,19 @@ static double events_in(const struct request *request)
 	return json_number(row, json_field(row, "count") ? "count" : "sum");
 }
 
-/* What is missing could all belong to this figure, so that is what it is measured against. */
+/* Losses fall on slow calls, and could all belong to this figure: they are held against it. */
 static bool judge_missing(struct check *check, double missing, double present, const char *what)
 {
 	double share = missing / (missing + (present > 0 ? present : 0));
 
 	if (!(share > MOST_MISSING_SHARE))
 		return true;
-	verdict_add(&check->verdict, PLUGIN_UNKNOWN,
-		    "up to %s of the events %s: see `iolens status`",
-		    format_value(share, "ratio").text, what);
+	char *filters = filter_describe(check->query->params);
+
+	verdict_add(&check->verdict, PLUGIN_UNKNOWN, "up to %s of %s%s%s %s: see `iolens status`",
+		    format_value(share, "ratio").text, check->view.invocation->words[0],
+		    *filters ? " with " : "", filters, what);
+	free(filters);
 	return false;
 }
 
@@ -217,11 +220,11 @@ static bool judge_completeness(struct check *check)
 		return false;
 	}
 	if (!judge_missing(check, json_number(query->result, "lost"), events_in(check->events),
-			   "were lost"))
+			   "was lost"))
 		return false;
 	return !attributed || !params_use_labels(query->params, WHO_LABELS) ||
 	       judge_missing(check, json_number(attributed->result, "unattributed"),
-			     events_in(attributed), "lost their cgroup and app");
+			     events_in(attributed), "lost its cgroup and app");
 }
 
 static void judge_figure(struct check *check)

@@ -150,7 +150,7 @@ static int find_place_in_child(const char *path, int timeout_ms, struct place *p
 	if (!child)
 		be_the_child(path, ends[1]);
 	close(ends[1]);
-	if (child > 0 && poll(&answer, 1, timeout_ms) > 0) {
+	if (child > 0 && TEMP_FAILURE_RETRY(poll(&answer, 1, timeout_ms)) > 0) {
 		error = read(ends[0], place, sizeof(*place)) == sizeof(*place) ? place->error : EIO;
 		waitpid(child, NULL, 0);
 	} else if (child > 0) {

@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: MIT
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+/* NOLINTBEGIN(bugprone-suspicious-include): the unit tests link the daemon, not the client. */
+#include "client/lib/format.c"
+#include "client/lib/moment.c"
+#include "client/lib/text.c"
+/* NOLINTEND(bugprone-suspicious-include) */
+
+static uint64_t moment_of(const char *text, const char *now_text)
+{
+	double now, moment;
+
+	assert_true(parse_moment(now_text, 0, &now));
+	assert_true(parse_moment(text, now, &moment));
+	return (uint64_t)moment;
+}
+
+static void a_time_of_day_is_the_last_time_it_was_that(void **state)
+{
+	static const struct {
+		const char *now, *text, *meant;
+	} cases[] = {
+		{ "2026-07-01T14:05:00-04:00", "14:05", "2026-07-01T14:05:00-04:00" },
+		{ "2026-07-01T14:04:59-04:00", "14:05", "2026-06-30T14:05:00-04:00" },
+		{ "2026-01-01T00:10:00-05:00", "23:59:30", "2025-12-31T23:59:30-05:00" },
+		/* The clocks go back, and 01:30 comes twice. */
+		{ "2026-11-01T01:10:00-05:00", "1:30", "2026-11-01T01:30:00-04:00" },
+		{ "2026-11-01T09:00:00-05:00", "1:30", "2026-11-01T01:30:00-05:00" },
+		/* They go forward, and 02:30 never comes. */
+		{ "2026-03-08T09:00:00-04:00", "02:30", "2026-03-07T02:30:00-05:00" },
+	};
+
+	setenv("TZ", "EST5EDT,M3.2.0,M11.1.0", 1);
+	tzset();
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
+		assert_int_equal(moment_of(cases[i].text, cases[i].now),
+				 moment_of(cases[i].meant, "now"));
+}
+
+static void fitted_text_is_inert_and_fills_its_width(void **state)
+{
+	static const char *const pieces[] = { "a",       "/",    "é",    "日",
+					      "e\u0301", "\033", "\xff", "\u202e" };
+	unsigned seed = 1;
+
+	for (int round = 0; round < 5000; round++) {
+		size_t width = (size_t)rand_r(&seed) % 40;
+		char *text = xstrdup("");
+
+		for (int left = rand_r(&seed) % 30; left; left--)
+			text_append(&text, "%s",
+				    pieces[(size_t)rand_r(&seed) % ARRAY_SIZE(pieces)]);
+
+		char *safe = text_safe(text), *fitted = text_fit(text, width);
+		char *again = text_safe(fitted);
+
+		assert_string_equal(again, fitted);
+		if (text_width(safe) <= width)
+			assert_string_equal(fitted, safe);
+		else
+			assert_in_range(text_width(fitted), width ? width - 1 : 0, width);
+		free(again);
+		free(fitted);
+		free(safe);
+		free(text);
+	}
+}
+
+static void rounding_never_gives_none_or_all(void **state)
+{
+	assert_string_equal(format_value(0.00001, "ratio").text, "<0.01%");
+	assert_string_equal(format_value(0.99999, "ratio").text, ">99.99%");
+	assert_string_equal(format_value(1, "ratio").text, "100%");
+	assert_string_equal(format_rate(0.001, "count").text, "<0.01/s");
+	assert_string_equal(format_rate(0, "count").text, "0/s");
+	assert_string_equal(format_value(NAN, "count").text, "-");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_time_of_day_is_the_last_time_it_was_that),
+		cmocka_unit_test(fitted_text_is_inert_and_fills_its_width),
+		cmocka_unit_test(rounding_never_gives_none_or_all),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
