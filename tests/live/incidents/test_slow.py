@@ -212,8 +212,11 @@ def test_a_storm_is_limited_and_counted_and_leaves_mount_events_alone(start_daem
         dropped += call["dropped"]
 
     daemon.settle()
-    counted = daemon.row("fs.latency", where={"app": storm.name, "op": "read"}, over=1000)
-    assert counted["count"] == storm.count + 1
+    counts = daemon.query("fs.latency", where={"app": storm.name, "op": "read"}, over=1000,
+                          window="total")
+    [counted] = counts["rows"]
+    # Dropping changes no count. A kernel that preempts hooks may skip a few, and must say so.
+    assert 0 <= storm.count + 1 - counted["count"] <= counts["lost"] < counted["count"] / 100
     assert 0 < received < storm.count / 10
     # Other programs' reads are dropped too, so this can only be a lower bound.
     assert received + dropped >= 0.99 * counted["over"]
