@@ -124,6 +124,7 @@ static const struct latency_view runq_view = {
 };
 
 static const char *const stats[] = { "count", "rate", "p50", "p99", "max" };
+static const char *const spare_columns[] = { "rate", "size_p50", "p50", "max", NULL };
 
 /* The histogram's request comes first, and each join's follows in order. */
 static void add_row(struct table *table, const struct latency_view *shape,
@@ -172,6 +173,8 @@ static void print_table(struct view *view, const struct latency_view *shape)
 		if (join->adds_rows && !invocation_option(view->invocation, "limit"))
 			add_joined_rows(table, shape, requests, &requests[1 + join - shape->joins],
 					join->stat);
+	if (!invocation_option(view->invocation, "sort"))
+		table_shed_columns(table, spare_columns);
 	table_finish(table, view_empty_text(requests->result, shape->idle));
 }
 

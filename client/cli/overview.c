@@ -17,6 +17,8 @@
 
 #define MOST_STUCK_SHOWN 10
 
+static const char *const spare_columns[] = { "type", "max", "calls", "requests", NULL };
+
 /* The filesystems, or the disks. */
 struct layer {
 	struct request *latency, *bytes, *errors;
@@ -159,6 +161,7 @@ static void print_filesystems(struct overview *overview)
 		table_text(table, json_text(shown[i], "fstype"));
 		add_figures(table, layer, shown[i], watched);
 	}
+	table_shed_columns(table, spare_columns);
 	table_finish(table, "No filesystem is monitored: `iolens mounts --all` says why.");
 	print_unmonitored(all, layer->latency->params);
 	caveats_of_counting(overview->view.caveats, layer->latency->params, layer->latency->result);
@@ -203,6 +206,7 @@ static void print_disks(struct overview *overview)
 		    row == row_with(layer->latency->result, NULL, "disk", name))
 			add_disk(table, layer, name, true);
 	}
+	table_shed_columns(table, spare_columns);
 	table_finish(table, "No disks.");
 	caveats_of_counting(overview->view.caveats, layer->latency->params, layer->latency->result);
 }

@@ -168,7 +168,8 @@ void remarks_finish(cJSON *remarks)
 	cJSON_ArrayForEach (subjects, remarks) {
 		char *names = text_join(subjects, ", ");
 
-		print_line(STYLE_PLAIN, "%s:", names);
+		if (subjects == remarks->child || !cJSON_Compare(subjects, subjects->prev, true))
+			print_line(STYLE_PLAIN, "%s:", names);
 		print_line(STYLE_PLAIN, "  %s", subjects->string);
 		free(names);
 	}

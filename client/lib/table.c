@@ -9,6 +9,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #define COLUMN_GAP 2
 
@@ -22,6 +23,7 @@ struct cell {
 struct column {
 	enum align align;
 	size_t width;
+	bool hidden;
 };
 
 /* The headings are the first row of cells. */
@@ -163,6 +165,25 @@ size_t table_rows(const struct table *table)
 	return table->cell_count / table->column_count - 1;
 }
 
+static size_t shown_width(const struct table *table)
+{
+	size_t width = 0;
+
+	for (size_t i = 0; i < table->column_count; i++)
+		if (!table->columns[i].hidden)
+			width += table->columns[i].width + (i ? COLUMN_GAP : 0);
+	return width;
+}
+
+void table_shed_columns(struct table *table, const char *const *headings)
+{
+	size_t room = table->csv ? 0 : output_width();
+
+	for (; room && *headings && shown_width(table) > room; headings++)
+		for (size_t i = 1; i + 1 < table->column_count; i++)
+			table->columns[i].hidden |= !strcasecmp(table->cells[i].text, *headings);
+}
+
 static void print_cells(const struct table *table)
 {
 	for (size_t i = 0; i < table->cell_count; i++) {
@@ -171,6 +192,8 @@ static void print_cells(const struct table *table)
 		int padding = (int)(column->width - cell->width);
 		bool right = column->align == ALIGN_RIGHT;
 
+		if (column->hidden)
+			continue;
 		printf("%*s", right ? padding : 0, "");
 		print_text(cell->style, "%s", cell->text);
 		if ((i + 1) % table->column_count)

@@ -394,6 +394,12 @@ def test_colour_is_for_terminals(daemon, cleanup, no_colour):
     assert ("\x1b[" in terminal.screen(colours=True)) == (not no_colour)
 
 
+def test_a_narrow_terminal_gets_fewer_columns(daemon, fs, cleanup):
+    terminal = cleanup(Terminal(daemon.socket, "iolens", "block", fs, *HOUR))
+    rows = read_table(terminal.shows("^exit 0"), "DISK")
+    assert rows and all("P99" in row and "ERRORS" in row and "RATE" not in row for row in rows)
+
+
 def test_watch_repeats_and_outlasts_the_daemon(start_daemon, folder):
     socket = folder / "iolens.sock"
     with subprocess.Popen([BIN / "iolens", "status", "--json", "--watch=50ms", "--socket", socket],
