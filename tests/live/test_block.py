@@ -14,8 +14,9 @@ import pytest
 from lib.disks import MIB, FuseDisk, LoopDisk
 from lib.layers import Span, increase, opened, why_not
 from lib.system import Resource, run, unique, wait_for
+from lib.workload import run_workload
 
-BLKDISCARD, BLKZEROOUT = 0x1277, 0x127f
+BLKDISCARD = 0x1277
 SECTOR = 512
 DIRECT = os.O_RDWR | os.O_DIRECT
 MS = 1_000_000
@@ -96,12 +97,26 @@ def test_writes_that_need_a_flush_and_zeroing_count_once(daemon, cleanup):
     span.assert_counts("block.latency", "count", "op", {"write": 13, "flush": flushes})
     span.assert_counts("block.size", "sum", "op", increase(bytes_before, bytes_after), each=8192)
 
-    with opened(disk.device, DIRECT) as descriptor:
-        fcntl.ioctl(descriptor, BLKZEROOUT, struct.pack("QQ", 0, 65536))
+    run("fallocate", "--punch-hole", "--length", 65536, disk.device)
     daemon.settle()
-    # tmpfs refuses it the first time, and the kernel then writes the zeros itself.
-    if int(Path(f"/sys/block/{disk.name}/queue/write_zeroes_max_bytes").read_text()):
-        assert span.row("block.size", op="write_zeroes")["sum"] == 65536
+    assert span.row("block.size", op="write_zeroes")["sum"] == 65536
+    assert increase(bytes_after, diskstats(disk)[1]) == {"write": 65536}
+
+
+def test_a_crowd_of_requests_matches_diskstats(daemon, new_fs):
+    mount = new_fs("ext4", size_mib=64)
+    tune(mount.disk, scheduler="mq-deadline")
+    with mount.frozen():
+        span = Span(daemon, disk=mount.disk.name)
+        counts_before, bytes_before = diskstats(mount.disk)
+    run_workload(mount.path, "pwrite:2003:8192", "pread:3001:4096", threads=8, direct=True)
+    with mount.frozen():
+        counts_after, bytes_after = diskstats(mount.disk)
+        daemon.settle()
+        span.assert_counts("block.size", "sum", "op", increase(bytes_before, bytes_after), each=MIB)
+        reads = span.query("block.latency", op="read")
+    assert reads["rows"][0]["count"] == pytest.approx(counts_after["read"] - counts_before["read"],
+                                                      abs=reads["lost"])
 
 
 @pytest.mark.parametrize("iostats", [1, 0])

@@ -10,7 +10,7 @@ from lib.disks import MIB
 from lib.filesystems import mount_new
 from lib.layers import Span, increase, opened, sync, wait_measured, why_not
 from lib.place import IN_GUEST
-from lib.system import wait_for
+from lib.system import run, wait_for
 from lib.workload import run_workload
 
 # The kernel's lines. A dash is a column that is not reported.
@@ -134,3 +134,16 @@ def test_sleeps_for_log_space_agree_with_the_counters(daemon, cleanup, monkeypat
     assert found["rows"][0]["count"] == pytest.approx(increase(before, after)["log_space_sleeps"],
                                                       abs=found["lost"])
     assert found["rows"][0]["sum"] > 0
+
+
+@pytest.mark.guest_only(boot="lockdown")
+def test_the_module_can_be_unloaded_after_the_last_unmount(daemon, new_fs):
+    """It needs a boot in which no other test keeps an XFS filesystem mounted."""
+    for _ in range(2):
+        mount = new_fs("xfs")
+        _, span = watch(daemon, mount)
+        churn(mount, files=1)
+        daemon.settle()
+        assert span.row("xfs.log_wait", kind="force")["count"] > 0
+        mount.close()
+        wait_for(lambda: run("rmmod", "xfs", check=False).returncode == 0, "rmmod to work")
