@@ -189,7 +189,6 @@ def kernel_name(device):
     return Path(f"/sys/dev/block/{os.major(number)}:{os.minor(number)}").resolve().name
 
 
-@pytest.mark.guest
 def test_side_devices_are_disks_of_their_filesystem(daemon, cleanup, new_fs):
     journal, log, member = (cleanup(LoopDisk(size)) for size in (16, 64, 320))
     run("mkfs.ext4", "-q", "-b", "4096", "-O", "journal_dev", journal.device)
@@ -245,7 +244,7 @@ def test_a_disk_without_requests_is_untraced(daemon, cleanup, new_fs):
     assert "no request" in why_not(daemon, "block.latency", **mount.where)
 
 
-@pytest.mark.guest_only
+@pytest.mark.guest_only(kernel="6.12")
 def test_model_and_serial_come_from_the_disk(daemon, cleanup):
     run("modprobe", "-a", "sd_mod", "scsi_debug")
     cleanup(Resource()).callback(run, "rmmod", "scsi_debug", check=False)
