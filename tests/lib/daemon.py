@@ -31,7 +31,8 @@ class Daemon(Resource):
     `["prlimit", "--nofile=64"]`.
     """
 
-    def __init__(self, *flags, config="", hooks=None, socket=None, wrapper=(), env=None):
+    def __init__(self, *flags, config="", hooks=None, socket=None, wrapper=(), env=None,
+                 program=BIN / "iolensd"):
         super().__init__()
         self.hooks = hooks
         self.folder = new_folder(prefix="daemon")
@@ -39,7 +40,7 @@ class Daemon(Resource):
         self.config = self.folder / "iolens.conf"
         self.config.write_bytes(config if isinstance(config, bytes) else config.encode())
         self._killed = False
-        command = [*wrapper, BIN / "iolensd", "--socket", self.socket, "--config", self.config,
+        command = [*wrapper, program, "--socket", self.socket, "--config", self.config,
                    *(["--hooks", hooks] if hooks else []), *flags]
         with self.building(), open(self.folder / "log", "wb") as log:
             self.process = self.spawn(*command, stdin=subprocess.DEVNULL, stdout=log, stderr=log,
