@@ -7,7 +7,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* The stat, its line, its column, the bytes in one of its units (0: a count), and its meaning. */
+/*
+ * The stat, its line, its column, the bytes in one of its units (0: a count), and its meaning.
+ * Columns 0 and 3 of `buf` would mislead: since Linux 6.0 "get" leaves out reads, and "waited"
+ * counts every lock, waited for or not.
+ */
 #define XFS_STATS(X)                                                                               \
 	X(log_writes, "log", 0, 0, "log buffers written")                                          \
 	X(log_bytes, "log", 1, 512, "written to the log")                                          \
@@ -45,10 +49,8 @@
 	X(write_calls, "rw", 0, 0, "file writes")                                                  \
 	X(write_bytes, "xpc", 1, 1, "written to files")                                            \
 	X(delalloc_bytes, "xpc", 0, 1, "given blocks at writeback")                                \
-	X(buffer_gets, "buf", 0, 0, "requests for a metadata buffer")                              \
 	X(buffer_creates, "buf", 1, 0, "buffers made")                                             \
 	X(buffer_hits, "buf", 2, 0, "buffers found in the cache")                                  \
-	X(buffer_lock_waits, "buf", 3, 0, "waits for a locked buffer")                             \
 	X(buffer_busy, "buf", 4, 0, "locked buffers passed over")                                  \
 	X(buffer_misses, "buf", 5, 0, "buffers not in the cache")                                  \
 	X(buffer_reads, "buf", 8, 0, "buffers read from the disk")

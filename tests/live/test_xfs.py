@@ -24,8 +24,7 @@ LINES = {
     "push_ail": "log_space_requests log_space_sleeps ail_pushes ail_pushed - ail_pinned "
                 "ail_locked ail_flushing - ail_log_forces",
     "rw": "write_calls read_calls",
-    "buf": "buffer_gets buffer_creates buffer_hits buffer_lock_waits buffer_busy buffer_misses "
-           "- - buffer_reads",
+    "buf": "- buffer_creates buffer_hits - buffer_busy buffer_misses - - buffer_reads",
     "xpc": "delalloc_bytes write_bytes read_bytes",
 }
 
