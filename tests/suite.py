@@ -74,19 +74,22 @@ def linters(folder, pytest_options):
 
 
 # Longest first, so that the short ones fill the gaps at the end.
-PARTS = {
+GUEST_PARTS = {
     "zfs": functools.partial(guest_tests, "6.1", "zfs"),
     "6.12": functools.partial(guest_tests, "6.12", "plain"),
     "6.1": functools.partial(guest_tests, "6.1", "plain"),
-    "live": functools.partial(live_tests, PLAIN),
-    "live-asan": functools.partial(live_tests, SANITIZED),
-    "lint": linters,
     "preempt": functools.partial(guest_tests, "6.12", "preempt"),
     "systemd": functools.partial(guest_tests, "6.1", "systemd"),
     "lockdown": functools.partial(guest_tests, "6.12", "lockdown"),
+}
+HOST_PARTS = {
+    "live": functools.partial(live_tests, PLAIN),
+    "live-asan": functools.partial(live_tests, SANITIZED),
+    "lint": linters,
     "unit-asan": functools.partial(unit_tests, SANITIZED),
     "unit": functools.partial(unit_tests, PLAIN),
 }
+PARTS = {**GUEST_PARTS, **HOST_PARTS}
 
 
 def describe(tally):
@@ -111,6 +114,18 @@ def run_part(name, options):
     return tally
 
 
+def run_parts(options):
+    """The host's tests mostly wait for ticks, so they run beside the guests, which use the CPUs."""
+    guests, host = (concurrent.futures.ThreadPoolExecutor(options.jobs) for _ in range(2))
+    try:
+        jobs = [(guests if name in GUEST_PARTS else host).submit(run_part, name, options)
+                for name in options.parts]
+        return sum((job.result() for job in jobs), collections.Counter())
+    finally:
+        for pool in (guests, host):
+            pool.shutdown(wait=False, cancel_futures=True)
+
+
 def parse_arguments():
     parser = argparse.ArgumentParser(prog="tests/run", description=__doc__, allow_abbrev=False)
     add = parser.add_argument
@@ -120,7 +135,7 @@ def parse_arguments():
     add("--long", action="store_true", help="also run the stress tests that take minutes")
     add("--strict", action="store_true", help="compiler warnings and skipped tests are failures")
     add("--jobs", type=int, default=max(2, os.cpu_count() // 2), metavar="N",
-        help="parts to run at once (default %(default)s)")
+        help="guests, and other parts, to run at once (default %(default)s)")
     options = parser.parse_args()
     for name in set(options.parts) - PARTS.keys():
         parser.error(f"no part {name}: there are {', '.join(PARTS)}")
@@ -141,17 +156,11 @@ def main():
     options = parse_arguments()
     os.environ["PATH"] += ":/usr/sbin:/sbin"
     builds = [PLAIN] + [SANITIZED] * any(name.endswith("-asan") for name in options.parts)
-    total = collections.Counter()
     if all(build(folder, options) for folder in builds):
         print(f"Running {', '.join(options.parts)}; logs are in {RESULTS}/", flush=True)
-        pool = concurrent.futures.ThreadPoolExecutor(options.jobs)
-        try:
-            for tally in pool.map(lambda name: run_part(name, options), options.parts):
-                total.update(tally)
-        finally:
-            pool.shutdown(cancel_futures=True)
+        total = run_parts(options)
     else:
-        total["failed"] = 1
+        total = collections.Counter(failed=1)
     print(describe(total))
     return 1 if total["failed"] else 0
 
