@@ -12,6 +12,7 @@
 #include "daemon/collectors/table.h"
 #include "daemon/kernel/core.h"
 #include "daemon/kernel/hooks.h"
+#include "daemon/kernel/privileges.h"
 #include "daemon/kernel/rows.h"
 
 static const struct label_value ops[] = { FS_OPS(AS_LABEL_VALUE){ 0 } };
@@ -64,6 +65,8 @@ static const struct metric stuck_age = {
 	.description = "The age of the oldest call in progress for over a second",
 	.labels = { { "op", .values = ops } },
 };
+
+static bool all_tasks_visible;
 
 static void take_calls(struct store *store, struct series_key key, const struct kernel_row *row)
 {
@@ -146,6 +149,11 @@ static struct coverage type_coverage(const struct metric *metric, enum fs_type t
 {
 	struct coverage coverage = fs_op_coverage(type, fs, op);
 
+	if (coverage.level == MEASURED && (metric == &stuck || metric == &stuck_age) &&
+	    !all_tasks_visible)
+		return (struct coverage){ PARTLY_MEASURED,
+					  "the daemon sees only the tasks of its own container: "
+					  "run it in the host's PID namespace" };
 	if (coverage.level == MEASURED && fs_type_method(type) == HOOKS_SYSCALL)
 		return syscall_blind_spot(metric, op);
 	return coverage;
@@ -238,6 +246,7 @@ static const char *start(const struct config *config)
 	/* Calls that were running when the hooks last went never saw their exit. */
 	memset(core.calls, 0, CALL_SLOTS * sizeof(*core.calls));
 	syscall_numbers_fill(core.shared->syscalls);
+	all_tasks_visible = sees_all_processes();
 	core.shared->split_calls = true;
 	int error = core_update_switch_hook();
 

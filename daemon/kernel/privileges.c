@@ -3,10 +3,13 @@
 
 #include <linux/capability.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "daemon/kernel/files.h"
+
+#define PROC_PID_INIT_INO 0xeffffffcU
 
 bool has_capability(unsigned int capability)
 {
@@ -28,6 +31,13 @@ bool kernel_has_btf(const char *path)
 	char start[8];
 
 	return read_kernel_file(path, start, sizeof(start)) > 0;
+}
+
+bool sees_all_processes(void)
+{
+	struct stat namespace;
+
+	return stat("/proc/self/ns/pid", &namespace) != 0 || namespace.st_ino == PROC_PID_INIT_INO;
 }
 
 bool kernel_is_locked_down(void)

@@ -8,6 +8,8 @@
 bool has_capability(unsigned int capability);
 bool may_trace(void);
 bool kernel_has_btf(const char *path);
+/* False in a container with process ids of its own. */
+bool sees_all_processes(void);
 /* Whether lockdown forbids reading kernel memory; `integrity` does not. */
 bool kernel_is_locked_down(void);
 
