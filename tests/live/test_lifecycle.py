@@ -111,7 +111,8 @@ def test_the_query_that_activates_it_gets_a_real_answer(folder, cleanup):
     client = cleanup(Client(path))
     answer = client.call("query", metric="fs.latency")
     assert 0 < answer["covered"] <= time.monotonic() - asked
-    assert answer["covered"] < client.call("status")["uptime"] - 0.01, "loading is not measuring"
+    whole = client.call("query", metric="fs.latency", window="total")
+    assert whole["covered"] < whole["end"] - whole["start"] - 0.01, "loading is not measuring"
     assert answer["rows"][0]["count"] is not None
     assert not (folder / "unused.sock").exists()
     assert_stops_cleanly(process)
