@@ -63,8 +63,9 @@ class Daemon(Resource):
     def stop(self):
         if self._killed:
             return
-        self.process.send_signal(signal.SIGTERM)
+        # In this order: a SIGCONT would cancel the stop that LeakSanitizer waits for at exit.
         self.process.send_signal(signal.SIGCONT)
+        self.process.send_signal(signal.SIGTERM)
         code = self.process.wait(PATIENCE)
         assert code == 0, f"iolensd exited {code}:\n{self.log()}"
         assert_no_sanitizer_report(self.log())
