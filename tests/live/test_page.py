@@ -49,6 +49,7 @@ def row_of(browser, title, column, value):
 def test_overview_leads_to_a_filesystems_figures(browser, scene, daemon):
     browser.open(scene.web)
     assert row_of(browser, "Filesystems", "Mount", scene.fs)["Time went to"].startswith("disk")
+    assert row_of(browser, "Disks", "Disk", scene.disk.name)["Read"].endswith("B/s")
     assert browser.coloured_pixels("Time by cause")
     browser.click(str(scene.fs))
     assert browser.route() == {"view": "filesystem", "mount": str(scene.fs)}
@@ -87,6 +88,8 @@ def test_every_view_draws_and_shows_markup_as_text(browser, scene):
         assert not browser.script("return document.querySelector('main img, #x')"), route
         assert not browser.complaints(), route
     assert MARKUP_MOUNT in shown and MARKUP_APP in shown
+    browser.go(view="apps", app="a\x1b\u202eb")
+    assert browser.text("h1") == r"a\x1b\xe2\x80\xaeb"
 
 
 def test_a_dragged_range_is_explained_and_kept_in_the_url(browser, scene, daemon):

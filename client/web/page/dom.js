@@ -1,6 +1,18 @@
 // SPDX-License-Identifier: MIT
 // Builds elements. Strings only ever become text nodes, so a name that looks like markup is safe.
 
+/** Controls, and characters that would reorder the text around them. */
+const ACTIVE = /[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu;
+
+/**
+ * Writes each byte of those as \xNN, as the command line does.
+ * @param {string} text
+ */
+function inert(text) {
+  return text.replace(ACTIVE,
+    found => encodeURIComponent(found).toLowerCase().replace(/%/g, '\\x'));
+}
+
 /**
  * @param {string} tag
  * @param {Record<string, string>} attributes
@@ -9,7 +21,9 @@
 export function el(tag, attributes, ...children) {
   const element = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
-  for (const child of children) if (child !== null) element.append(child);
+  for (const child of children) {
+    if (child !== null) element.append(typeof child === 'string' ? inert(child) : child);
+  }
   return element;
 }
 

@@ -122,6 +122,16 @@ export function diskOperations(disk, where) {
   });
 }
 
+/**
+ * A histogram's sums, with their own rates in place of the count's.
+ * @param {Answer} answer
+ */
+function asCounter(answer) {
+  const rows = answer.rows.map(
+    row => ({ ...row, rate: row.sum === null ? null : row.sum / answer.covered }));
+  return { ...answer, kind: 'counter', rows };
+}
+
 /** @param {Filesystem | null} above Only the disks beneath this filesystem. */
 export function diskTable(above) {
   /** @type {Table<Disk>} */
@@ -131,9 +141,9 @@ export function diskTable(above) {
   return panel({ title, hint, wide: true }, table.element, async context => {
     const ask = (/** @type {string} */ metric, /** @type {string[]} */ ...by) =>
       context.totals({ metric, by: ['disk', ...by] });
-    const [all, byOp, queue, size, errors, trend] = await Promise.all([
+    const [all, byOp, queue, throughput, errors, trend] = await Promise.all([
       ask('block.latency'), ask('block.latency', 'op'), orRefusal(ask('block.queue')),
-      orRefusal(ask('block.size', 'op')), orRefusal(ask('block.errors')),
+      orRefusal(ask('block.size', 'op').then(asCounter)), orRefusal(ask('block.errors')),
       context.history({ metric: 'block.latency', by: ['disk'], sort: 'sum', limit: 50 }),
     ]);
     const whole = (/** @type {Disk} */ disk) => ({ disk: disk.name });
@@ -145,8 +155,8 @@ export function diskTable(above) {
       { title: 'Disk', cell: disk => diskLink(disk.name) },
       { title: 'Model', kind: 'name', cell: disk => dim(disk.model || '') },
       statColumn('Requests', all, 'rate', whole),
-      statColumn('Read', size, 'sum', ofOp('read')),
-      statColumn('Written', size, 'sum', ofOp('write')),
+      statColumn('Read', throughput, 'rate', ofOp('read')),
+      statColumn('Written', throughput, 'rate', ofOp('write')),
       ...[...TRANSFERS, 'flush'].map(op => statColumn(`${op} p99`, byOp, 'p99', ofOp(op))),
       statColumn('Queued p99', queue, 'p99', whole),
       statColumn('Errors', errors, 'sum', whole),
