@@ -221,9 +221,9 @@ def test_poller_that_follows_the_cursor_sees_each_call_once(daemon, shared_fs, c
 
 
 @pytest.mark.guest(kernel="6.12")
-def test_full_row_table_folds_who_and_keeps_totals(start_daemon, shared_fs, cleanup):
+def test_full_row_table_folds_who_and_keeps_totals(start_daemon, shared_fs, new_fs, cleanup):
     daemon = start_daemon(config="[daemon]\nrows = 16\n")
-    filesystems = [shared_fs("ext4"), shared_fs("xfs")]
+    filesystems = [shared_fs(), new_fs(size_mib=32)]
     for fs in filesystems:
         daemon.wait_monitored(fs)
     loads = [cleanup(Workload(fs.new_folder(), "pread:101:100", "pwrite:53:200", "fstat:7"))

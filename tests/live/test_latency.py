@@ -150,7 +150,7 @@ def test_dead_nfs_server_does_not_stall_the_daemon(start_daemon, new_fs, shared_
     hung = cleanup(Workload(remote, "pread:1", direct=True))
     with nfs.server_stopped():
         # Started with the server already gone, so that its start is tested too.
-        daemon = start_daemon()
+        daemon = start_daemon(config="[filesystems]\nxfs = off\nbtrfs = off\n")
         for fs in (remote, local):
             daemon.wait_monitored(fs)
         hung.go()
