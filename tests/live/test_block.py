@@ -206,7 +206,7 @@ def test_a_filesystem_is_traced_through_lvm_md_and_a_partition(daemon, cleanup, 
         run(*command, env={**os.environ, "DM_DISABLE_UDEV": "1", "MDADM_NO_UDEV": "1"})
 
     whole, parted = cleanup(LoopDisk(48)), cleanup(LoopDisk(64, losetup=["--partscan"]))
-    undo, group = cleanup(Resource()), unique("vg")
+    undo, group = cleanup(Resource()), unique("vg").replace("-", "")
     run("addpart", parted.device, 1, 2048, 48 * MIB // SECTOR)
     run("modprobe", "-a", "raid0", "dm-mod")
     tool("mdadm", "--create", "/dev/md7", "--run", "--level=0", "--raid-devices=2",
@@ -215,7 +215,6 @@ def test_a_filesystem_is_traced_through_lvm_md_and_a_partition(daemon, cleanup, 
     tool("vgcreate", group, "/dev/md7")
     undo.callback(tool, "vgchange", "--activate", "n", group)
     tool("lvcreate", "--zero", "n", "--size", "32m", "--name", "data", group)
-    tool("dmsetup", "mknodes")
     volume = types.SimpleNamespace(device=f"/dev/mapper/{group}-data")
     mount, mapped = new_fs("ext4", disk=volume), kernel_name(volume.device)
 
