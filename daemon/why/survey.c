@@ -8,7 +8,7 @@
 #include "daemon/why/report.h"
 #include "proto/memory.h"
 
-#define WINDOW_STEPS 120
+#define WINDOW_STEPS 720
 
 /* The history before the window is read in stretches of ever longer steps. */
 static const struct {
@@ -261,7 +261,7 @@ static void pick_suspects(struct report *report)
 
 static uint32_t step_for(struct span span)
 {
-	static const uint32_t steps[] = { 1, 2, 5, 10, 30, 60, 120, 360, 720 };
+	static const uint32_t steps[] = { 1, 10, 120 };
 	double least = (double)(span.end_ns - span.start_ns) / 1e9 / (WINDOW_STEPS + 1);
 	size_t i = 0;
 

@@ -16,6 +16,14 @@ static void say_subject(struct prose *prose, const struct finding *finding)
 		say(prose, "%s on %s", fs_op_names[finding->op], mount_text(finding->fsid));
 }
 
+/* Older history has long steps, and a trouble is taken to fill those that it touches. */
+static const char *hedge(const struct finding *finding)
+{
+	if (finding_may_be_older(finding))
+		return "at least ";
+	return finding->episode.resolution_ns > 2 * (int64_t)NS_PER_SECOND ? "up to " : "";
+}
+
 static void say_headline(struct prose *prose, const struct finding *finding)
 {
 	const struct episode *episode = &finding->episode;
@@ -27,8 +35,7 @@ static void say_headline(struct prose *prose, const struct finding *finding)
 
 	say_subject(prose, finding);
 	say(prose, " %s %s for %s%s", episode->ongoing && is_now ? "has been" : "was",
-	    stuck ? "stuck" : "slow", finding_may_be_older(finding) ? "at least " : "",
-	    length_text(end_ns - episode->since_ns).text);
+	    stuck ? "stuck" : "slow", hedge(finding), length_text(end_ns - episode->since_ns).text);
 	if (!episode->ongoing)
 		say(prose, ", until %s ago",
 		    length_text((int64_t)report->now.mono_ns - episode->until_ns).text);

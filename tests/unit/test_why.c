@@ -290,6 +290,8 @@ static void last_night_is_still_there(void **state)
 			    json_number(finding, "since_step"));
 		assert_flag(finding, "ongoing", false);
 		assert_text(item_of(finding, "neighbours", 0), "app", "backup");
+		assert_field(finding, "since_step", 120);
+		assert_non_null(strstr(item_of(answer, "summary", 0)->valuestring, "for up to"));
 		assert_field(json_field(json_field(finding, "slow"), "longest"), "duration",
 			     90 * MS);
 	}
