@@ -19,6 +19,8 @@ from lib.system import remove_scratch, run  # noqa: E402
 
 PATH_COMPONENTS = 6
 ROUNDS = 9
+WITH_TRACEFS = ["unshare", "--mount", "sh", "-c",
+                'mount -t tracefs none /sys/kernel/tracing; exec "$@"', "sh"]
 COUNTED_BY = {"read": ("fs.latency", "count"), "pipe": ("runq.latency", "count"),
               "block": ("block.latency", "count"), "lookup": ("dcache.lookups", "sum")}
 
@@ -26,8 +28,8 @@ COUNTED_BY = {"read": ("fs.latency", "count"), "pipe": ("runq.latency", "count")
 @contextlib.contextmanager
 def peer(*command):
     """One of Debian's libbpf-tools. Each prints a line once it has attached."""
-    with subprocess.Popen(["stdbuf", "-oL", *command], stdout=subprocess.PIPE,
-                          stderr=subprocess.DEVNULL) as tool:
+    with subprocess.Popen([*WITH_TRACEFS, "stdbuf", "-oL", *command],
+                          stdout=subprocess.PIPE) as tool:
         if not tool.stdout.readline():
             raise RuntimeError(f"{command[0]} did not start")
         try:
@@ -127,6 +129,7 @@ def measure(only=()):
                         took = run(BIN / "bench_loop", *loops[name], cwd=fs.path).stdout
                         samples.setdefault(tracer, {}).setdefault(name, []).append(float(took))
                         assert_counted(daemon, name, loops[name][2])
+                print(tracer, samples[tracer], flush=True)
     return {tracer: {name: statistics.median(values) for name, values in own.items()}
             for tracer, own in samples.items()}
 

@@ -28,8 +28,10 @@ COMPARISONS = [
 
 
 def last_json(*command):
-    output = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
-    return json.loads(output.splitlines()[-1])
+    done = subprocess.run(command, stdout=subprocess.PIPE, text=True)
+    if done.returncode:
+        sys.exit(done.stdout or done.returncode)
+    return json.loads(done.stdout.splitlines()[-1])
 
 
 def here(script, *arguments):
