@@ -59,6 +59,8 @@ def turn_of(item):
     So tests that start their own go first, while few are mounted, and then each shared one runs
     alone.
     """
+    if item.get_closest_marker("last"):
+        return 1 + len(place.HOOK_METHODS)
     method = item.callspec.params.get("hooked") if hasattr(item, "callspec") else None
     if method:
         return 1 + place.HOOK_METHODS.index(method)
