@@ -207,10 +207,24 @@ static void name_loaders(struct finding *finding, struct loads *loads, double le
 			continue;
 		if (outweighs_a_waiter(finding, loads, &load))
 			name_neighbour(finding, load);
-		else if (load.share >= OWN_LOAD_SHARE && !finding->own_load.app &&
+		else if (load.load == LOAD_BYTES && load.share >= OWN_LOAD_SHARE &&
 			 is_waiter(&finding->waiters[0], load.cgroup, load.app))
 			finding->own_load = load;
 	}
+}
+
+/* Whether buffered writes from before the finding can be what the storage is busy with. */
+static bool is_writing_back(const struct finding *finding)
+{
+	const struct table *sizes = &finding->disk_sizes;
+	uint64_t written = 0;
+
+	for (size_t i = 0; i < sizes->count; i++)
+		if (!strcmp(sizes->rows[i].labels[1], "write"))
+			written += sizes->rows[i].now.sum;
+	if (!sizes->measured)
+		return finding->cause != CAUSE_OTHER;
+	return (double)written >= LEAST_BYTES_A_SECOND * sizes->covered;
 }
 
 static void find_io_neighbours(struct finding *finding)
@@ -218,7 +232,8 @@ static void find_io_neighbours(struct finding *finding)
 	struct loads *bytes = xcalloc(1, sizeof(*bytes)), *calls = xcalloc(1, sizeof(*calls));
 
 	add_loads(bytes, &finding->load_bytes, LOAD_BYTES);
-	add_loads(bytes, &finding->load_buffered, LOAD_BYTES);
+	if (is_writing_back(finding))
+		add_loads(bytes, &finding->earlier_writes, LOAD_BYTES);
 	name_loaders(finding, bytes, LEAST_BYTES_A_SECOND);
 	/* Beside a waiter that moves most of the data, another's small calls prove nothing. */
 	if (!finding->own_load.app) {

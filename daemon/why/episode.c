@@ -181,8 +181,9 @@ static double level_ns(const struct search *search)
 struct run {
 	struct episode episode;
 	double by_symptom[SYMPTOM_COUNT], by_io[IO_COUNT], usual_ns[IO_COUNT];
-	double max_ns, widest_gap_ns;
-	double last_length_ns; /* 0 while it is empty */
+	double max_ns;
+	double steps, steps_ns; /* how many are in the window, and their length */
+	double last_length_ns;  /* 0 while it is empty */
 };
 
 /* A call is counted when it returns, so a long one began before its step did. */
@@ -206,15 +207,13 @@ static void extend_run(struct run *run, const struct search *search, size_t inde
 		run->episode.since_ns = began;
 		run->episode.at_edge = !index || !step[-1].measured;
 		run->episode.resolution_ns = step->end_ns - step->start_ns;
-	} else if (is_in_window(search, index)) {
-		run->widest_gap_ns = fmax(
-			run->widest_gap_ns,
-			(double)(step->start_ns - fmax(run->episode.until_ns, search->start_ns)));
 	}
 	run->episode.until_ns = step->end_ns;
 	run->last_length_ns = length_of(step);
 	if (!is_in_window(search, index))
 		return;
+	run->steps++;
+	run->steps_ns += length_of(step);
 	run->episode.lost_ns += score->lost_ns;
 	run->by_symptom[score->symptom] += score->lost_ns;
 	run->by_io[score->io] += score->lost_ns;
@@ -243,8 +242,12 @@ static bool close_run(struct run *run, const struct search *search)
 	episode->symptom = index_of_largest(run->by_symptom, SYMPTOM_COUNT);
 	episode->io = index_of_largest(run->by_io, IO_COUNT);
 	episode->usual_ns = run->usual_ns[episode->io];
+
+	/* A trouble that comes and goes is not over for being between two of its turns. */
+	double usual_gap_ns = (length_ns - run->steps_ns) / run->steps;
+
 	episode->ongoing = (double)(search->end_ns - episode->until_ns) <
-			   fmax(ONGOING_NS, fmin(run->widest_gap_ns, GAP_NS) + SECOND);
+			   fmax(ONGOING_NS, fmin(2 * usual_gap_ns, GAP_NS));
 	return true;
 }
 
@@ -277,17 +280,21 @@ static bool find_worst(const struct search *search, double least_mean_ns, struct
 static int64_t milder_since_ns(const struct search *search, const struct episode *episode)
 {
 	int64_t since_ns = episode->since_ns;
+	double lost_ns = 0;
 
 	for (size_t i = search->timeline->count; i--;) {
 		const struct time_step *step = &search->timeline->steps[i];
 
 		if ((double)(since_ns - step->end_ns) > fmax(GAP_NS, length_of(step)))
 			break;
-		if (search->scores[i].lost_ns > 0 && step->start_ns < since_ns)
+		if (search->scores[i].lost_ns > 0 && step->start_ns < since_ns) {
 			since_ns = step->start_ns;
+			/* The step in which it began is always milder. */
+			if (step->end_ns < episode->since_ns - episode->resolution_ns / 2)
+				lost_ns += search->scores[i].lost_ns;
+		}
 	}
-	/* The step in which it began is always milder. */
-	return episode->since_ns - since_ns > 3 * episode->resolution_ns ? since_ns : 0;
+	return lost_ns >= LEAST_LOST_NS ? since_ns : 0;
 }
 
 bool episode_find(const struct timeline *timeline, int64_t start_ns, int64_t end_ns,

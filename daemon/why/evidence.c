@@ -105,11 +105,20 @@ static struct query *of_direct_load(const struct metric *metric, struct span spa
 	return query;
 }
 
-static struct query *of_buffered_load(const struct metric *metric, struct span span,
-				      const void *subject)
+static struct query *of_data_load(const struct metric *metric, struct span span,
+				  const void *subject)
+{
+	struct query *query = of_direct_load(metric, span, subject);
+
+	query_where(query, "io", fs_io_names[IO_BUFFERED]);
+	return query;
+}
+
+static struct query *of_earlier_writes(const struct metric *metric, struct span span,
+				       const void *subject)
 {
 	struct query *query = of_its_disks_filesystems(
-		metric, span_between(span.start_ns - WRITEBACK_LAG_NS, span.end_ns), subject);
+		metric, span_between(span.start_ns - WRITEBACK_LAG_NS, span.start_ns), subject);
 
 	query_where(query, "io", fs_io_names[IO_BUFFERED]);
 	return query;
@@ -179,9 +188,9 @@ void surroundings_ask(struct finding *finding)
 		ask(finding, &finding->cpu_users, "cpu.usage", of_everyone, by_who, NOW);
 		ask(finding, &finding->cpu_waits, "runq.latency", of_everyone, by_who, NOW);
 	} else if (finding->cause != CAUSE_CPU) {
-		ask(finding, &finding->load_bytes, "fs.bytes", of_direct_load,
-		    by_who_and_filesystem, NOW);
-		ask(finding, &finding->load_buffered, "fs.bytes", of_buffered_load,
+		ask(finding, &finding->load_bytes, "fs.bytes", of_data_load, by_who_and_filesystem,
+		    NOW);
+		ask(finding, &finding->earlier_writes, "fs.bytes", of_earlier_writes,
 		    by_who_and_filesystem, NOW);
 		ask(finding, &finding->load_calls, "fs.latency", of_direct_load,
 		    by_who_and_filesystem, NOW);

@@ -80,10 +80,10 @@ struct finding {
 	struct table disks, disk_queues, disk_sizes, disk_errors; /* by disk and op */
 	struct table journal;                                     /* by phase or kind */
 	const char *journal_metric;
-	struct table run_queue;                             /* of the waiters' cgroups together */
-	struct table cgroup_waits, throttled;               /* by cgroup */
-	struct table cpu_users, cpu_waits;                  /* by cgroup and app */
-	struct table load_bytes, load_buffered, load_calls; /* by cgroup, app and fsid */
+	struct table run_queue;                              /* of the waiters' cgroups together */
+	struct table cgroup_waits, throttled;                /* by cgroup */
+	struct table cpu_users, cpu_waits;                   /* by cgroup and app */
+	struct table load_bytes, earlier_writes, load_calls; /* by cgroup, app and fsid */
 
 	enum cause cause;
 	double cause_share;

@@ -272,6 +272,21 @@ static void since_is_when_it_got_this_bad(void **state)
 	assert_flag(item_of(answer, "findings", 1), "ongoing", true);
 }
 
+static void it_is_over_when_its_next_turn_does_not_come(void **state)
+{
+	for (int turn = 0; turn < 5; turn++) {
+		run(1, reads(2, 400 * MS));
+		run(7, reads(300, 200 * US));
+	}
+	assert_flag(only_finding(why(60), "threshold", "disk"), "ongoing", true);
+	run(60, reads(300, 200 * US));
+	run(1, reads(20, 40 * MS));
+	run(6, reads(300, 200 * US));
+	run(15, reads(20, 40 * MS));
+	run(4, reads(300, 200 * US));
+	assert_flag(only_finding(why(60), "threshold", "disk"), "ongoing", false);
+}
+
 static void last_night_is_still_there(void **state)
 {
 	run(3600, reads(300, 200 * US));
@@ -313,6 +328,24 @@ static void a_neighbour_shares_a_disk_at_the_time(void **state)
 	assert_text(neighbour, "resource", "disk");
 	assert_text(neighbour, "mount", "/logs");
 	assert_field(neighbour, "amount", 20 * 100 * MIB);
+}
+
+static void earlier_buffered_writes_count_while_they_are_written_back(void **state)
+{
+	struct series_key written = { .metric = &block_size, .labels = { "sda", "write" } };
+
+	run(2, (struct load){ "copy", logs, OP_WRITE, IO_BUFFERED, 500, 200 * US, MIB, CAUSE_CPU });
+	run(10, reads(20, 40 * MS));
+	assert_near(size_of(only_finding(why(10), "threshold", "disk"), "neighbours"), 0, 0);
+	for (int second = 0; second < 10; second++) {
+		add_many(written, 100, MIB);
+		run(1, reads(20, 40 * MS));
+	}
+	const cJSON *neighbour =
+		item_of(only_finding(why(20), "threshold", "disk"), "neighbours", 0);
+
+	assert_text(neighbour, "app", "copy");
+	assert_field(neighbour, "amount", 1000 * MIB);
 }
 
 static void the_cause_is_that_of_the_time_lost(void **state)
@@ -421,8 +454,10 @@ int main(void)
 		TEST(a_filesystem_is_held_to_its_own_baseline),
 		TEST(slow_from_the_start_may_be_older),
 		TEST(since_is_when_it_got_this_bad),
+		TEST(it_is_over_when_its_next_turn_does_not_come),
 		TEST(last_night_is_still_there),
 		TEST(a_neighbour_shares_a_disk_at_the_time),
+		TEST(earlier_buffered_writes_count_while_they_are_written_back),
 		TEST(the_cause_is_that_of_the_time_lost),
 		TEST(a_few_slow_calls_have_their_own_cause),
 		TEST(only_its_own_quota_excuses_the_neighbours),

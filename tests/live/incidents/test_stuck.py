@@ -91,6 +91,7 @@ def test_a_write_to_a_frozen_filesystem_is_stuck(watchers, shared_fs):
         finding = answer["findings"][0]
         assert (finding["op"], finding["symptom"], finding["ongoing"]) == ("write", "stuck", True)
         assert finding["waiters"][0]["app"] == writer.name
+        assert finding["neighbours"] == []
 
     assert_nothing_left(watchers, fs, writer)
     for daemon in watchers:
