@@ -15,6 +15,7 @@
 #define BASELINE_LEAST_MEAN_NS 1e6
 #define BASELINE_LEAST_CALLS 100
 #define BASELINE_LEAST_NS (3 * SECOND)
+#define SAME_TIME_FACTOR 1.1
 #define BUSIER_FACTOR 2
 #define NEW_NORMAL_NS (600 * SECOND)
 #define STEP_LOST_SHARE 0.01
@@ -121,7 +122,9 @@ static struct score score_step(const struct time_step *step, double threshold_ns
 		if (!is_bulk(calls, threshold_ns) &&
 		    (calls->over_ns >= OVER_SHARE * calls->sum_ns || calls->max_ns >= STALL_NS))
 			keep_worse(&score, kind, SYMPTOM_THRESHOLD, calls->over_ns);
-		keep_worse(&score, kind, SYMPTOM_BASELINE, excess);
+		/* Where both rules find the same time, the plainer one is named. */
+		if (excess > SAME_TIME_FACTOR * score.lost_ns)
+			keep_worse(&score, kind, SYMPTOM_BASELINE, excess);
 		learn(&usual[io], calls, length_of(step), excess > 0);
 		sum_ns += calls->sum_ns;
 		if (calls->sum_ns > busiest_ns) {
