@@ -254,6 +254,16 @@ static bool close_run(struct run *run, const struct search *search)
 	return true;
 }
 
+/* The step in which it began has well calls too, so its mean is low though its longest is not. */
+static bool is_at_level(const struct score *score, double least_mean_ns)
+{
+	const struct score *next = score + 1;
+
+	return score->lost_ns > 0 && (score->mean_ns >= least_mean_ns ||
+				      (next->lost_ns > 0 && next->mean_ns >= least_mean_ns &&
+				       score->max_ns >= 2 * least_mean_ns));
+}
+
 static bool find_worst(const struct search *search, double least_mean_ns, struct episode *worst)
 {
 	struct run run = { 0 };
@@ -263,7 +273,7 @@ static bool find_worst(const struct search *search, double least_mean_ns, struct
 		const struct score *score = &search->scores[i];
 		bool last = i == search->timeline->count;
 
-		if (!last && (score->lost_ns <= 0 || score->mean_ns < least_mean_ns))
+		if (!last && !is_at_level(score, least_mean_ns))
 			continue;
 		if (last || (double)(began_ns(&search->timeline->steps[i], score) -
 				     run.episode.until_ns) > fmax(GAP_NS, run.last_length_ns)) {

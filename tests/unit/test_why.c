@@ -238,6 +238,16 @@ static void a_filesystem_is_held_to_its_own_baseline(void **state)
 	assert_healthy(why(60));
 }
 
+static void since_takes_in_the_step_in_which_it_began(void **state)
+{
+	run(10, reads(300, 200 * US));
+	double began = host.now.unix_seconds;
+
+	run(1, reads(200, 200 * US), reads(1, 200 * MS));
+	run(5, reads(5, 200 * MS));
+	assert_near(json_number(only_finding(why(60), "threshold", "disk"), "since"), began, 0.01);
+}
+
 static void slow_from_the_start_may_be_older(void **state)
 {
 	run(300, reads(20, 40 * MS));
@@ -452,6 +462,7 @@ int main(void)
 		TEST(larger_calls_are_not_slow),
 		TEST(a_few_long_calls_are_mentioned_and_no_more),
 		TEST(a_filesystem_is_held_to_its_own_baseline),
+		TEST(since_takes_in_the_step_in_which_it_began),
 		TEST(slow_from_the_start_may_be_older),
 		TEST(since_is_when_it_got_this_bad),
 		TEST(it_is_over_when_its_next_turn_does_not_come),
