@@ -101,6 +101,10 @@ def test_a_slow_journal_device(watchers, new_fs, cleanup, kind):
         fs = new_fs(kind, mkfs=["-l", f"logdev={log.device},size=64m"],
                     options=f"logdev={log.device}")
     fs.callback(log.set_delay, 0)
+    for daemon in watchers:
+        daemon.wait_monitored(fs)
+        wait_for(lambda: "being attached" not in json.dumps(daemon.collector(kind)),
+                 "the journal's hooks")
     with Workload(fs.new_folder(), *["pwrite:1", "fsync:1"] * 8, pause=20_000) as writer:
         log.set_delay(150)
         start = watchers.begin(fs)
