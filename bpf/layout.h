@@ -268,7 +268,9 @@ struct shared_state {
 	__u8 wait_ranges_in_use;
 	__u32 marked_ops; /* by-path operations that some filesystem's tracepoint can place */
 	__u32 xfs_inode_offset;
-	__u8 hooks[16]; /* by type: the method that is recording, or 0 */
+	__u8 hooks[16];               /* by type: the method that is recording, or 0 */
+	__u64 missed_exits_when_calm; /* the count of LOSS_NO_EXIT, once it has stood still for a
+					 while */
 	__u64 slow_ns[8];
 	__u8 syscalls[SYSCALL_NUMBERS]; /* the native kind, and the 32-bit kind << 4 */
 	__u64 fs_cache[1 << FS_CACHE_BITS];

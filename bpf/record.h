@@ -122,12 +122,12 @@ __noinline int call_split_time(struct call *call, __u64 duration, __u32 switched
 
 /*
  * If its exit and the next call's entry were both skipped, this exit belongs to that later call.
- * Tasks are also pinned for other reasons, so this holds only once the kernel has shown that it
- * skips.
+ * Tasks are also pinned for other reasons, so this holds only while the kernel is seen to skip.
  */
 static __always_inline bool pair_is_unsure(const struct call *call)
 {
-	return call->exposure >= 2 && shared.lost[COLLECTOR_FS][LOSS_NO_EXIT] &&
+	return call->exposure >= 2 &&
+	       shared.lost[COLLECTOR_FS][LOSS_NO_EXIT] != shared.missed_exits_when_calm &&
 	       shared.hooks[FS_HANDLE_TYPE(call->fs)] != HOOKS_KPROBE;
 }
 

@@ -15,6 +15,8 @@
 #include "daemon/kernel/privileges.h"
 #include "daemon/kernel/rows.h"
 
+#define CALM_AFTER_TICKS 60
+
 static const struct label_value ops[] = { FS_OPS(AS_LABEL_VALUE){ 0 } };
 static const struct label_value transfers[] = { { .name = "read" }, { .name = "write" }, { 0 } };
 static const struct label_value io_kinds[] = { FS_IO_KINDS(AS_LABEL_VALUE){ 0 } };
@@ -104,12 +106,26 @@ static void take_row(struct store *store, struct series_key key, const struct ke
 	store_add_counter(store, &key, row->values[0]);
 }
 
+/* See pair_is_unsure() in bpf/record.h. */
+static void notice_calm(void)
+{
+	static uint64_t last_count;
+	static unsigned int quiet_ticks;
+	uint64_t count = core.shared->lost[COLLECTOR_FS][LOSS_NO_EXIT];
+
+	quiet_ticks = count == last_count ? quiet_ticks + 1 : 0;
+	last_count = count;
+	if (quiet_ticks == CALM_AFTER_TICKS)
+		core.shared->missed_exits_when_calm = count;
+}
+
 static void sample(struct store *store, uint64_t now_ns)
 {
 	size_t count;
 	const struct stuck_call *calls = fs_calls_find_stuck(now_ns, &count);
 
 	loss_add("fs", "skipped", fs_methods_new_skips());
+	notice_calm();
 	for (size_t i = 0; i < count; i++) {
 		const struct call_identity *call = &calls[i].call;
 		struct series_key key = { &stuck, call->fsid, .labels = { fs_op_names[call->op] } };
