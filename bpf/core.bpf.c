@@ -5,6 +5,7 @@
 #include "bpf/switch.h"
 
 #define CENSUS_STEPS 64
+#define MOST_ANCESTORS 32
 
 RING(cgroup_ring, 256 * 1024);
 
@@ -70,6 +71,22 @@ __noinline int census_step(void)
 	return census_next && census_next != (__u64)node ? CENSUS_MORE : CENSUS_LOST;
 }
 
+/* /proc/1/ns/mnt says the same, but only to a daemon that may trace process 1. */
+static __always_inline __u32 init_mount_namespace(void)
+{
+	struct task_struct *task = (void *)bpf_get_current_task();
+
+#pragma nounroll
+	for (int i = 0; i < MOST_ANCESTORS && BPF_CORE_READ(task, tgid) != 1; i++)
+		task = BPF_CORE_READ(task, real_parent);
+	if (BPF_CORE_READ(task, tgid) != 1)
+		return 0;
+	struct mount *root = (void *)BPF_CORE_READ(task, fs, root.mnt) -
+			     bpf_core_field_offset(struct mount, mnt);
+
+	return BPF_CORE_READ(root, mnt_ns, ns.inum);
+}
+
 /* Gives every superblock a handle, in whatever namespace. A first argument of 1 starts anew. */
 SEC("raw_tp")
 int iolens_census(__u64 *args)
@@ -78,6 +95,7 @@ int iolens_census(__u64 *args)
 		census_first = address_of(bpf_get_current_task_btf()->fs->root.mnt->mnt_sb) +
 			       bpf_core_field_offset(struct super_block, s_list);
 		census_next = census_first;
+		shared.init_mount_namespace = init_mount_namespace();
 	}
 #pragma nounroll
 	for (int step = 0; step < CENSUS_STEPS; step++) {

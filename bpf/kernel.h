@@ -205,6 +205,7 @@ struct task_struct {
 	unsigned int in_iowait : 1;
 	int pid;
 	int tgid;
+	struct task_struct *real_parent;
 	struct task_struct *group_leader;
 	unsigned long nvcsw;
 	const struct cred *real_cred;

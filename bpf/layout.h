@@ -279,6 +279,7 @@ struct shared_state {
 	__u64 who_rows __attribute__((aligned(64)));
 	__u32 last_fs_number;
 	__u32 fs_changes;
+	__u32 init_mount_namespace; /* of process 1, as of the last census */
 	__u64 lost[LOSS_SOURCE_COUNT][LOSS_REASON_COUNT];
 	struct slow_budget slow_budgets[SLOW_BUDGETS];
 };

@@ -84,6 +84,8 @@ static int read_mounts(void)
 	struct superblock *superblocks = superblocks_read(&count);
 	uint64_t now_ns = monotonic_ns();
 
+	if (!watch.host_namespace)
+		watch.host_namespace = core.shared->init_mount_namespace;
 	reconcile_superblocks(superblocks, count, watch.host_namespace, now_ns);
 	free(superblocks);
 	if (!error)

@@ -1,0 +1,78 @@
+# SPDX-License-Identifier: MIT
+"""--host-root, for a daemon that has namespaces and a root of its own, as in a container."""
+import os
+import signal
+from pathlib import Path
+
+import pytest
+from lib.cgroups import Cgroup
+from lib.daemon import Daemon
+from lib.place import BIN, PATIENCE
+from lib.system import new_folder, run, scratch
+from lib.workload import run_workload
+
+pytestmark = [pytest.mark.unsanitized, pytest.mark.guest(kernel="6.12")]
+
+# The mounts and capabilities that docs/install.md asks for. Its own files come from the host.
+CONTAINER = """
+root=$1 scratch=$2 programs=$3
+shift 3
+mount -t tmpfs container "$root"
+cd "$root"
+share() {
+    mkdir -p ".$1$2"
+    mount "$3" "$2" ".$1$2"
+}
+for folder in /usr /etc "$scratch" "$programs"; do share "" "$folder" --bind; done
+for folder in /bin /sbin /lib /lib64; do [ ! -e $folder ] || ln -s usr$folder .; done
+share /host /proc -obind,ro
+share /host /sys/fs/cgroup -orbind,ro
+mkdir proc sys old
+mount -t proc proc proc
+mount -t sysfs -o ro sysfs sys
+pivot_root . old
+umount --lazy /old
+exec setpriv --bounding-set -all,+bpf,+perfmon,+sys_admin,+syslog,+dac_override "$@"
+"""
+
+
+@pytest.fixture(scope="module")
+def contained(shared_fs):
+    shared_fs()
+    with Cgroup() as own, Daemon("--host-root", "/host", wrapper=[
+            "sh", "-ec", 'echo $$ >"$0"; exec "$@"', own.folder / "cgroup.procs",
+            "unshare", "--mount", "--pid", "--cgroup", "--net", "--ipc", "--kill-child",
+            "sh", "-ec", CONTAINER, "-", new_folder(), scratch(), BIN]) as daemon:
+        # unshare passes no signal on.
+        daemon.pid = int(run("pgrep", "--parent", daemon.pid).stdout)
+        yield daemon
+        os.kill(daemon.pid, signal.SIGTERM)
+        daemon.process.wait(PATIENCE)
+
+
+def test_it_names_the_hosts_mounts_disks_and_cgroups(contained, shared_fs, new_fs, cgroup):
+    for fs in (shared_fs(), new_fs(size_mib=32)):
+        entry = contained.wait_monitored(fs)
+        assert (entry["mount"], entry["container"]) == (str(fs), False)
+        assert [disk["name"] for disk in entry["disks"]] == [Path(fs.source).name]
+        work = run_workload(fs.new_folder(), "fsync:37", cgroup=cgroup)
+        contained.settle()
+        assert contained.calls(["mount", "cgroup"], app=work.name, op="fsync") == {
+            (str(fs), cgroup.path): 37}
+
+
+def test_a_brief_mount_in_another_container_is_not_the_hosts(contained, new_fs):
+    """Without CAP_SYS_PTRACE, as in the service, /proc does not name the host's namespace."""
+    fs = new_fs(size_mib=32)
+    contained.wait_monitored(fs)
+    fs.unmount()
+    contained.settle()
+    os.kill(contained.pid, signal.SIGSTOP)
+    try:
+        run("unshare", "--mount", "sh", "-ec", 'mount "$0" "$1"; echo >"$1/new"; umount "$1"',
+            fs.source, fs.path)
+    finally:
+        os.kill(contained.pid, signal.SIGCONT)
+    contained.settle()
+    assert [entry["mount"] for entry in contained.call("mounts")["filesystems"]
+            if entry["mount"].endswith(str(fs))] == [str(fs), f"container:{fs}"]
