@@ -6,6 +6,7 @@ BOOTS = {
     "plain": {},
     "preempt": {"append": "preempt=full", "possible_cpus": 255},
     "lockdown": {"append": "lockdown=integrity"},
-    "systemd": {"systemd": True},
+    # With a thread for each CPU, this guest has frozen while the daemon was stopped and started.
+    "systemd": {"systemd": True, "accel": "tcg,thread=single"},
     "zfs": {"kernel": "6.1", "zfs": True},
 }

@@ -1,0 +1,200 @@
+# SPDX-License-Identifier: MIT
+"""The Debian package under systemd, from install to purge. The tests follow on from each other."""
+import contextlib
+import json
+import os
+import re
+import signal
+from pathlib import Path
+
+import pytest
+from lib.filesystems import mount_new
+from lib.package import debian_package
+from lib.place import PATIENCE
+from lib.rpc import Client
+from lib.system import new_folder, run, wait_for
+from lib.workload import run_workload
+
+pytestmark = pytest.mark.guest_only(boot="systemd")
+
+SOCKET = Path("/run/iolens/iolens.sock")
+CONFIG = Path("/etc/iolens/iolens.conf")
+UNITS = ["iolens.service", "iolens.socket"]
+PARENTS = ["/mnt", "/home", "/tmp"]
+MEMBER = {"user": 4001, "group": 4001, "extra_groups": ["iolens"]}
+OUTSIDER = {"user": 4002, "group": 4002, "extra_groups": []}
+
+
+def iolens(*arguments, who=MEMBER, **options):
+    return run("/usr/bin/iolens", "--timeout", PATIENCE, *arguments, cwd="/", **who, **options)
+
+
+def call(method, **params):
+    with Client(SOCKET) as client:
+        return client.call(method, **params)
+
+
+def fs_collector():
+    return next(entry for entry in call("status")["collectors"] if entry["name"] == "fs")
+
+
+def wait_monitored(fs):
+    wait_for(lambda: any(entry["mount"] == str(fs) and entry["monitored"]
+                         for entry in call("mounts")["filesystems"]), f"{fs} to be monitored")
+
+
+def assert_counted_exactly(fs):
+    wait_monitored(fs)
+    work = run_workload(fs.new_folder(), "pwrite:5:4096", "fsync:37")
+    ticks = call("status")["cost"]["ticks"]
+    wait_for(lambda: call("status")["cost"]["ticks"] > ticks, "a tick")
+    rows = json.loads(iolens("query", "fs.latency", f"mount={fs}", f"app={work.name}", "--by", "op",
+                             "--window", "total", "--json").stdout)["rows"]
+    assert {row["labels"]["op"]: row["count"] for row in rows} == {"write": 5, "fsync": 37}
+
+
+def systemctl(*arguments, **options):
+    return run("systemctl", *arguments, **options).stdout.split()
+
+
+def journal():
+    run("journalctl", "--sync")
+    return run("journalctl", "--unit", "iolens", "--output", "cat").stdout
+
+
+def mount_in_each_parent(stack):
+    return [stack.enter_context(mount_new(path=new_folder(parent, "fs"), size_mib=16))
+            for parent in PARENTS]
+
+
+@pytest.fixture(scope="module")
+def older():
+    """Filesystems that are mounted before the service's sandbox is made."""
+    with contextlib.ExitStack() as stack:
+        yield mount_in_each_parent(stack)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def installed(older):
+    # What the host has, to keep services from starting and to index man pages, would be in the way.
+    for path in ("/usr/sbin/policy-rc.d", "/var/lib/man-db/auto-update"):
+        Path(path).unlink(missing_ok=True)
+    run("dpkg", "--install", debian_package(), timeout=PATIENCE * 2)
+
+
+@pytest.fixture(autouse=True)
+def journal_of_a_failure(request):
+    failures = request.session.testsfailed
+    yield
+    if request.session.testsfailed > failures:
+        print(journal())
+
+
+def test_the_package_starts_it_now_and_at_boot():
+    assert systemctl("is-active", *UNITS) == ["active", "active"]
+    assert Path("/etc/systemd/system/multi-user.target.wants/iolens.service").exists()
+    assert Path("/etc/systemd/system/sockets.target.wants/iolens.socket").exists()
+    process = Path(f"/proc/{call('status')['pid']}")
+    assert process.owner() == "iolens"
+    dac_override, sys_admin, syslog, perfmon, bpf = 1, 21, 34, 38, 39
+    wanted = sum(1 << bit for bit in (dac_override, sys_admin, syslog, perfmon, bpf))
+    assert f"CapEff:\t{wanted:016x}" in (process / "status").read_text()
+
+
+def test_a_members_query_activates_it():
+    systemctl("stop", "iolens.service")
+    assert systemctl("show", "--value", "--property=ActiveState", *UNITS) == ["inactive", "active"]
+    done = iolens("query", "runq.latency")
+    assert re.search(r"measured for only \S+ of the 1m", done.stdout + done.stderr)
+    assert systemctl("is-active", "iolens.service") == ["active"]
+
+
+def test_filesystems_mounted_afterwards_are_counted_by_fentry(cleanup):
+    for fs in mount_in_each_parent(cleanup(contextlib.ExitStack())):
+        assert_counted_exactly(fs)
+    assert re.search(r"^fs +on +fentry", iolens("status").stdout, re.M)
+
+
+def test_the_sandbox_hides_nothing_that_it_measures():
+    wait_for(lambda: {"journal", "dirty"} <= set(call("status")["causes"]), "the causes")
+    assert [entry for entry in call("status")["collectors"]
+            if entry["state"] == "unavailable"] == []
+    rows = call("query", metric="cpu.usage", by=["unit"])["rows"]
+    assert {"iolens.service", "job.service"} <= {row["labels"]["unit"] for row in rows}
+    assert run("journalctl", "--quiet", "--unit", "iolens", "--priority", "warning").stdout == ""
+
+
+def test_the_sandbox_keeps_no_filesystem_alive(older):
+    for fs in older:
+        wait_monitored(fs)
+        superblock = Path("/sys/fs/ext4", Path(fs.source).name)
+        assert superblock.exists()
+        run("umount", fs.path)
+        fs.mounted = False
+        assert not superblock.exists(), fs
+    # No bind mount holds on to the filesystem of /tmp or /var/tmp either.
+    assert "systemd-private" not in Path(f"/proc/{call('status')['pid']}/mountinfo").read_text()
+
+
+def test_an_outsider_is_told_how_to_get_access():
+    done = iolens("status", who=OUTSIDER, check=False)
+    assert done.returncode == 1 and "usermod -aG iolens" in done.stderr
+
+
+def test_only_root_can_enable():
+    done = iolens("enable", "dcache", check=False)
+    assert done.returncode == 1 and "root" in done.stderr
+    assert re.search(r"^dcache +off", iolens("status").stdout, re.M)
+    iolens("enable", "dcache", who={})
+    assert re.search(r"^dcache +on", iolens("status").stdout, re.M)
+
+
+def test_a_reload_applies_a_good_file_and_refuses_a_bad_one():
+    instance = call("status")["instance"]
+    CONFIG.write_text("[daemon]\nhistory = 48MiB\n")
+    systemctl("reload", "iolens")
+    wait_for(lambda: call("status")["cost"]["history_budget"] == 48 << 20, "the new budget")
+    CONFIG.write_text("[daemon]\nhistory = lots\n")
+    assert run("systemctl", "reload", "iolens", check=False).returncode
+    status = call("status")
+    assert (status["instance"], status["cost"]["history_budget"]) == (instance, 48 << 20)
+    assert f"{CONFIG}:2:" in run("journalctl", "--identifier", "iolensd").stdout + journal()
+
+
+def test_after_a_kill_the_next_query_is_answered():
+    CONFIG.write_text("[daemon]\nhooks = kprobe\n")
+    before = call("status")
+    os.kill(before["pid"], signal.SIGKILL)
+    assert json.loads(iolens("status", "--json").stdout)["instance"] != before["instance"]
+
+
+def test_kprobes_get_the_large_pool(new_fs):
+    assert_counted_exactly(new_fs(size_mib=16))
+    ext4 = next(entry for entry in fs_collector()["coverage"] if entry["subject"] == "ext4")
+    assert ext4["hooks"] == "kprobe" and "pool" not in (ext4["reason"] or "")
+    assert re.search(r"^r4096:iolens_\S+ ext4_sync_file",
+                     Path("/sys/kernel/tracing/kprobe_events").read_text(), re.M)
+
+
+def test_an_upgrade_restarts_it_and_keeps_the_config():
+    before, config = call("status")["instance"], CONFIG.read_text()
+    run("dpkg", "--install", debian_package(), timeout=PATIENCE * 2)
+    assert systemctl("is-active", *UNITS) == ["active", "active"]
+    assert call("status")["instance"] != before and CONFIG.read_text() == config
+
+
+def test_systemd_rates_the_sandbox_at_3_or_lower(record_testsuite_property):
+    report = run("systemd-analyze", "security", "--no-pager", "iolens.service").stdout
+    exposure = float(re.search(r"exposure level for iolens.service: ([\d.]+)", report)[1])
+    record_testsuite_property("exposure", exposure)
+    assert exposure <= 3.0, report
+
+
+def test_a_purge_leaves_nothing_running():
+    run("dpkg", "--purge", "iolens", timeout=PATIENCE * 2)
+    assert run("pgrep", "--uid", "iolens", check=False).stdout == ""
+    assert systemctl("list-units", "--all", "--no-legend", "iolens*") == []
+    assert not SOCKET.parent.exists() and not CONFIG.parent.exists()
+    assert list(Path("/etc/systemd").rglob("iolens*")) == []
+    assert "iolens" not in Path("/sys/kernel/tracing/kprobe_events").read_text()
+    wait_for(lambda: "iolens" not in run("bpftool", "prog", "list").stdout, "its programs to go")
