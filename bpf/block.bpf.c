@@ -58,6 +58,9 @@ struct flight {
 
 static struct flight flights[FLIGHTS] __attribute__((aligned(32)));
 
+/* One count, of completions. The kernel does not own up to every run that it skips. */
+SHARED_ARRAY(block_unseen, __u64);
+
 static __always_inline struct flight *flight_at(__u64 request, __u32 probe)
 {
 	__u64 index = (request * 0x9e3779b97f4a7c15 >> (64 - FLIGHT_BITS)) + probe;
@@ -163,10 +166,21 @@ int iolens_merge(__u64 *args)
 SEC("tp_btf/block_rq_issue")
 int iolens_issue(__u64 *args)
 {
-	struct flight *flight = flight_begin(address_of((void *)args[0]));
+	struct request *request = (void *)args[0];
+	struct flight *flight = flight_begin(address_of(request));
 
-	if (likely(flight))
-		flight->issued_ns = bpf_ktime_get_ns();
+	if (unlikely(!flight))
+		return 0;
+	/* The stamp is that of an earlier request at this address. */
+	if (unlikely(flight->issued_ns && flight->issued_ns < request->start_time_ns)) {
+		__u64 *unseen = array_at(&block_unseen, 0);
+
+		if (unseen)
+			__sync_fetch_and_add(unseen, 1);
+		flight->done_bytes = 0;
+		flight->failed = 0;
+	}
+	flight->issued_ns = bpf_ktime_get_ns();
 	return 0;
 }
 

@@ -5,6 +5,7 @@
 #include "bpf/layers.h"
 #include "daemon/collectors/collector.h"
 #include "daemon/collectors/probes.h"
+#include "daemon/collectors/self.h"
 #include "daemon/kernel/rows.h"
 #include "daemon/mounts/sysfs.h"
 #include "proto/label.h"
@@ -57,6 +58,7 @@ static const struct metric *const metrics[BLOCK_ROW_KINDS + 1] = {
 };
 
 static struct probes probes;
+static uint64_t unseen_reported;
 
 static const char *block_start(const struct config *config)
 {
@@ -74,11 +76,24 @@ static const char *block_start(const struct config *config)
 static void block_stop(void)
 {
 	probes_close(&probes);
+	unseen_reported = 0;
 }
 
 static void block_sample(struct store *store, uint64_t now_ns)
 {
+	const struct block_bpf *object = probes.skeleton;
+	uint64_t unseen = 0;
+
+	bpf_map__lookup_elem(object->maps.block_unseen, &(uint32_t){ 0 }, sizeof(uint32_t), &unseen,
+			     sizeof(unseen), 0);
 	probes_report_skips(&probes, COLLECTOR_BLOCK);
+	/* The skipped runs of the first program, the completion's, are among them. */
+	uint64_t reported = unseen_reported + probes.list[0].skips;
+
+	if (unseen > reported) {
+		loss_add(collector_names[COLLECTOR_BLOCK], "no_exit", unseen - reported);
+		unseen_reported += unseen - reported;
+	}
 }
 
 static void block_take_row(struct store *store, struct series_key key, const struct kernel_row *row)
