@@ -64,7 +64,7 @@ def test_one_failure_leaves_the_others_running(start_daemon, shared_fs):
 def test_attribution_can_be_off_for_one_collector(start_daemon, shared_fs):
     mount = shared_fs("ext4")
     daemon = start_daemon(config="[pagecache]\nenabled = on\nattribution = off\n")
-    (mount.new_folder() / "file").write_bytes(bytes(65536))
+    (mount.new_folder() / "file").write_bytes(b"x" * 65536)
     daemon.settle()
     where = {**mount.where, "context": "write"}
     assert daemon.row("pagecache.filled", where=where)["sum"] == 65536

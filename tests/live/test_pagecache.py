@@ -26,7 +26,8 @@ def cache(request, daemon):
 
 def write_file(descriptor, mebibytes):
     for _ in range(mebibytes):
-        os.write(descriptor, bytes(MIB))
+        # From untouched memory the copy would fall short, and its pages be filled again.
+        os.write(descriptor, b"x" * MIB)
     os.fsync(descriptor)
 
 
