@@ -81,7 +81,7 @@ def test_faults_and_advice_have_their_own_contexts(cache, shared_fs):
             mapped.madvise(mmap.MADV_RANDOM)
             before = resource.getrusage(resource.RUSAGE_THREAD).ru_majflt
             for page in range(37):
-                assert mapped[page * 2 * mmap.PAGESIZE] == 0
+                assert mapped[page * 2 * mmap.PAGESIZE] == ord("x")
             assert resource.getrusage(resource.RUSAGE_THREAD).ru_majflt - before >= 37
         os.posix_fadvise(descriptor, MIB, 65536, os.POSIX_FADV_WILLNEED)
         filled(span, fault=37 * mmap.PAGESIZE, other=65536)
