@@ -31,6 +31,8 @@ function(add_skeletons target)
       # Linking drops the DWARF and keeps the BTF.
       COMMAND ${BPFTOOL} gen object ${name}.bpf.o ${name}.debug.o
       COMMAND ${BPFTOOL} gen skeleton ${name}.bpf.o name ${name}_bpf > ${name}.skel.tmp
+      # Generated code is not ours to lint.
+      COMMAND sed -i -e "1i // NOLINTBEGIN" -e "$a // NOLINTEND" ${name}.skel.tmp
       COMMAND ${CMAKE_COMMAND} -E rename ${name}.skel.tmp ${name}.skel.h
       DEPENDS ${program} ${headers}
       COMMENT "Building BPF skeleton ${name}.skel.h"

@@ -16,6 +16,8 @@ from xml.etree import ElementTree
 PLAIN, SANITIZED = Path("build"), Path("build-asan")
 RESULTS = PLAIN / "results"
 LOG_TAIL_LINES = 400
+SILENCE_SECONDS = 360
+GUEST_FROZE = 124
 
 
 def run_logged(command, folder, **environment):
@@ -63,8 +65,15 @@ def live_tests(build, folder, pytest_options):
 
 
 def guest_tests(kernel, boot, folder, pytest_options):
-    code = run_logged(["tests/guest/run", "--kernel", kernel, "--boot", boot, "--results", folder,
-                       *pytest_options], folder, IOLENS_BIN=str(PLAIN.resolve() / "bin"))
+    command = ["tests/guest/run", "--kernel", kernel, "--boot", boot, "--results", folder,
+               "--timeout", str(SILENCE_SECONDS), *pytest_options]
+    attempt = functools.partial(run_logged, command, folder,
+                                IOLENS_BIN=str(PLAIN.resolve() / "bin"))
+    code = attempt()
+    # QEMU's threaded emulation freezes now and then. A failed test or a crash gets no second try.
+    if code == GUEST_FROZE and " FAILED" not in (folder / "log").read_text(errors="replace"):
+        print(f"{folder.name}: the guest froze, and is booted once more", flush=True)
+        code = attempt()
     return with_exit_code(tally_junit(folder), code)
 
 

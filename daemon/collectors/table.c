@@ -36,13 +36,13 @@ static const struct collector *const collectors[COLLECTOR_COUNT] = {
 };
 
 static struct standing {
-	enum collector_state state;
 	char *reason;
+	uint64_t until_ns;
+	enum collector_state state;
 	bool configured;  /* what the settings last said */
 	bool attribution; /* as at the daemon's start: it is compiled into the programs */
 	bool measured;    /* at some time in the open tick */
 	bool on_afterwards;
-	uint64_t until_ns;
 } standings[COLLECTOR_COUNT];
 
 static struct config settings;

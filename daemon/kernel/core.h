@@ -32,7 +32,8 @@ void core_stop(void);
 
 /*
  * Loads an opened object, giving it the core's maps in place of its own of the same name. Returns 0
- * or a negative errno. Call core_forget() before destroying it, loaded or not.
+ * or a negative errno. The skeleton's pointers to globals go stale. Call core_forget() before
+ * destroying it, loaded or not.
  */
 int core_load(struct bpf_object *object);
 void core_forget(struct bpf_object *object);

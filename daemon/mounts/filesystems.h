@@ -35,7 +35,7 @@ struct filesystem {
 	struct disk_use *disks;
 	size_t disk_count;
 	bool in_container;
-	uint8_t searches; /* of other namespaces, for one that the host has not mounted */
+	uint8_t searches;    /* of other namespaces, for one that the host has not mounted */
 	bool has_no_journal; /* of ext4, as its collector found */
 	uint64_t seen_ns;
 	uint64_t monitored_ns; /* since when the fs collector has timed it; 0: never */

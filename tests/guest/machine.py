@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """Boots one guest under QEMU, runs one command in it, and returns its exit code."""
 import os
+import select
 import shlex
 import shutil
 import struct
@@ -16,7 +17,7 @@ INIT = Path(__file__).with_name("init")
 BOOT_MODULES = ["virtio_pci", "9pnet_virtio", "9p", "overlay"]
 COMMAND_LINE = ("console=ttyS0 loglevel=5 panic=-1 oops=panic mitigations=off no_timer_check "
                 "tsc=reliable cryptomgr.notests init_on_alloc=0 audit=0 apparmor=0")
-GUEST_FAILED = 125
+GUEST_FROZE, GUEST_FAILED = 124, 125
 
 JOB = """\
 {exports}
@@ -131,6 +132,22 @@ def qemu_command(machine, kernel, results, interactive):
     return command
 
 
+def run_until_silent(command, timeout):
+    """Passes the guest's output on. Returns False if it had to be ended for giving none."""
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as qemu:
+        try:
+            while select.select([qemu.stdout], [], [], timeout)[0]:
+                output = os.read(qemu.stdout.fileno(), 65536)
+                if not output:
+                    qemu.wait()
+                    return True
+                sys.stdout.buffer.write(output)
+                sys.stdout.flush()
+            return False
+        finally:
+            qemu.kill()
+
+
 def boot(machine, command, environment, results=None, interactive=False, timeout=None):
     kernel = cache.kernel(machine.kernel)
     layers = [kernel, cache.programs()] + ([cache.zfs(kernel)] if machine.zfs else [])
@@ -143,15 +160,15 @@ def boot(machine, command, environment, results=None, interactive=False, timeout
         (results / "job").write_text(job_script(machine, command, environment, interactive))
         if machine.systemd:
             (results / "job.service").write_text(JOB_UNIT)
-        problem = "stopped before its command ended"
-        try:
-            subprocess.run(qemu_command(machine, kernel, results, interactive), timeout=timeout,
-                           stdin=None if interactive else subprocess.DEVNULL)
-        except subprocess.TimeoutExpired:
-            problem = f"was still running after {timeout} s (see --timeout)"
+        problem, status = "stopped before its command ended", GUEST_FAILED
+        qemu = qemu_command(machine, kernel, results, interactive)
+        if interactive:
+            subprocess.run(qemu)
+        elif not run_until_silent(qemu, timeout):
+            problem, status = f"printed nothing for {timeout} s (see --timeout)", GUEST_FROZE
         if (results / "exit-code").exists():
             return int((results / "exit-code").read_text())
         log = results / "kernel.log"
         tail = log.read_text(errors="replace")[-5000:] if log.exists() else ""
         print(f"\nThe guest {problem}. Its kernel log ends:\n{tail}", file=sys.stderr)
-        return GUEST_FAILED
+        return status
