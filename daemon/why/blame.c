@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Whether the waiters are held back by their own quota, by their own load, or by a neighbour. */
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,6 +15,7 @@
 #define LOAD_LEAST_SHARE 0.2
 #define LOAD_FACTOR 2
 #define LEAST_BYTES_A_SECOND (1024.0 * 1024)
+#define LEAST_BYTES (2.0 * 1024 * 1024)
 #define LEAST_CALLS_A_SECOND 20.0
 #define OWN_LOAD_SHARE 0.75
 #define VICTIM_LEAST_SHARE 0.05
@@ -193,17 +195,15 @@ static int largest_first(const void *left, const void *right)
 	return (a->amount < b->amount) - (a->amount > b->amount);
 }
 
-static void name_loaders(struct finding *finding, struct loads *loads, double least_a_second)
+static void name_loaders(struct finding *finding, struct loads *loads, double least_amount)
 {
-	double seconds = (double)(finding->span.end_ns - finding->span.start_ns) / 1e9;
-
 	qsort(loads->all, loads->count, sizeof(*loads->all), largest_first);
 	for (size_t i = 0; i < loads->count && loads->all[i].amount; i++) {
 		struct neighbour load = loads->all[i];
 
 		load.share = (double)load.amount / (double)loads->total;
 		if (load.share < LOAD_LEAST_SHARE || !who_is_known(load.cgroup, load.app) ||
-		    (double)load.amount < least_a_second * seconds)
+		    (double)load.amount < least_amount)
 			continue;
 		if (outweighs_a_waiter(finding, loads, &load))
 			name_neighbour(finding, load);
@@ -227,18 +227,29 @@ static bool is_writing_back(const struct finding *finding)
 	return (double)written >= LEAST_BYTES_A_SECOND * sizes->covered;
 }
 
+/* On a disk that gets very little done, half of that little is a real amount. */
+static double least_bytes(const struct finding *finding, double seconds)
+{
+	double moved = (double)table_sum(&finding->disk_sizes);
+
+	if (!finding->disk_sizes.measured)
+		return LEAST_BYTES_A_SECOND * seconds;
+	return fmin(LEAST_BYTES_A_SECOND * seconds, fmax(LEAST_BYTES, moved / 2));
+}
+
 static void find_io_neighbours(struct finding *finding)
 {
+	double seconds = (double)(finding->span.end_ns - finding->span.start_ns) / 1e9;
 	struct loads *bytes = xcalloc(1, sizeof(*bytes)), *calls = xcalloc(1, sizeof(*calls));
 
 	add_loads(bytes, &finding->load_bytes, LOAD_BYTES);
 	if (is_writing_back(finding))
 		add_loads(bytes, &finding->earlier_writes, LOAD_BYTES);
-	name_loaders(finding, bytes, LEAST_BYTES_A_SECOND);
+	name_loaders(finding, bytes, least_bytes(finding, seconds));
 	/* Beside a waiter that moves most of the data, another's small calls prove nothing. */
 	if (!finding->own_load.app) {
 		add_loads(calls, &finding->load_calls, LOAD_CALLS);
-		name_loaders(finding, calls, LEAST_CALLS_A_SECOND);
+		name_loaders(finding, calls, LEAST_CALLS_A_SECOND * seconds);
 	}
 	free(bytes);
 	free(calls);

@@ -358,6 +358,22 @@ static void earlier_buffered_writes_count_while_they_are_written_back(void **sta
 	assert_field(neighbour, "amount", 1000 * MIB);
 }
 
+static void half_of_a_very_slow_disk_is_a_real_load(void **state)
+{
+	struct series_key written = { .metric = &block_size, .labels = { "sda", "write" } };
+
+	for (int second = 0; second < 20; second++) {
+		add_many(written, 1, MIB / 2);
+		run(1, reads(1, 900 * MS),
+		    (struct load){ "backup", data, OP_WRITE, IO_DIRECT, 1, 950 * MS, MIB / 2,
+				   CAUSE_DISK });
+	}
+	const cJSON *finding = item_of(why(20), "findings", 0);
+
+	assert_text(finding, "op", "read");
+	assert_text(item_of(finding, "neighbours", 0), "app", "backup");
+}
+
 static void the_cause_is_that_of_the_time_lost(void **state)
 {
 	struct load cached = { "web", data, OP_READ, IO_CACHED, 900000, 2 * US, 4096, CAUSE_CPU };
@@ -469,6 +485,7 @@ int main(void)
 		TEST(last_night_is_still_there),
 		TEST(a_neighbour_shares_a_disk_at_the_time),
 		TEST(earlier_buffered_writes_count_while_they_are_written_back),
+		TEST(half_of_a_very_slow_disk_is_a_real_load),
 		TEST(the_cause_is_that_of_the_time_lost),
 		TEST(a_few_slow_calls_have_their_own_cause),
 		TEST(only_its_own_quota_excuses_the_neighbours),
