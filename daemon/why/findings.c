@@ -225,7 +225,7 @@ static int rank_class(const struct finding *finding)
 {
 	if (!finding->fsid)
 		return 4;
-	return (finding->stuck.ongoing ? 0 : 2) + finding->is_a_neighbour;
+	return 2 * finding->is_a_neighbour + !finding->stuck.ongoing;
 }
 
 static int worst_first(const void *left, const void *right)

@@ -204,13 +204,16 @@ def test_a_stopped_nfs_server(watchers, shared_fs):
 @pytest.mark.guest
 def test_a_bulk_writer_in_another_cgroup(watchers, slow_fs, cgroup):
     batch, database = cgroup.child("batch"), cgroup.child("database")
-    with (Workload(slow_fs.new_folder(), f"pwrite:0:{MIB}", direct=True, threads=4, file_size=MIB,
+    with (Workload(slow_fs.new_folder(), "pwrite:0:262144", direct=True, threads=4, file_size=MIB,
                    cgroup=batch) as bulk,
           Workload(slow_fs.new_folder(), "pread:0", direct=True, cgroup=database) as reader):
         slow_fs.disk.set_delay(5)
         start = watchers.begin(slow_fs)
         bulk.go()
         wait_for_time_in(watchers, reader.go(), 3)
+        wait_for(lambda: watchers[0].row("fs.bytes", where={"app": bulk.name})["sum"] > 4 * MIB,
+                 "a bulk of writes")
+        watchers.settle()
         slow_fs.disk.set_delay(0)
     for finding in first_findings(watchers, slow_fs, start, "read", "disk"):
         assert who(finding["waiters"]) == [(database.path, reader.name)]
