@@ -24,7 +24,7 @@ static __always_inline bool is_recording(bool typed, __u32 type)
 
 /* NULL for a call inside another. A call that is not to be counted gets a record without `fs`. */
 static __always_inline struct call *begin(bool typed, struct task_struct *task, __u64 frame,
-					  enum fs_op op)
+					  __u32 hook, enum fs_op op)
 {
 	struct call *call = call_find_or_take(task->pid);
 	__u64 signature = syscall_signature(user_registers(task));
@@ -38,12 +38,20 @@ static __always_inline struct call *begin(bool typed, struct task_struct *task, 
 	if (unlikely(call->state != CALL_UNTIMED)) {
 		/* The syscall method follows every open, in case it leads to a type of its own. */
 		bool only_followed = call->frame == FRAME_OF_SYSCALL && !call->fs;
+		/*
+		 * No function runs inside itself, so that is a later call, and the exit was
+		 * skipped. The frame cannot tell: the kernel starts each system call at a random
+		 * depth.
+		 */
+		bool repeated = call->hook == hook && call->frame != FRAME_OF_SYSCALL;
 
-		if (call->signature == signature && frame < call->frame && !only_followed)
+		if (call->signature == signature && frame < call->frame && !only_followed &&
+		    !repeated)
 			return NULL;
 		call_count_missed_exit(call);
 	}
 	call->frame = frame;
+	call->hook = hook;
 	call->signature = signature;
 	call->op = op;
 	call->io = IO_NONE;
@@ -62,11 +70,11 @@ static __always_inline void place(bool typed, struct call *call, struct super_bl
 		count_loss(COLLECTOR_FS, LOSS_FILESYSTEMS_FULL);
 }
 
-static __always_inline int enter_transfer(bool typed, __u64 frame, enum fs_op op,
+static __always_inline int enter_transfer(bool typed, __u64 frame, __u32 hook, enum fs_op op,
 					  struct kiocb *iocb)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct call *call = begin(typed, task, frame, op);
+	struct call *call = begin(typed, task, frame, hook, op);
 
 	if (!call)
 		return 0;
@@ -92,9 +100,10 @@ static __always_inline int enter_transfer(bool typed, __u64 frame, enum fs_op op
 	return 0;
 }
 
-static __always_inline int enter_on_file(bool typed, __u64 frame, enum fs_op op, struct file *file)
+static __always_inline int enter_on_file(bool typed, __u64 frame, __u32 hook, enum fs_op op,
+					 struct file *file)
 {
-	struct call *call = begin(typed, bpf_get_current_task_btf(), frame, op);
+	struct call *call = begin(typed, bpf_get_current_task_btf(), frame, hook, op);
 
 	if (!call)
 		return 0;
@@ -109,10 +118,10 @@ static __always_inline int enter_on_file(bool typed, __u64 frame, enum fs_op op,
 	return 0;
 }
 
-static __always_inline int enter_on_dentry(bool typed, __u64 frame, enum fs_op op,
+static __always_inline int enter_on_dentry(bool typed, __u64 frame, __u32 hook, enum fs_op op,
 					   struct dentry *dentry)
 {
-	struct call *call = begin(typed, bpf_get_current_task_btf(), frame, op);
+	struct call *call = begin(typed, bpf_get_current_task_btf(), frame, hook, op);
 
 	if (!call)
 		return 0;
@@ -129,10 +138,10 @@ static __always_inline int enter_on_dentry(bool typed, __u64 frame, enum fs_op o
 }
 
 /* A lookup that may also open the file, in one trip to the server. */
-static __always_inline int enter_atomic_open(bool typed, __u64 frame, struct inode *directory,
-					     struct file *file)
+static __always_inline int enter_atomic_open(bool typed, __u64 frame, __u32 hook,
+					     struct inode *directory, struct file *file)
 {
-	struct call *call = begin(typed, bpf_get_current_task_btf(), frame, OP_OPEN);
+	struct call *call = begin(typed, bpf_get_current_task_btf(), frame, hook, OP_OPEN);
 
 	if (!call)
 		return 0;
@@ -209,23 +218,30 @@ static __always_inline int leave(bool typed, __u64 frame, __s64 result)
 }
 
 /* One line for each kind of function: how to begin, given its first three arguments. */
-#define BEGIN_read(typed, frame, a, b, c) enter_transfer(typed, frame, OP_READ, (void *)(a))
-#define BEGIN_write(typed, frame, a, b, c) enter_transfer(typed, frame, OP_WRITE, (void *)(a))
-#define BEGIN_open(typed, frame, a, b, c) enter_on_file(typed, frame, OP_OPEN, (void *)(b))
-#define BEGIN_lookup(typed, frame, a, b, c)                                                        \
-	enter_atomic_open(typed, frame, (void *)(a), (void *)(c))
-#define BEGIN_fsync(typed, frame, a, b, c) enter_on_file(typed, frame, OP_FSYNC, (void *)(a))
-#define BEGIN_getattr(typed, frame, a, b, c)                                                       \
-	enter_on_dentry(typed, frame, OP_GETATTR, FIELD(typed, (struct path *)(b), dentry))
-#define BEGIN_unlink(typed, frame, a, b, c) enter_on_dentry(typed, frame, OP_UNLINK, (void *)(b))
-#define BEGIN_rename(typed, frame, a, b, c) enter_on_dentry(typed, frame, OP_RENAME, (void *)(c))
+#define BEGIN_read(typed, frame, hook, a, b, c)                                                    \
+	enter_transfer(typed, frame, hook, OP_READ, (void *)(a))
+#define BEGIN_write(typed, frame, hook, a, b, c)                                                   \
+	enter_transfer(typed, frame, hook, OP_WRITE, (void *)(a))
+#define BEGIN_open(typed, frame, hook, a, b, c)                                                    \
+	enter_on_file(typed, frame, hook, OP_OPEN, (void *)(b))
+#define BEGIN_lookup(typed, frame, hook, a, b, c)                                                  \
+	enter_atomic_open(typed, frame, hook, (void *)(a), (void *)(c))
+#define BEGIN_fsync(typed, frame, hook, a, b, c)                                                   \
+	enter_on_file(typed, frame, hook, OP_FSYNC, (void *)(a))
+#define BEGIN_getattr(typed, frame, hook, a, b, c)                                                 \
+	enter_on_dentry(typed, frame, hook, OP_GETATTR, FIELD(typed, (struct path *)(b), dentry))
+#define BEGIN_unlink(typed, frame, hook, a, b, c)                                                  \
+	enter_on_dentry(typed, frame, hook, OP_UNLINK, (void *)(b))
+#define BEGIN_rename(typed, frame, hook, a, b, c)                                                  \
+	enter_on_dentry(typed, frame, hook, OP_RENAME, (void *)(c))
 
 /* A trampoline's program is bound to one function, so a kind has as many copies as a type needs. */
 #define TRAMPOLINE_PAIR(kind, copy, result)                                                        \
 	SEC("?fentry")                                                                             \
 	int enter_##kind##_##copy(__u64 *args)                                                     \
 	{                                                                                          \
-		return BEGIN_##kind(true, address_of(args), args[0], args[1], args[2]);            \
+		return BEGIN_##kind(true, address_of(args), fs_type << 16 | __LINE__, args[0],     \
+				    args[1], args[2]);                                             \
 	}                                                                                          \
 	SEC("?fexit")                                                                              \
 	int leave_##kind##_##copy(__u64 *args)                                                     \
@@ -256,8 +272,9 @@ TRAMPOLINE_PAIR(rename, 0, (int)args[6])
 	SEC("?kprobe")                                                                             \
 	int probe_##kind(struct pt_regs *regs)                                                     \
 	{                                                                                          \
-		return BEGIN_##kind(false, REGISTER(regs, sp), FUNCTION_ARG0(regs),                \
-				    FUNCTION_ARG1(regs), FUNCTION_ARG2(regs));                     \
+		return BEGIN_##kind(false, REGISTER(regs, sp), FUNCTION_ADDRESS(regs),             \
+				    FUNCTION_ARG0(regs), FUNCTION_ARG1(regs),                      \
+				    FUNCTION_ARG2(regs));                                          \
 	}
 
 KPROBE(read)

@@ -139,6 +139,7 @@ struct call {
 
 	__u64 read_bytes;
 	__u32 away_from_home;
+	__u32 hook; /* tells one hooked function from another */
 	__u64 left_ns;
 	__u64 away_ns; /* the last time off the CPU, not yet split between `waiting` and runq */
 	__u64 run_delay;

@@ -32,6 +32,7 @@
 #define FUNCTION_ARG1(regs) REGISTER(regs, si)
 #define FUNCTION_ARG2(regs) REGISTER(regs, dx)
 #define FUNCTION_RESULT(regs) REGISTER(regs, ax)
+#define FUNCTION_ADDRESS(regs) REGISTER(regs, ip)
 
 #else
 
@@ -49,6 +50,7 @@
 #define FUNCTION_ARG1(r) REGISTER(r, regs[1])
 #define FUNCTION_ARG2(r) REGISTER(r, regs[2])
 #define FUNCTION_RESULT(r) REGISTER(r, regs[0])
+#define FUNCTION_ADDRESS(r) REGISTER(r, pc)
 
 #endif
 

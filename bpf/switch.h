@@ -28,8 +28,13 @@ static __noinline void call_leaves_cpu(__u64 *args, struct call *call, const str
 
 	if (call->state == CALL_UNTIMED)
 		return;
-	if (state == TASK_DEAD || address_of(args) > call->frame ||
-	    call->signature != syscall_signature(user_registers(task))) {
+	bool has_ended = address_of(args) > call->frame ||
+			 call->signature != syscall_signature(user_registers(task));
+	/* It may be inside a hook that holds the record, and would count the loss again. */
+	bool maybe_in_hook = preempted && bpf_core_field_exists(task->migration_disabled) &&
+			     task->migration_disabled >= cpu->pin_floor;
+
+	if (state == TASK_DEAD || (has_ended && !maybe_in_hook)) {
 		call_count_missed_exit(call);
 		call_release(call);
 		return;
