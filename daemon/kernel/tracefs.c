@@ -79,7 +79,8 @@ static bool open_root(void)
 {
 	if (root >= 0)
 		return true;
-	if (access("/sys/kernel/tracing/kprobe_events", F_OK) == 0)
+	/* Only root may enter tracefs, and access() would ignore the service's capabilities. */
+	if (faccessat(AT_FDCWD, "/sys/kernel/tracing/kprobe_events", F_OK, AT_EACCESS) == 0)
 		root = open("/sys/kernel/tracing", O_PATH | O_DIRECTORY | O_CLOEXEC);
 	else
 		root = mount_privately();
