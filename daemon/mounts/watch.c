@@ -17,7 +17,8 @@
 #include "proto/memory.h"
 
 #define HISTORY_NS (NS_PER_SECOND * 25 * 3600)
-#define MAX_PAST_FILESYSTEMS 4096
+/* A past filesystem's running totals cannot be trimmed, so their number must fit the budget. */
+#define BUDGET_PER_PAST_FILESYSTEM (16 * 1024ULL)
 /* In a storm of mounts, readings take one part in this many of the daemon's time. */
 #define READING_SHARE 10
 #define TICKS_BETWEEN_DISK_TRACES 10
@@ -43,6 +44,7 @@ static struct {
 /* Rows and queries of this tick may still name them, so this is done only between ticks. */
 static void forget_past_filesystems(uint64_t now_ns)
 {
+	size_t affordable = store_budget(watch.store) / BUDGET_PER_PAST_FILESYSTEM;
 	size_t past = 0;
 
 	for (size_t i = 0; i < filesystem_count(); i++)
@@ -51,7 +53,7 @@ static void forget_past_filesystems(uint64_t now_ns)
 		struct filesystem *fs = filesystem_at(i);
 		bool has_history = fs->kernel_id && fs->unmounted_ns + HISTORY_NS > now_ns;
 
-		if (!fs->unmounted_ns || (has_history && past <= MAX_PAST_FILESYSTEMS)) {
+		if (!fs->unmounted_ns || (has_history && past <= affordable)) {
 			i++;
 			continue;
 		}

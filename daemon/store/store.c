@@ -214,6 +214,11 @@ uint64_t store_start_ns(const struct store *store)
 	return store->start_ns;
 }
 
+uint64_t store_budget(const struct store *store)
+{
+	return store->budget_bytes;
+}
+
 uint64_t store_bytes(const struct store *store)
 {
 	uint64_t bytes = series_table_bytes(&store->series);
