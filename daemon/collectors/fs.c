@@ -165,9 +165,9 @@ static struct coverage type_coverage(const struct metric *metric, enum fs_type t
 {
 	struct coverage coverage = fs_op_coverage(type, fs, op);
 
-	if (coverage.level == MEASURED && (metric == &stuck || metric == &stuck_age) &&
+	if (coverage.level <= PARTLY_MEASURED && (metric == &stuck || metric == &stuck_age) &&
 	    !all_tasks_visible)
-		return (struct coverage){ PARTLY_MEASURED,
+		return (struct coverage){ NOT_MEASURED,
 					  "the daemon sees only the tasks of its own container: "
 					  "run it in the host's PID namespace" };
 	if (coverage.level == MEASURED && fs_type_method(type) == HOOKS_SYSCALL)

@@ -41,6 +41,10 @@ static void find_unseen_calls(struct report *report, const struct filesystem *fs
 			add_gap(report, xasprintf("calls on %s", fs->mount), whole.reason, false);
 		return;
 	}
+	struct coverage stuck = coverage_of("fs.stuck", fs, NULL);
+
+	if (stuck.level == NOT_MEASURED)
+		add_gap(report, xstrdup("stuck calls"), stuck.reason, false);
 	if (fs->monitored_ns > fs->seen_ns + LATE_HOOKS_NS &&
 	    (int64_t)fs->monitored_ns > report->window.start_ns + (int64_t)LATE_HOOKS_NS)
 		add_gap(report, xasprintf("calls on %s", fs->mount),

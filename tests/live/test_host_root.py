@@ -61,6 +61,11 @@ def test_it_names_the_hosts_mounts_disks_and_cgroups(contained, shared_fs, new_f
             (str(fs), cgroup.path): 37}
 
 
+def test_it_does_not_claim_that_nothing_is_stuck_among_tasks_that_it_cannot_see(contained):
+    assert "PID namespace" in str(contained.refusal("stuck"))
+    assert "PID namespace" in contained.iolens("why").stdout
+
+
 def test_a_brief_mount_in_another_container_is_not_the_hosts(contained, new_fs):
     """Without CAP_SYS_PTRACE, as in the service, /proc does not name the host's namespace."""
     fs = new_fs(size_mib=32)
