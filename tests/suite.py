@@ -124,15 +124,16 @@ def run_part(name, options):
 
 
 def run_parts(options):
-    """The host's tests mostly wait for ticks, so they run beside the guests, which use the CPUs."""
-    guests, host = (concurrent.futures.ThreadPoolExecutor(options.jobs) for _ in range(2))
+    """The guests come last: starved of CPU, one drowns the faults that its tests plant."""
+    total = collections.Counter()
+    pool = concurrent.futures.ThreadPoolExecutor(options.jobs)
     try:
-        jobs = [(guests if name in GUEST_PARTS else host).submit(run_part, name, options)
-                for name in options.parts]
-        return sum((job.result() for job in jobs), collections.Counter())
+        for group in (HOST_PARTS, GUEST_PARTS):
+            names = [name for name in options.parts if name in group]
+            total = sum(pool.map(lambda name: run_part(name, options), names), total)
+        return total
     finally:
-        for pool in (guests, host):
-            pool.shutdown(wait=False, cancel_futures=True)
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def parse_arguments():
@@ -144,7 +145,7 @@ def parse_arguments():
     add("--long", action="store_true", help="also run the stress tests that take minutes")
     add("--strict", action="store_true", help="compiler warnings and skipped tests are failures")
     add("--jobs", type=int, default=max(2, os.cpu_count() // 2), metavar="N",
-        help="guests, and other parts, to run at once (default %(default)s)")
+        help="parts to run at once (default %(default)s)")
     options = parser.parse_args()
     for name in set(options.parts) - PARTS.keys():
         parser.error(f"no part {name}: there are {', '.join(PARTS)}")

@@ -50,6 +50,8 @@ def who(entries):
 def test_a_slow_disk(watchers, slow_fs, cgroup):
     with Workload(slow_fs.new_folder(), "pread:0", direct=True, pause=20_000,
                   cgroup=cgroup) as reader:
+        # Otherwise the set-up's writeback can take more of the disk's time than the reads.
+        run("sync", "--file-system", slow_fs.path)
         start = watchers.begin(slow_fs)
         reader.go()
         for _ in range(3):
@@ -211,8 +213,8 @@ def test_a_bulk_writer_in_another_cgroup(watchers, slow_fs, cgroup):
         start = watchers.begin(slow_fs)
         bulk.go()
         wait_for_time_in(watchers, reader.go(), 3)
-        wait_for(lambda: watchers[0].row("fs.bytes", where={"app": bulk.name})["sum"] > 4 * MIB,
-                 "a bulk of writes")
+        wait_for(lambda: watchers[0].row("fs.bytes", where={"app": bulk.name})["sum"] > 24 * MIB,
+                 "writes that dwarf the reader's own set-up")
         watchers.settle()
         slow_fs.disk.set_delay(0)
     for finding in first_findings(watchers, slow_fs, start, "read", "disk"):
