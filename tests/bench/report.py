@@ -52,7 +52,7 @@ def table(*rows):
 def verdict(figure, target):
     if target is None:
         return ""
-    return f"≤ {target:g}: " + ("met" if round(figure, 2) <= target else "**missed**")
+    return f"≤ {target:g}: " + ("met" if round(figure, 4) <= target else "**missed**")
 
 
 def compare(figures, unit):
