@@ -7,6 +7,8 @@
 
 /* A program holds a row for nanoseconds, unless it was preempted. */
 #define LOCK_TRIES 2000
+#define CACHE_LINE 64
+#define NO_ROW UINT32_MAX
 
 static bool lock(struct kernel_row *row)
 {
@@ -27,8 +29,29 @@ static bool is_rationed(uint32_t index, const struct kernel_row *row)
 	       row->key.who.cgroup_id != WHO_FOLDED;
 }
 
+static void drain_row(uint32_t index, void (*take)(const struct kernel_row *row, void *context),
+		      void *context)
+{
+	struct kernel_row *row = &core.rows[index];
+
+	if (!lock(row)) {
+		__atomic_fetch_or(&core.rows_in_use[index / 64], 1ULL << index % 64,
+				  __ATOMIC_RELAXED);
+		return;
+	}
+	struct kernel_row copy = *row;
+
+	memset(&row->hash, 0, sizeof(*row) - offsetof(struct kernel_row, hash));
+	__atomic_store_n(&row->lock, ROW_FREE, __ATOMIC_RELEASE);
+	if (is_rationed(index, &copy))
+		__atomic_fetch_sub(&core.shared->who_rows, 1, __ATOMIC_RELAXED);
+	take(&copy, context);
+}
+
 void rows_drain(void (*take)(const struct kernel_row *row, void *context), void *context)
 {
+	uint32_t fetched = NO_ROW;
+
 	for (uint32_t word = 0; word * 64 < core.row_count; word++) {
 		uint64_t *in_use = &core.rows_in_use[word];
 
@@ -37,21 +60,18 @@ void rows_drain(void (*take)(const struct kernel_row *row, void *context), void 
 		for (uint64_t bits = __atomic_exchange_n(in_use, 0, __ATOMIC_ACQUIRE); bits;
 		     bits &= bits - 1) {
 			uint32_t index = word * 64 + (uint32_t)__builtin_ctzll(bits);
-			struct kernel_row *row = &core.rows[index];
 
-			if (!lock(row)) {
-				__atomic_fetch_or(in_use, bits & -bits, __ATOMIC_RELAXED);
-				continue;
-			}
-			struct kernel_row copy = *row;
-
-			memset(&row->hash, 0, sizeof(*row) - offsetof(struct kernel_row, hash));
-			__atomic_store_n(&row->lock, ROW_FREE, __ATOMIC_RELEASE);
-			if (is_rationed(index, &copy))
-				__atomic_fetch_sub(&core.shared->who_rows, 1, __ATOMIC_RELAXED);
-			take(&copy, context);
+			/* Rows are cold and scattered: fetch each while the one before is stored.
+			 */
+			for (size_t at = 0; at < sizeof(*core.rows); at += CACHE_LINE)
+				__builtin_prefetch((char *)&core.rows[index] + at, 1);
+			if (fetched != NO_ROW)
+				drain_row(fetched, take, context);
+			fetched = index;
 		}
 	}
+	if (fetched != NO_ROW)
+		drain_row(fetched, take, context);
 }
 
 void row_add_histogram(struct store *store, const struct series_key *key,
@@ -60,14 +80,15 @@ void row_add_histogram(struct store *store, const struct series_key *key,
 	struct bucket_count buckets[ROW_SLOTS];
 	size_t count = 0;
 
+	/* Without a branch: which slots are in use cannot be predicted. */
 	for (uint32_t slot = 0; slot < ROW_SLOTS; slot++) {
 		uint32_t held = row->slots[slot];
 
-		if (held)
-			buckets[count++] = (struct bucket_count){
-				.bucket = (held & SLOT_PAGE_MASK) * ROW_SLOTS + slot,
-				.count = held >> SLOT_PAGE_BITS,
-			};
+		buckets[count] = (struct bucket_count){
+			.bucket = (held & SLOT_PAGE_MASK) * ROW_SLOTS + slot,
+			.count = held >> SLOT_PAGE_BITS,
+		};
+		count += held != 0;
 	}
 	if (count)
 		store_add_histogram(store, key, sum, buckets, count);
