@@ -100,9 +100,11 @@ def tracers(fs):
         "biolatency": (lambda: peer("biolatency", "-D"), "block"),
     }
     if not IN_GUEST:
-        # Here `fs` would add its system call hooks to the workloads' own system calls.
-        everywhere["iolens without fs"] = (lambda: iolens(fs, "syscall", "--disable", "fs"),
-                                           "pipe block")
+        # Here `fs` would add its hooks to the workloads' own system calls, and `sched` its hook
+        # to the context switches that a loop device makes for each request.
+        everywhere["iolens without fs"] = (lambda: iolens(fs, "syscall", "--disable", "fs"), "pipe")
+        everywhere["iolens block"] = (lambda: iolens(fs, "syscall", "--disable", "fs,sched"),
+                                      "block")
         return {name: (start, names + " read2" * ("read" in names))
                 for name, (start, names) in everywhere.items()}
     return {

@@ -22,7 +22,7 @@ COMPARISONS = [
     ("two context switches", "pipe", "iolens fentry", "runqlat", 0.40),
     ("two context switches", "pipe", "iolens without fs", "runqlat", 0.40),
     ("block request", "block", "iolens fentry", "biolatency", 0.50),
-    ("block request", "block", "iolens without fs", "biolatency", 0.50),
+    ("block request", "block", "iolens block", "biolatency", 0.50),
     ("path of six components, `dcache` on", "lookup", "iolens dcache", "empty lookup", 2.0),
 ]
 
