@@ -3,6 +3,7 @@
 #include "client/cli/commands.h"
 #include "client/cli/view.h"
 #include "client/lib/answer.h"
+#include "client/lib/ask.h"
 #include "client/lib/filter.h"
 #include "client/lib/format.h"
 #include "client/lib/text.h"
@@ -112,18 +113,45 @@ static void print_counters(const struct internals *internals, const cJSON *files
 	table_finish(table, NULL);
 }
 
+/* False if the filesystem was there for the whole span of `whole`. Else `part` is its own. */
+static bool ask_for_its_lifetime(struct invocation *invocation, const struct request *whole,
+				 const cJSON *filesystem, struct request *part)
+{
+	double start = json_number(whole->result, "start"), end = json_number(whole->result, "end");
+	double came = json_number(filesystem, "monitored_since");
+	double went = json_number(filesystem, "unmounted_at");
+
+	if (!(came > start) && !(went < end))
+		return false;
+	*part = (struct request){ .method = "query",
+				  .params = cJSON_Duplicate(whole->params, true) };
+	cJSON_DeleteItemFromObject(part->params, "window");
+	cJSON_DeleteItemFromObject(part->params, "start");
+	cJSON_DeleteItemFromObject(part->params, "end");
+	cJSON_AddNumberToObject(part->params, "start", came > start ? came : start);
+	cJSON_AddNumberToObject(part->params, "end", went < end ? went : end);
+	ask_batch(invocation, part, 1);
+	return true;
+}
+
 static double written_to_disks(const struct internals *internals, const cJSON *filesystem,
 			       char **names)
 {
 	const cJSON *disks = json_field(filesystem, "disks"), *disk;
+	const cJSON *written = internals->disks_written->result;
 	double sum = cJSON_GetArraySize(disks) ? 0 : NAN;
+	struct request part = { 0 };
 
+	if (ask_for_its_lifetime(internals->view.invocation, internals->disks_written, filesystem,
+				 &part))
+		written = part.result;
 	cJSON_ArrayForEach (disk, disks) {
 		const char *name = json_text(disk, "name");
 
-		sum += amount_with(internals->disks_written->result, NULL, "disk", name, "sum");
+		sum += amount_with(written, NULL, "disk", name, "sum");
 		text_append(names, " %s", name);
 	}
+	requests_clear(&part, 1);
 	return sum;
 }
 
@@ -207,7 +235,7 @@ static void add_write_path_requests(struct internals *internals)
 	internals->written = view_query(&internals->view, "fs.bytes", "fsid");
 	filter_set(internals->written->params, "op", "write");
 	internals->disks_written = view_query(&internals->view, "block.size", "disk");
-	filter_keep_labels(internals->disks_written->params, "");
+	filter_keep_labels(internals->disks_written->params, "mount");
 	filter_set(internals->disks_written->params, "op", "write");
 }
 
@@ -256,7 +284,8 @@ const struct command ext4_command = {
 	.name = "ext4",
 	.synopsis = "[PATH] [FILTER...]",
 	.summary = "Show ext4's journal commits, write path and allocator",
-	.details = "The device's bytes are all that was written to the disks beneath, by anyone.\n",
+	.details = "The device's bytes are all that anyone wrote to the disks beneath it while it\n"
+		   "was mounted.\n",
 	.examples = "  iolens ext4\n"
 		    "  iolens ext4 /data --window 10m\n",
 	.options = options,

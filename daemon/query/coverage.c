@@ -53,7 +53,8 @@ const struct filesystem *coverage_only_filesystem(const struct metric *metric,
 {
 	struct buffer list = { 0 };
 
-	if (metric->by_filesystem && filter_picks_filesystems(filter))
+	if ((metric->by_filesystem || metric_is_by_disk(metric)) &&
+	    filter_picks_filesystems(filter))
 		list_filesystems(filter, &list);
 
 	const struct filesystem *only =

@@ -365,6 +365,8 @@ bool filter_keeps_total(const struct filter *filter, const struct series_key *ke
 
 bool filter_keeps_filesystem(const struct filter *filter, const struct filesystem *fs)
 {
+	if (filters_by_disk(filter))
+		return mount_matches(&filter->conditions[LABEL_MOUNT][0], fs->fsid, false);
 	return keeps_labels(filter, &(struct series_key){ .fsid = fs->fsid }, LABEL_OWN, false);
 }
 

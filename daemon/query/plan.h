@@ -21,7 +21,9 @@ struct plan_request {
 struct planned_step {
 	struct step step;
 	size_t point;
-	uint64_t covered_ns; /* the scan's to fill in */
+	/* The scan's to fill in. */
+	uint64_t covered_ns;
+	bool left_out;
 };
 
 /* Starts zeroed. */

@@ -87,10 +87,12 @@ static int begin_run(struct query *query, struct moment now, int64_t until, stru
 		.until = until,
 		.step = query->step,
 		.wants_who = query_wants_who(query),
-		.wants_detail = query->metric->kind == METRIC_GAUGE,
 	};
 
-	if (check_question(query, error) || plan_make(&run->plan, query->store, &request, error))
+	if (check_question(query, error))
+		return -1;
+	request.wants_detail = scan_wants_detail(query);
+	if (plan_make(&run->plan, query->store, &request, error))
 		return -1;
 	run->now = now;
 	run->restarted = cursor_is_from_another_run(query);

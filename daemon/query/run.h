@@ -126,6 +126,7 @@ bool rows_pick(struct query *query);
 void rows_release(struct run *run);
 
 /* scan.c */
+bool scan_wants_detail(const struct query *query);
 void scan_prepare(struct query *query);
 /* Reads the planned steps before `end`, into the rows or into their points. Returns as above. */
 bool scan_steps(struct query *query, size_t end, bool for_points);

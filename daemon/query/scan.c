@@ -54,10 +54,23 @@ static uint64_t time_watched(const struct step *step, const struct metric *metri
 	return (since || metric->collector != COLLECTOR_FS) && start < end ? end - start : 0;
 }
 
+bool scan_wants_detail(const struct query *query)
+{
+	if (!metric_is_by_disk(query->metric))
+		return query->metric->kind == METRIC_GAUGE;
+	const struct filesystem *only = coverage_only_filesystem(query->metric, query->filter);
+
+	/* A long step would bring in what its disks did before the mount, or after it. */
+	return only && (only->seen_ns > query->store->start_ns || only->unmounted_ns);
+}
+
 void scan_prepare(struct query *query)
 {
 	const struct metric *metric = query->metric;
-	const struct filesystem *only = coverage_only_filesystem(metric, query->filter);
+	/* The running totals of a disk cannot be cut at a mount. */
+	const struct filesystem *only = query->span.total && metric_is_by_disk(metric)
+						? NULL
+						: coverage_only_filesystem(metric, query->filter);
 	bool needs_who = !keeps_unattributed(query->filter);
 
 	if (metric->kind == METRIC_RATIO) {
@@ -78,6 +91,8 @@ void scan_prepare(struct query *query)
 		if (only)
 			planned->covered_ns = MIN(planned->covered_ns,
 						  time_watched(&planned->step, metric, only));
+		/* At other times, its disk's name may have been another disk's. */
+		planned->left_out = only && metric_is_by_disk(metric) && !planned->covered_ns;
 		/* A step that has forgotten who it was cannot say that this cgroup did nothing. */
 		if (needs_who && !planned->step.blocks.who)
 			planned->covered_ns = 0;
@@ -233,10 +248,11 @@ bool scan_steps(struct query *query, size_t end, bool for_points)
 	for (; place->step < end; place->step++, place->term = 0)
 		for (; place->term < run->term_count; place->term++) {
 			const struct term *term = &run->terms[place->term];
+			struct planned_step *planned = plan_step(&run->plan, place->step);
 
-			if (for_points && term->role == TERM_LOST)
+			if (planned->left_out || (for_points && term->role == TERM_LOST))
 				continue;
-			if (!scan_term(query, term, plan_step(&run->plan, place->step), for_points))
+			if (!scan_term(query, term, planned, for_points))
 				return false;
 		}
 	return true;

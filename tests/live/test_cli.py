@@ -15,10 +15,11 @@ import zoneinfo
 
 import pytest
 from lib.daemon import run_program
+from lib.disks import LoopDisk
 from lib.filesystems import mount_new
 from lib.place import BIN, PATIENCE
 from lib.relay import Relay
-from lib.system import new_folder, unique, wait_for
+from lib.system import new_folder, run, unique, wait_for
 from lib.terminal import Terminal, client_environment, read_table
 from lib.workload import Spinner, Workload, run_workload
 
@@ -196,8 +197,11 @@ def test_runq_shows_who_waits_and_who_runs(daemon, cgroup):
     assert re.fullmatch(r"[\d.]+%", row["CPU"]) and row["CPU"] != "0%"
 
 
-def test_ext4_shows_the_write_path_on_one_scale(daemon, new_fs):
-    fresh = new_fs("ext4")
+def test_ext4_shows_the_write_path_on_one_scale(daemon, new_fs, cleanup):
+    disk = cleanup(LoopDisk(64))
+    run("dd", "if=/dev/zero", f"of={disk.device}", "bs=1M", "count=64", "oflag=direct")
+    daemon.settle()
+    fresh = new_fs("ext4", disk=disk)
     daemon.wait_monitored(fresh)
     with open(fresh / "file", "wb", buffering=0) as file:
         file.write(bytes(8 << 20))
@@ -208,6 +212,10 @@ def test_ext4_shows_the_write_path_on_one_scale(daemon, new_fs):
     assert list(stages) == ["application", "writeback", "journal", f"device {fresh.disk.name}"]
     assert stages["application"]["BYTES"] == stages["writeback"]["BYTES"] == "8.00MiB"
     assert 0 < len(stages["journal"]["SCALE"]) < len(stages["application"]["SCALE"])
+    of_all = daemon.iolens("ext4").stdout.partition(f"{fresh} on ")[2]
+    for shown in text, of_all:
+        # Without what its disk was given before the mount.
+        assert 8 <= float(read_table(shown, "WRITTEN BY")[-1]["BYTES"].removesuffix("MiB")) < 32
     assert all(int(phase["COUNT"]) > 0 for phase in read_table(text, "PHASE"))
     assert by(read_table(text, "STAT"), "STAT")["writeback_bytes"]["SUM"] == "8.00MiB"
     [row] = read_table(daemon.iolens("query", "ext4.stats", f"mount={fresh}", "--by", "stat",

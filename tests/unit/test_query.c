@@ -326,6 +326,31 @@ static void sizes_read_as_their_upper_edge(void **state)
 	assert_string_equal(label_of(item_of(last_answer, "unmeasured", 0), "disk"), "zram0");
 }
 
+static void a_mount_inherits_nothing_from_its_disks_name(void **state)
+{
+	const struct series_key write = { &block_size, .labels = { "sdb", "write" } };
+
+	host_ticks(122);
+	record(write, 512);
+	host_ticks(1);
+
+	struct filesystem *volume = host_mount("/volume", "ext4", FS_EXT4);
+
+	put_on_disk(volume, 1);
+	record(write, 4096);
+	host_ticks(4);
+	volume->unmounted_ns = volume->points[0].gone_ns = host.now.mono_ns;
+	record(write, 65536);
+	host_ticks(200);
+	assert_field(
+		only_row(ask("{'metric':'block.size','where':{'mount':'/volume'},'window':500}")),
+		"sum", 4096);
+	assert_field(last_answer, "covered", 4);
+	assert_no_data(only_row(ask("{'metric':'block.size','where':{'mount':'/volume'}}")), "sum");
+	assert_field(only_row(ask("{'metric':'block.size','where':{'disk':'sdb'},'window':500}")),
+		     "sum", 512 + 4096 + 65536);
+}
+
 static void rows_are_sorted_and_limited(void **state)
 {
 	char cgroup[32];
@@ -407,6 +432,7 @@ int main(void)
 		TEST(ratios_are_null_when_idle_and_zero_when_all_missed),
 		TEST(distinct_values_are_never_added_up),
 		TEST(sizes_read_as_their_upper_edge),
+		TEST(a_mount_inherits_nothing_from_its_disks_name),
 		TEST(rows_are_sorted_and_limited),
 		TEST(a_cursor_of_another_run_starts_over),
 		TEST(times_from_an_answer_give_the_same_span),
