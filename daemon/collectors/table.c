@@ -176,6 +176,11 @@ void collector_switch(enum collector_id id, bool on, uint64_t for_ns)
 		standing->until_ns = monotonic_ns() + for_ns;
 }
 
+bool collectors_are_busy(void)
+{
+	return daemon_loop && uv_is_active((uv_handle_t *)&worker);
+}
+
 static void adopt(const struct config *config)
 {
 	settings = *config;

@@ -35,6 +35,8 @@ uv_loop_t *collectors_loop(void);
 
 /* for_ns of 0 makes the change last. The status tells whether it worked. */
 void collector_switch(enum collector_id id, bool on, uint64_t for_ns);
+/* Whether hooks may still be on their way in or out, a piece at each turn of the loop. */
+bool collectors_are_busy(void);
 struct collector_status collector_status(enum collector_id id);
 bool collector_report(enum collector_id id, size_t index, struct coverage_report *report);
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The methods about the daemon and its collectors: `status`, `enable` and `disable`. */
+#include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -10,6 +11,7 @@
 #include "daemon/server/connections.h"
 #include "proto/json.h"
 #include "proto/label.h"
+#include "proto/memory.h"
 
 #define PROTOCOL_VERSION 1
 #define LONGEST_SWITCH_SECONDS (366 * 24 * 3600)
@@ -150,6 +152,16 @@ static int status(const struct request *request, struct reply *reply, struct rpc
 	return 0;
 }
 
+/* A script starts its work on this answer, so the hooks must be in place by then. */
+static int answer_when_attached(void *id, cJSON **result, struct rpc_error *error)
+{
+	if (collectors_are_busy())
+		return 1;
+	*result = cJSON_CreateObject();
+	describe_collector(*result, *(enum collector_id *)id, moment_now());
+	return 0;
+}
+
 static int switch_collector(const struct request *request, bool on, struct reply *reply,
 			    struct rpc_error *error)
 {
@@ -177,8 +189,11 @@ static int switch_collector(const struct request *request, bool on, struct reply
 				"\"for\" must be a number of seconds, from 0.001 up to a year; "
 				"leave it out to make the change last");
 	collector_switch(id, on, timed ? (uint64_t)(seconds * NS_PER_SECOND) : 0);
-	reply->result = cJSON_CreateObject();
-	describe_collector(reply->result, id, request->now);
+
+	enum collector_id *switched = xcalloc(1, sizeof(*switched));
+
+	*switched = id;
+	reply->job = (struct job){ switched, answer_when_attached, free };
 	return 0;
 }
 

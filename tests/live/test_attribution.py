@@ -8,7 +8,7 @@ from lib import bpf
 from lib.cgroups import Cgroup
 from lib.place import BIN
 from lib.system import run, unique, wait_for
-from lib.workload import run_workload
+from lib.workload import Workload, run_workload
 
 MIB = 1 << 20
 CONTAINER = "3f4a9c1e7b2d" + "0123456789abcdef" * 3 + "89ab"
@@ -117,9 +117,10 @@ def test_disabled_collector_has_no_programs_and_gives_no_zeros(start_daemon, sha
     assert daemon.refusal("query", metric="fs.latency", after=mark).kind == "not_measured"
     assert daemon.row("cpu.usage", after=mark)["sum"] > 0
 
-    assert daemon.call("enable", collector="fs")["state"] == "on"
-    daemon.wait_monitored(fs)
-    run_workload(fs.new_folder(), "pread:7", name=work.name)
+    with Workload(fs.new_folder(), "pread:7", name=work.name) as at_once:
+        enabled = daemon.call("enable", collector="fs")
+        at_once.finish()
+    assert enabled["state"] == "on" and "being attached" not in str(enabled)
     daemon.settle()
     assert daemon.calls(app=work.name) == {"read": 10}
 
