@@ -21,6 +21,14 @@ struct folio {
 	unsigned char _folio_order;
 };
 
+struct file_operations {
+	void (*read_iter)(void);
+};
+
+struct inode___opened {
+	const struct file_operations *i_fop;
+};
+
 struct vm_area_struct {
 	struct file *vm_file;
 };
@@ -71,7 +79,9 @@ __noinline int fs_of_mapping(__u64 mapping)
 {
 	struct inode *inode = BPF_CORE_READ((struct address_space *)mapping, host);
 
-	if ((BPF_CORE_READ(inode, i_mode) & S_IFMT) != S_IFREG)
+	/* An inode that holds a filesystem's own tables may look regular, but cannot be read. */
+	if ((BPF_CORE_READ(inode, i_mode) & S_IFMT) != S_IFREG ||
+	    !BPF_CORE_READ((struct inode___opened *)inode, i_fop, read_iter))
 		return 0;
 	int fs = fs_handle_of((__u64)BPF_CORE_READ(inode, i_sb), 0);
 

@@ -1,8 +1,11 @@
 # SPDX-License-Identifier: MIT
 """The pagecache collector: known files, cold and warm."""
+import contextlib
+import ctypes
 import mmap
 import os
 import resource
+from pathlib import Path
 
 import pytest
 
@@ -10,7 +13,10 @@ from lib.daemon import Daemon
 from lib.disks import MIB
 from lib.layers import Span, enabled, opened, why_not
 from lib.place import IN_GUEST, KERNEL
+from lib.system import wait_for
 from lib.workload import run_workload
+
+LIBC = ctypes.CDLL(None)
 
 
 @pytest.fixture(scope="module", params=["auto", "syscall"] if IN_GUEST else ["auto"])
@@ -45,29 +51,67 @@ def filled(span, **contexts):
     span.assert_counts("pagecache.filled", "sum", "context", contexts, each=2 * MIB)
 
 
+def bytes_fetched():
+    """What this thread has asked disks for, by the kernel's account."""
+    return int(Path("/proc/thread-self/io").read_text().partition("read_bytes:")[2].split()[0])
+
+
+def read_cold_and_keep(cache, mount, size, cleanup):
+    """The span and the descriptor of a file that was written, dropped and read, or None.
+
+    A host may reclaim clean pages at any time (DAMON does). Locked ones stay; if some went before
+    that, the kernel's count of fetched bytes tells.
+    """
+    descriptor = cleanup(opened(mount, os.O_RDWR | os.O_TMPFILE))
+    span = Span(cache, **mount.where)
+    write_file(descriptor, size)
+    forget(descriptor)
+    mapped = cleanup(mmap.mmap(descriptor, 0))
+    before = bytes_fetched()
+    read_file(descriptor, size)
+    address = ctypes.addressof(ctypes.c_char.from_buffer(mapped))
+    assert LIBC.mlock(ctypes.c_void_p(address), ctypes.c_size_t(len(mapped))) == 0
+    return (span, descriptor) if bytes_fetched() - before == size * MIB else None
+
+
 # XFS uses large folios on every kernel that is tested, and ext4 does not in the guests.
 @pytest.mark.guest
 @pytest.mark.parametrize("kind, size", [("xfs", 64), ("ext4", 8 if IN_GUEST else 64)])
-def test_a_cold_file_is_filled_once(cache, shared_fs, kind, size):
-    mount = shared_fs(kind)
-    path = mount.new_folder() / "file"
-    with opened(path) as descriptor:
-        span = Span(cache, **mount.where)
-        write_file(descriptor, size)
-        forget(descriptor)
-        read_file(descriptor, size)
-        filled(span, write=size * MIB, read=size * MIB)
-        if not span.query("pagecache.evicted")["lost"]:
-            assert span.row("pagecache.evicted")["sum"] == size * MIB
-            assert span.row("pagecache.miss_ratio")["value"] == 1
+def test_a_cold_file_is_filled_once(cache, shared_fs, cleanup, kind, size):
+    attempt = cleanup(contextlib.ExitStack())
 
-        read_file(descriptor, size)
-        filled(span, write=size * MIB, read=size * MIB)
-        if not span.query("pagecache.reads")["lost"]:
-            assert span.row("pagecache.reads")["sum"] == 2 * size
-            assert span.row("pagecache.read_bytes")["sum"] == 2 * size * MIB
-            assert span.row("pagecache.miss_ratio")["value"] == 0.5
-    path.unlink()
+    def undisturbed():
+        attempt.close()
+        return read_cold_and_keep(cache, shared_fs(kind), size, attempt.enter_context)
+
+    span, descriptor = wait_for(undisturbed, "a read that the host leaves alone")
+    filled(span, write=size * MIB, read=size * MIB)
+    if not span.query("pagecache.evicted")["lost"]:
+        assert span.row("pagecache.miss_ratio")["value"] == 1
+        # Reclaim may have taken other files' pages too.
+        evicted = span.row("pagecache.evicted")["sum"]
+        assert evicted == size * MIB if IN_GUEST else evicted >= size * MIB
+
+    read_file(descriptor, size)
+    filled(span, write=size * MIB, read=size * MIB)
+    if not span.query("pagecache.reads")["lost"]:
+        assert span.row("pagecache.reads")["sum"] == 2 * size
+        assert span.row("pagecache.read_bytes")["sum"] == 2 * size * MIB
+        assert span.row("pagecache.miss_ratio")["value"] == 0.5
+
+
+@pytest.mark.guest
+def test_a_filesystems_own_tables_are_not_file_data(cache, new_fs):
+    """ext4 keeps its map of free blocks in the page cache, and loads it when first needed."""
+    mount = new_fs("ext4", size_mib=32, options="no_prefetch_block_bitmaps")
+    span = Span(cache, **mount.where)
+    with opened(mount / "file") as descriptor:
+        write_file(descriptor, 2)
+        forget(descriptor)
+    filled(span, write=2 * MIB)
+    mount.unmount()
+    cache.settle()
+    span.assert_counts("pagecache.evicted", "sum", "fstype", {"ext4": 2 * MIB}, each=2 * MIB)
 
 
 @pytest.mark.guest
