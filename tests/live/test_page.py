@@ -67,7 +67,9 @@ def test_overview_leads_to_a_filesystems_figures(browser, scene, daemon):
     browser.click("rename")
     assert not browser.coloured_pixels("Latency heat map")
     browser.click(scene.disk.name)
-    assert int(row_of(browser, "Operations", "Operation", "read")["Count"]) >= scene.reads
+    # Earlier loop devices of that name are in it too.
+    count = row_of(browser, "Operations", "Operation", "read")["Count"]
+    assert float(count.replace("k", "e3").replace("M", "e6")) >= scene.reads
     assert not browser.complaints()
 
 

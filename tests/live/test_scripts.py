@@ -97,7 +97,7 @@ def test_what_cannot_be_judged_is_unknown(calm, daemon, fs, new_fs, folder):
         return line
 
     assert "not measured" in unknown("fs.latency", "p99", folder)
-    assert "not measured" in unknown("dcache.hit_ratio", "value")
+    assert "not measured" in unknown("dcache.hit_ratio", "value", fs)
     assert "measured" in unknown("fs.latency", "p99", fs, "--end", "-20h")
     assert "No such file" in unknown("fs.latency", "p99", "mount=/dtaa")
     assert "unknown metric" in unknown("fs.latncy", "p99")
