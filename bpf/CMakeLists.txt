@@ -13,7 +13,7 @@ endif()
 
 set(flags -target bpf -mcpu=v3 -O2 -g -Wall -D__TARGET_ARCH_${arch} -I${PROJECT_SOURCE_DIR}
           -ffile-prefix-map=${PROJECT_SOURCE_DIR}=. -fdebug-compilation-dir=.
-          -idirafter /usr/include/${CMAKE_LIBRARY_ARCHITECTURE} ${LIBBPF_CFLAGS})
+          -idirafter ${CMAKE_SYSROOT}/usr/include/${CMAKE_LIBRARY_ARCHITECTURE} ${LIBBPF_CFLAGS})
 if(IOLENS_WERROR)
   list(APPEND flags -Werror)
 endif()
