@@ -224,7 +224,10 @@ static bool is_writing_back(const struct finding *finding)
 			written += sizes->rows[i].now.sum;
 	if (!sizes->measured)
 		return finding->cause != CAUSE_OTHER;
-	return (double)written >= LEAST_BYTES_A_SECOND * sizes->covered;
+	double from_cache = (double)written - (double)table_sum(&finding->unbuffered_writes);
+
+	return from_cache >= LEAST_BYTES_A_SECOND * sizes->covered &&
+	       from_cache >= LOAD_LEAST_SHARE * (double)written;
 }
 
 /* On a disk that gets very little done, half of that little is a real amount. */

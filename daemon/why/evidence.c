@@ -124,6 +124,17 @@ static struct query *of_earlier_writes(const struct metric *metric, struct span 
 	return query;
 }
 
+static struct query *of_unbuffered_writes(const struct metric *metric, struct span span,
+					  const void *subject)
+{
+	struct query *query = of_its_disks_filesystems(metric, span, subject);
+
+	query_where(query, "op", fs_op_names[OP_WRITE]);
+	query_where(query, "io", fs_io_names[IO_DIRECT]);
+	query_where(query, "io", fs_io_names[IO_SYNC]);
+	return query;
+}
+
 enum sides {
 	NOW,
 	NOW_AND_BEFORE,
@@ -192,6 +203,8 @@ void surroundings_ask(struct finding *finding)
 		    NOW);
 		ask(finding, &finding->earlier_writes, "fs.bytes", of_earlier_writes,
 		    by_who_and_filesystem, NOW);
+		ask(finding, &finding->unbuffered_writes, "fs.bytes", of_unbuffered_writes,
+		    by_nothing, NOW);
 		ask(finding, &finding->load_calls, "fs.latency", of_direct_load,
 		    by_who_and_filesystem, NOW);
 	}

@@ -39,12 +39,25 @@ void stuck_group_clear(struct stuck_group *group)
 void finding_free(struct finding *finding)
 {
 	struct table *tables[] = {
-		&finding->calls,        &finding->calls_by_io,    &finding->causes,
-		&finding->waiter_times, &finding->waiter_calls,   &finding->disks,
-		&finding->disk_queues,  &finding->disk_sizes,     &finding->disk_errors,
-		&finding->journal,      &finding->run_queue,      &finding->cgroup_waits,
-		&finding->throttled,    &finding->cpu_users,      &finding->cpu_waits,
-		&finding->load_bytes,   &finding->earlier_writes, &finding->load_calls,
+		&finding->calls,
+		&finding->calls_by_io,
+		&finding->causes,
+		&finding->waiter_times,
+		&finding->waiter_calls,
+		&finding->disks,
+		&finding->disk_queues,
+		&finding->disk_sizes,
+		&finding->disk_errors,
+		&finding->journal,
+		&finding->run_queue,
+		&finding->cgroup_waits,
+		&finding->throttled,
+		&finding->cpu_users,
+		&finding->cpu_waits,
+		&finding->load_bytes,
+		&finding->earlier_writes,
+		&finding->load_calls,
+		&finding->unbuffered_writes,
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)

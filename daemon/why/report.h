@@ -84,6 +84,7 @@ struct finding {
 	struct table cgroup_waits, throttled;                /* by cgroup */
 	struct table cpu_users, cpu_waits;                   /* by cgroup and app */
 	struct table load_bytes, earlier_writes, load_calls; /* by cgroup, app and fsid */
+	struct table unbuffered_writes;
 
 	enum cause cause;
 	double cause_share;

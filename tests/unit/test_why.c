@@ -358,6 +358,21 @@ static void earlier_buffered_writes_count_while_they_are_written_back(void **sta
 	assert_field(neighbour, "amount", 1000 * MIB);
 }
 
+static void direct_writes_are_no_sign_of_writeback(void **state)
+{
+	struct series_key written = { .metric = &block_size, .labels = { "sda", "write" } };
+
+	run(2, (struct load){ "copy", logs, OP_WRITE, IO_BUFFERED, 500, 200 * US, MIB, CAUSE_CPU });
+	for (int second = 0; second < 10; second++) {
+		add_many(written, 105, MIB);
+		run(1, reads(20, 40 * MS), bulk_writes("backup", logs));
+	}
+	const cJSON *finding = only_finding(why(10), "threshold", "disk");
+
+	assert_near(size_of(finding, "neighbours"), 1, 0);
+	assert_text(item_of(finding, "neighbours", 0), "app", "backup");
+}
+
 static void half_of_a_very_slow_disk_is_a_real_load(void **state)
 {
 	struct series_key written = { .metric = &block_size, .labels = { "sda", "write" } };
@@ -485,6 +500,7 @@ int main(void)
 		TEST(last_night_is_still_there),
 		TEST(a_neighbour_shares_a_disk_at_the_time),
 		TEST(earlier_buffered_writes_count_while_they_are_written_back),
+		TEST(direct_writes_are_no_sign_of_writeback),
 		TEST(half_of_a_very_slow_disk_is_a_real_load),
 		TEST(the_cause_is_that_of_the_time_lost),
 		TEST(a_few_slow_calls_have_their_own_cause),
