@@ -3,11 +3,12 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
-#include "daemon/kernel/btf.h"
 #include "daemon/kernel/core.h"
 #include "daemon/kernel/hooks.h"
+#include "daemon/kernel/symbols.h"
 #include "mount_hooks.skel.h"
 
 static struct mount_hooks_bpf *object;
@@ -27,57 +28,87 @@ void mount_hooks_stop(void)
 	in_use = HOOKS_AUTO;
 }
 
-/* generic_shutdown_super is exported, so only it is sure to exist: it decides. */
-static int try_fentry(void)
+static bool kernel_has_kprobes(void)
 {
-	bool all = kernel_function_arity(NULL, "attach_recursive_mnt") >= 0 &&
-		   kernel_function_arity(NULL, "umount_tree") >= 0;
+	return access("/sys/bus/event_source/devices/kprobe", F_OK) == 0;
+}
 
+static int hook_all_by_fentry(void)
+{
 	bpf_program__set_autoload(object->progs.enter_shutdown, true);
-	bpf_program__set_autoload(object->progs.enter_mount, all);
-	bpf_program__set_autoload(object->progs.enter_unmount, all);
+	bpf_program__set_autoload(object->progs.enter_mount, true);
+	bpf_program__set_autoload(object->progs.enter_unmount, true);
 	int error = core_load(object->obj);
 
 	if (!error)
 		error = hook_attach(&on_shutdown, object->progs.enter_shutdown);
-	if (!error && all && !hook_attach(&on_mount, object->progs.enter_mount))
-		hook_attach(&on_unmount, object->progs.enter_unmount);
+	if (!error)
+		error = hook_attach(&on_mount, object->progs.enter_mount);
+	if (!error)
+		error = hook_attach(&on_unmount, object->progs.enter_unmount);
+	in_use = HOOKS_FENTRY;
 	return error;
 }
 
-static int try_kprobe(void)
+/* The program reads no argument, so a copy that the compiler made of the function will do. */
+static bool probe_change(struct hook *hook, const char *function)
 {
-	bpf_program__set_autoload(object->progs.probe_shutdown, true);
-	bpf_program__set_autoload(object->progs.probe_change, true);
+	if (!hook_attach_kprobe(hook, object->progs.probe_change, function))
+		return true;
+	char *copy = kernel_function_copy(function);
+	bool attached = copy && !hook_attach_kprobe(hook, object->progs.probe_change, copy);
+
+	free(copy);
+	return attached;
+}
+
+/* Of the three functions only generic_shutdown_super is exported, and sure to exist: it decides. */
+static int hook_with_kprobes_on_changes(enum hook_method method)
+{
+	bool fentry = method == HOOKS_FENTRY;
+	struct bpf_program *shutdown =
+		fentry ? object->progs.enter_shutdown : object->progs.probe_shutdown;
+
+	bpf_program__set_autoload(shutdown, true);
+	bpf_program__set_autoload(object->progs.probe_change, kernel_has_kprobes());
 	int error = core_load(object->obj);
 
 	if (!error)
-		error = hook_attach_kprobe(&on_shutdown, object->progs.probe_shutdown,
-					   "generic_shutdown_super");
-	if (!error &&
-	    !hook_attach_kprobe(&on_mount, object->progs.probe_change, "attach_recursive_mnt"))
-		hook_attach_kprobe(&on_unmount, object->progs.probe_change, "umount_tree");
+		error = fentry ? hook_attach(&on_shutdown, shutdown)
+			       : hook_attach_kprobe(&on_shutdown, shutdown,
+						    "generic_shutdown_super");
+	if (!error && kernel_has_kprobes() && probe_change(&on_mount, "attach_recursive_mnt") &&
+	    probe_change(&on_unmount, "umount_tree"))
+		in_use = HOOKS_KPROBE;
 	return error;
+}
+
+static int open_afresh(void)
+{
+	mount_hooks_stop();
+	object = mount_hooks_bpf__open();
+	return object ? 0 : -errno;
 }
 
 static void attempt(enum hook_method method)
 {
-	object = mount_hooks_bpf__open();
-	int error = !object ? -errno : method == HOOKS_FENTRY ? try_fentry() : try_kprobe();
+	int error = -ENOENT;
 
-	if (error) {
-		snprintf(refusals[method], sizeof(refusals[method]),
-			 "%s hooks do not work here: %s", hook_method_names[method],
-			 bpf_failure_text(error));
-		mount_hooks_stop();
-	} else if (on_unmount.link) {
-		in_use = method;
-	}
+	if (method == HOOKS_FENTRY && !(error = open_afresh()))
+		error = hook_all_by_fentry();
+	/* A kernel that refuses fentry does so whatever the function. */
+	if (error && error != -EPERM && !(error = open_afresh()))
+		error = hook_with_kprobes_on_changes(method);
+	if (!error)
+		return;
+	snprintf(refusals[method], sizeof(refusals[method]), "%s hooks do not work here: %s",
+		 hook_method_names[method], bpf_failure_text(error));
+	mount_hooks_stop();
 }
 
 void mount_hooks_start(enum hook_method wanted)
 {
-	if (access("/sys/bus/event_source/devices/kprobe", F_OK) != 0)
+	if (!kernel_has_kprobes())
 		snprintf(refusals[HOOKS_KPROBE], sizeof(refusals[HOOKS_KPROBE]),
 			 "this kernel has no kprobes");
 	for (enum hook_method method = HOOKS_FENTRY; method <= HOOKS_KPROBE; method++)

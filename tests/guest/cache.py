@@ -15,9 +15,10 @@ from pathlib import Path
 
 CACHE = Path(os.environ.get("IOLENS_CACHE", "/var/cache/iolens-tests"))
 KERNELS = {"6.1": "linux-image-amd64", "6.12": "linux-image-6.12-amd64"}
+KERNEL_PARTS = ["boot/vmlinuz-*", "usr/lib/modules/*/kernel", "usr/lib/modules/*/modules.builtin"]
 
 # These would bring services, users or udev rules to the host.
-GUEST_PACKAGES = ["lvm2", "mdadm", "nfs-kernel-server", "systemd"]
+GUEST_PACKAGES = ["ksmbd-tools", "lvm2", "mdadm", "nfs-kernel-server", "systemd"]
 UNUSED_MODULES = ["sound", "net/wireless", "net/mac80211", "net/bluetooth"] + [
     "drivers/" + name
     for name in "gpu media net staging iio usb infiniband comedi hid hwmon input".split()
@@ -99,7 +100,9 @@ def index_modules(root):
 
 
 def kernel(name):
-    """Takes a key of KERNELS, or the path of a kernel package."""
+    """Takes a key of KERNELS, or the paths of a kernel's packages with commas between."""
+    packages = name.split(",")
+
     def from_archive(root):
         # Exact versions leave the archive, so ask which one is there now.
         depends = output("apt-cache", "depends", KERNELS[name])
@@ -107,16 +110,23 @@ def kernel(name):
         index_modules(root)
 
     def from_file(root):
-        unpack(name, root)
-        if not list(root.glob("boot/vmlinuz-*")):
-            sys.exit(f"{name} holds no /boot/vmlinuz-*: give a linux-image package")
+        for package in packages:
+            unpack(package, root)
+        (root / "boot").mkdir(exist_ok=True)
+        # Newer packages leave this step to their installation.
+        for image in root.glob("usr/lib/modules/*/vmlinuz"):
+            image.rename(root / "boot" / f"vmlinuz-{image.parent.name}")
+        if not all(list(root.glob(part)) for part in KERNEL_PARTS):
+            sys.exit(f"{name} is not a whole kernel: give a linux-image package, or linux-base, "
+                     "linux-binary and linux-modules with commas between")
         index_modules(root)
 
     if name in KERNELS:
         return cached(f"linux-{name}", from_archive)
-    if not os.path.isfile(name):
+    if not all(map(os.path.isfile, packages)):
         sys.exit(f"no kernel {name}: give {', '.join(KERNELS)} or the path of a .deb")
-    return cached(f"linux-{digest(Path(name).read_bytes())}", from_file)
+    contents = b"".join(Path(package).read_bytes() for package in packages)
+    return cached(f"linux-{digest(contents)}", from_file)
 
 
 def programs():
