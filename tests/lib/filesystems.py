@@ -4,7 +4,7 @@ import contextlib
 import functools
 import os
 
-from lib import nfs
+from lib import nfs, smb
 from lib.disks import LoopDisk, SlowFolder, new_image
 from lib.system import Resource, new_folder, run, unique
 
@@ -76,7 +76,7 @@ def _zfs_pool():
 
 
 def mount_new(kind="ext4", *, size_mib=320, disk=None, path=None, options=None, mkfs=()):
-    """Makes and mounts a key of MKFS, `fuse`, `tmpfs`, or in guests `nfs3`, `nfs4` or `zfs`.
+    """Mounts a new one: a key of MKFS, `fuse`, `tmpfs`, or in guests `nfs3`, `nfs4`, `cifs`, `zfs`.
 
     Those of MKFS have `disk`: the one given, else a new loop device. `fuse` has `server`.
     """
@@ -93,6 +93,9 @@ def mount_new(kind="ext4", *, size_mib=320, disk=None, path=None, options=None, 
             export = mount.enter_context(nfs.Export(int(kind[-1])))
             mount.fstype, mount.source = "nfs", export.source
             mount.options += "," + export.options
+        elif kind == "cifs":
+            mount.source = smb.new_share()
+            mount.options += "," + smb.OPTIONS
         elif kind == "zfs":
             mount.source = f"{_zfs_pool()}/{unique('set')}"
             run("zfs", "create", "-o", "mountpoint=legacy", mount.source)

@@ -34,6 +34,10 @@ TRACEPOINT_OPS = {"ext4": {"unlink"}, "xfs": {"getattr", "unlink", "rename"}}
 LOCAL_KINDS = [pytest.param(kind, marks=pytest.mark.guest) for kind in ("ext4", "xfs", "btrfs")]
 ZFS = pytest.param("zfs", marks=pytest.mark.guest_only(boot="zfs"))
 ALL_KINDS = [*LOCAL_KINDS, pytest.param("fuse", marks=pytest.mark.guest), ZFS,
+             *(pytest.param(kind, marks=pytest.mark.guest(kernel="6.1"))
+               for kind in ("ext2", "ext3")),
+             # The SMB server in 6.1 crashes under this load.
+             pytest.param("cifs", marks=[pytest.mark.guest_only(kernel="6.12"), pytest.mark.long]),
              *(pytest.param(kind, marks=pytest.mark.guest_only)
                for kind in ("f2fs", "nfs3", "nfs4"))]
 

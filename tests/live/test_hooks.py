@@ -6,7 +6,7 @@ import pytest
 
 from lib import bpf
 from lib.place import BIN
-from lib.system import new_folder, run, wait_for
+from lib.system import Resource, new_folder, run, wait_for
 from lib.workload import run_workload
 
 MIB = 1 << 20
@@ -44,12 +44,13 @@ def test_status_names_the_method_and_only_syscall_taxes_system_calls(hooked, sha
                                              "rename"}
 
 
+def module_is_gone():
+    run("rmmod", "f2fs", check=False)
+    return not Path("/sys/module/f2fs").exists()
+
+
 @pytest.mark.guest_only
 def test_hooks_follow_a_module_that_comes_and_goes(start_daemon, new_fs):
-    def module_is_gone():
-        run("rmmod", "f2fs", check=False)
-        return not Path("/sys/module/f2fs").exists()
-
     wait_for(module_is_gone, "earlier tests to let go of the module")
     daemon = start_daemon()
     for _ in range(2):
@@ -62,6 +63,48 @@ def test_hooks_follow_a_module_that_comes_and_goes(start_daemon, new_fs):
         fs.close()
         wait_for(module_is_gone, "rmmod to work")
     assert not bpf.tracepoints(daemon.pid) & SYSCALL_TRACEPOINTS
+
+
+def load_module_with_a_function_renamed(folder):
+    """The name changes in its symbols and its BTF alike. The signature would no longer match."""
+    run("modprobe", "f2fs")
+    wait_for(module_is_gone, "the module to go, and leave what it depends on")
+    module = Path(run("modinfo", "--filename", "f2fs").stdout.strip()).read_bytes()
+    renamed = module.replace(b"f2fs_rename2\0", b"f2fs_renamed\0")
+    (folder / "f2fs.ko").write_bytes(renamed.removesuffix(b"~Module signature appended~\n"))
+    run("insmod", folder / "f2fs.ko")
+
+
+@pytest.mark.guest_only(kernel="6.1")
+@pytest.mark.parametrize("hooks", ["fentry", "kprobe"])
+def test_a_renamed_function_costs_only_its_operation(start_daemon, new_fs, cleanup, folder, hooks):
+    load_module_with_a_function_renamed(folder)
+    cleanup(Resource()).callback(wait_for, module_is_gone, "rmmod to work")
+    fs = new_fs("f2fs", size_mib=64)
+    daemon = start_daemon("--disable", "ext4,xfs,block,sched", hooks=hooks,
+                          config="[filesystems]\next4 = off\nxfs = off\nbtrfs = off\n")
+    assert daemon.wait_monitored(fs)["hooks"] == hooks
+    work = run_workload(fs, "pwrite:23", "renameat:5", "unlinkat:7")
+    daemon.settle()
+    assert daemon.calls(app=work.name) == {"write": 23, "unlink": 7}
+    [gap] = coverage_of(daemon, "f2fs")["unmeasured"]
+    assert gap["name"] == "rename" and "f2fs_rename2 cannot be hooked" in gap["reason"]
+    assert gap["reason"] in daemon.iolens("status").stdout
+    refusal = daemon.refusal("query", metric="fs.latency", where={**fs.where, "op": "rename"})
+    assert refusal.kind == "not_measured" and gap["reason"] in refusal.message
+
+
+@pytest.mark.guest_only(kernel="6.1")
+def test_a_mount_function_out_of_fentrys_reach_costs_nothing_else(start_daemon, folder):
+    """As where the compiler has replaced it by a copy, which only a kprobe can take."""
+    types = Path("/sys/kernel/btf/vmlinux")
+    (folder / "types").write_bytes(
+        types.read_bytes().replace(b"\0attach_recursive_mnt\0", b"\0attach_recursive_new\0"))
+    daemon = start_daemon("--disable", "all", hooks="fentry", wrapper=[
+        "unshare", "--mount", "sh", "-c", f'mount --bind "$0" {types} && exec "$@"',
+        folder / "types"])
+    assert daemon.call("status")["mount_events"] == "kprobe"
+    assert daemon.call("enable", collector="fs")["hooks"] == "fentry"
 
 
 @pytest.mark.guest_only(boot="zfs")
