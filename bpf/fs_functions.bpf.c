@@ -237,13 +237,13 @@ static __always_inline int leave(bool typed, __u64 frame, __s64 result)
 
 /* A trampoline's program is bound to one function, so a kind has as many copies as a type needs. */
 #define TRAMPOLINE_PAIR(kind, copy, result)                                                        \
-	SEC("?fentry")                                                                             \
+	SEC("?fentry.aimed")                                                                       \
 	int enter_##kind##_##copy(__u64 *args)                                                     \
 	{                                                                                          \
 		return BEGIN_##kind(true, address_of(args), fs_type << 16 | __LINE__, args[0],     \
 				    args[1], args[2]);                                             \
 	}                                                                                          \
-	SEC("?fexit")                                                                              \
+	SEC("?fexit.aimed")                                                                        \
 	int leave_##kind##_##copy(__u64 *args)                                                     \
 	{                                                                                          \
 		return leave(true, address_of(args), result);                                      \

@@ -83,17 +83,17 @@ int iolens_cil_full(__u64 *args)
 }
 
 /* No tracepoint marks the end of a force. */
-#define TIME_FORCE(name, function)                                                                 \
-	SEC("fentry/" #function)                                                                   \
+#define TIME_FORCE(name)                                                                           \
+	SEC("fentry.aimed")                                                                        \
 	int iolens_##name##_in(__u64 *args)                                                        \
 	{                                                                                          \
 		return begin_wait();                                                               \
 	}                                                                                          \
-	SEC("fexit/" #function)                                                                    \
+	SEC("fexit.aimed")                                                                         \
 	int iolens_##name##_out(__u64 *args)                                                       \
 	{                                                                                          \
 		return end_wait(XFS_ROW_FORCE, (void *)args[0]);                                   \
 	}
 
-TIME_FORCE(force, xfs_log_force)
-TIME_FORCE(seq, xfs_log_force_seq)
+TIME_FORCE(force)
+TIME_FORCE(seq)

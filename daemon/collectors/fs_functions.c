@@ -8,6 +8,7 @@
 #include "daemon/kernel/btf.h"
 #include "daemon/kernel/core.h"
 #include "daemon/kernel/hooks.h"
+#include "daemon/kernel/targets.h"
 #include "fs_functions.skel.h"
 #include "proto/memory.h"
 
@@ -61,10 +62,15 @@ static struct bpf_program *program_named(struct function_hooks *hooks, const cha
 	return bpf_object__find_program_by_name(hooks->object->obj, name);
 }
 
+static const char *module_of(const struct function_hooks *hooks, const struct site *site)
+{
+	return site->module ? site->module : hooks->driver->module;
+}
+
 /* Returns why the function cannot be hooked, or NULL. Without BTF a kprobe has to trust it. */
 static const char *check_shape(const struct function_hooks *hooks, const struct site *site)
 {
-	const char *module = site->module ? site->module : hooks->driver->module;
+	const char *module = module_of(hooks, site);
 	const struct shape *shape = &shapes[site->kind];
 	int arity = kernel_function_arity(module, site->function);
 
@@ -93,8 +99,8 @@ static bool choose_programs(struct function_hooks *hooks)
 		if (hooks->method == HOOKS_FENTRY) {
 			hooked->enter = program_named(hooks, "enter", site, copies[site->kind]);
 			hooked->leave = program_named(hooks, "leave", site, copies[site->kind]++);
-			bpf_program__set_attach_target(hooked->enter, 0, site->function);
-			bpf_program__set_attach_target(hooked->leave, 0, site->function);
+			target_set(hooked->enter, module_of(hooks, site), site->function);
+			target_set(hooked->leave, module_of(hooks, site), site->function);
 		} else {
 			hooked->enter = program_named(hooks, "probe", site, -1);
 			hooked->leave = hooks->object->progs.probe_return;

@@ -27,7 +27,7 @@ bool probes_may_hook_functions(struct probes *probes, const struct config *confi
 static void fail(struct probes *probes, const char *step, int error)
 {
 	const char *first = probes->count ? bpf_program__section_name(probes->list->program) : "";
-	bool on_functions = strncmp(first, "fentry/", 7) == 0 || strncmp(first, "fexit/", 6) == 0;
+	bool on_functions = strncmp(first, "fentry", 6) == 0 || strncmp(first, "fexit", 5) == 0;
 	char failure[sizeof(probes->failure)];
 
 	snprintf(failure, sizeof(failure), "its %s could not be %s: %s",

@@ -8,6 +8,7 @@
 #include "daemon/collectors/xfs_counters.h"
 #include "daemon/collectors/probes.h"
 #include "daemon/kernel/rows.h"
+#include "daemon/kernel/targets.h"
 
 #include "xfs.skel.h"
 
@@ -55,6 +56,15 @@ static const struct metric *const metrics[] = { &wait_metric, &stats_metric, NUL
 static struct probes tracepoints, functions;
 static struct presence presence;
 
+static void time_function(const char *function, struct bpf_program *enter,
+			  struct bpf_program *leave)
+{
+	target_set(enter, "xfs", function);
+	target_set(leave, "xfs", function);
+	probes_add_entry(&functions, enter);
+	probes_add(&functions, leave);
+}
+
 static void open_programs(const struct config *config)
 {
 	bool attribution = config->collectors[COLLECTOR_XFS].attribution;
@@ -71,10 +81,10 @@ static void open_programs(const struct config *config)
 	object = probes_open(&functions, xfs);
 	if (object) {
 		object->rodata->attribution = attribution;
-		probes_add_entry(&functions, object->progs.iolens_force_in);
-		probes_add(&functions, object->progs.iolens_force_out);
-		probes_add_entry(&functions, object->progs.iolens_seq_in);
-		probes_add(&functions, object->progs.iolens_seq_out);
+		time_function("xfs_log_force", object->progs.iolens_force_in,
+			      object->progs.iolens_force_out);
+		time_function("xfs_log_force_seq", object->progs.iolens_seq_in,
+			      object->progs.iolens_seq_out);
 	}
 }
 

@@ -30,7 +30,7 @@ static const struct btf *types_of(const char *module)
 	return module_types ? module_types : kernel;
 }
 
-static const struct btf_type *find(const struct btf *types, const char *name, __u32 kind)
+static __u32 find_id(const struct btf *types, const char *name, __u32 kind)
 {
 	/* From the end, where a module's own types are. */
 	for (__u32 id = types ? btf__type_cnt(types) : 1; --id;) {
@@ -38,9 +38,24 @@ static const struct btf_type *find(const struct btf *types, const char *name, __
 
 		if (btf_kind(type) == kind &&
 		    strcmp(btf__name_by_offset(types, type->name_off), name) == 0)
-			return type;
+			return id;
 	}
-	return NULL;
+	return 0;
+}
+
+static const struct btf_type *find(const struct btf *types, const char *name, __u32 kind)
+{
+	__u32 id = find_id(types, name, kind);
+
+	return id ? btf__type_by_id(types, id) : NULL;
+}
+
+int kernel_function_id(const char *module, const char *function, bool *in_module)
+{
+	__u32 id = find_id(types_of(module), function, BTF_KIND_FUNC);
+
+	*in_module = id && id >= btf__type_cnt(kernel);
+	return (int)id;
 }
 
 static const struct btf_type *prototype(const struct btf *types, const char *function)

@@ -7,6 +7,8 @@
 
 /* How many arguments a function takes, or -1 when BTF does not know it. */
 int kernel_function_arity(const char *module, const char *function);
+/* Its number in BTF, or 0. *in_module tells whether that is the module's BTF or the kernel's. */
+int kernel_function_id(const char *module, const char *function, bool *in_module);
 /* Whether that argument, counted from 0, points to the named struct. */
 bool kernel_function_takes(const char *module, const char *function, int argument,
 			   const char *struct_name);

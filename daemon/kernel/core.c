@@ -10,6 +10,7 @@
 
 #include "daemon/kernel/hooks.h"
 #include "daemon/kernel/privileges.h"
+#include "daemon/kernel/targets.h"
 #include "daemon/runtime/log.h"
 #include "proto/memory.h"
 
@@ -119,6 +120,7 @@ static int load_core(const struct config *config)
 int core_start(const struct config *config)
 {
 	libbpf_set_print(print_libbpf);
+	targets_register();
 	if (!may_trace()) {
 		log_error("no privileges to trace the kernel: run iolensd as root (with sudo), or "
 			  "give it CAP_BPF and CAP_PERFMON");
@@ -173,6 +175,7 @@ int core_load(struct bpf_object *object)
 	}
 	if (!error)
 		error = bpf_object__load(object);
+	targets_forget(object);
 	if (!error) {
 		remember(object);
 		core.generation++;
@@ -182,6 +185,7 @@ int core_load(struct bpf_object *object)
 
 void core_forget(struct bpf_object *object)
 {
+	targets_forget(object);
 	for (size_t i = 0; i < object_count; i++)
 		if (objects[i] == object) {
 			objects[i] = objects[--object_count];
