@@ -3,7 +3,7 @@ target_link_libraries(bench_history PRIVATE daemon proto)
 
 foreach(name loop crowd)
   add_executable(bench_${name} ${name}.c ../tools/tool.c)
-  target_link_libraries(bench_${name} PRIVATE pthread)
+  target_link_libraries(bench_${name} PRIVATE pthread aio)
 endforeach()
 
 add_skeletons(bench_skeletons)

@@ -13,12 +13,15 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from lib.daemon import Daemon  # noqa: E402
+from lib.disks import LoopDisk  # noqa: E402
 from lib.filesystems import mount_new  # noqa: E402
+from lib.layers import enabled  # noqa: E402
 from lib.place import BIN, IN_GUEST  # noqa: E402
 from lib.system import remove_scratch, run  # noqa: E402
 
 PATH_COMPONENTS = 6
 ROUNDS = 9
+BLOCK_TURNS, BLOCK_REQUESTS = 101, 2048
 WITH_TRACEFS = ["unshare", "--mount", "sh", "-c",
                 'mount -t tracefs none /sys/kernel/tracing; exec "$@"', "sh"]
 COUNTED_BY = {"read": ("fs.latency", "count"), "pipe": ("runq.latency", "count"),
@@ -77,14 +80,13 @@ def workloads(fs):
     (fs / deep).mkdir(parents=True)
     if IN_GUEST:
         run("modprobe", "null_blk", "nr_devices=1")
-    disk = "/dev/nullb0" if IN_GUEST else fs.disk.device
     times = 2000 if IN_GUEST else 40000
     return {
         "read": ("read", fs, times),
         "read2": ("read", fs, times, 2),
         "getppid": ("getppid", fs, times),
         "pipe": ("pipe", fs, times // 2),
-        "block": ("direct", disk, times // 4),
+        "block": ("direct", "/dev/nullb0", times // 4),
         "lookup": ("lookup", deep, times),
     }
 
@@ -92,19 +94,15 @@ def workloads(fs):
 def tracers(fs):
     """{name: (how to run it, the workloads that it is measured on)}"""
     everywhere = {
-        "none": (contextlib.nullcontext, "read getppid pipe block lookup"),
+        "none": (contextlib.nullcontext, "read getppid pipe" + " block lookup" * IN_GUEST),
         "iolens syscall": (lambda: iolens(fs, "syscall"), "read getppid"),
         "syscount": (lambda: peer("syscount", "-L"), "read getppid"),
         "empty syscall": (lambda: empty_hooks("syscall"), "getppid"),
         "runqlat": (lambda: peer("runqlat"), "pipe"),
-        "biolatency": (lambda: peer("biolatency", "-D"), "block"),
     }
     if not IN_GUEST:
-        # Here `fs` would add its hooks to the workloads' own system calls, and `sched` its hook
-        # to the context switches that a loop device makes for each request.
+        # Here `fs` would add its hooks to the workload's own system calls.
         everywhere["iolens without fs"] = (lambda: iolens(fs, "syscall", "--disable", "fs"), "pipe")
-        everywhere["iolens block"] = (lambda: iolens(fs, "syscall", "--disable", "fs,sched"),
-                                      "block")
         return {name: (start, names + " read2" * ("read" in names))
                 for name, (start, names) in everywhere.items()}
     return {
@@ -112,6 +110,7 @@ def tracers(fs):
         "iolens fentry": (lambda: iolens(fs, "fentry"), "read getppid pipe block"),
         "iolens kprobe": (lambda: iolens(fs, "kprobe"), "read"),
         "iolens dcache": (lambda: iolens(fs, "fentry", "--enable", "dcache"), "read lookup"),
+        "biolatency": (lambda: peer("biolatency", "-D"), "block"),
         "ext4dist": (lambda: peer("ext4dist"), "read"),
         "empty lookup": (lambda: empty_hooks("lookup"), "lookup"),
     }
@@ -136,9 +135,35 @@ def measure(only=()):
             for tracer, own in samples.items()}
 
 
+def block_by_clock():
+    """{tracer: what it adds to a request in each turn}.
+
+    A loop device's speed drifts by more than a tracer adds, so each turn is short, and is held
+    against the untraced turns on both sides of it.
+    """
+    added = {"iolens": [], "biolatency": []}
+    with LoopDisk(16) as disk, Daemon("--disable", "all") as daemon:
+        def request_ns():
+            return float(run(BIN / "bench_loop", "batch", disk.device, BLOCK_REQUESTS).stdout)
+
+        starts = {"iolens": lambda: enabled(daemon, "block"),
+                  "biolatency": lambda: peer("biolatency", "-D")}
+        after = request_ns()
+        for tracer in list(added) * BLOCK_TURNS:
+            with starts[tracer]():
+                traced = request_ns()
+            before, after = after, request_ns()
+            added[tracer].append(traced - (before + after) / 2)
+        daemon.settle()
+        answer = daemon.query("block.latency", where={"disk": disk.name}, window="total")
+        made = BLOCK_TURNS * ROUNDS * BLOCK_REQUESTS
+        assert 0.9999 * made <= answer["rows"][0]["count"] <= made, answer
+    return added
+
+
 if __name__ == "__main__":
     os.environ["PATH"] += ":/usr/sbin"
     try:
-        print(json.dumps(measure(sys.argv[1:])))
+        print(json.dumps(block_by_clock() if sys.argv[1:] == ["block"] else measure(sys.argv[1:])))
     finally:
         remove_scratch()

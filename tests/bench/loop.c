@@ -3,6 +3,7 @@
  */
 #include <err.h>
 #include <fcntl.h>
+#include <libaio.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,12 +17,15 @@
 #define ROUNDS 9
 #define BLOCK 4096
 #define MAX_THREADS 2
+#define BATCH 64
 
 struct worker {
 	pthread_t thread;
 	unsigned int index;
 	int fd, reply_fd;
 	void *buffer;
+	io_context_t aio;
+	struct iocb requests[BATCH], *batch[BATCH];
 	double ns[ROUNDS];
 };
 
@@ -45,6 +49,18 @@ static void open_direct(struct worker *worker)
 	worker->fd = open(path, O_RDONLY | O_DIRECT | O_NOATIME);
 	if (worker->fd < 0)
 		err(EXIT_FAILURE, "%s", path);
+}
+
+/* All read the same block, so that none is merged into another. */
+static void open_batch(struct worker *worker)
+{
+	open_direct(worker);
+	if (io_setup(BATCH, &worker->aio))
+		errx(EXIT_FAILURE, "io_setup failed");
+	for (int i = 0; i < BATCH; i++) {
+		worker->batch[i] = &worker->requests[i];
+		io_prep_pread(worker->batch[i], worker->fd, worker->buffer, BLOCK, 0);
+	}
 }
 
 /* The child shares our CPU, so a round trip is two context switches. */
@@ -71,6 +87,14 @@ static int read_block(struct worker *worker)
 	return pread(worker->fd, worker->buffer, BLOCK, 0) != BLOCK;
 }
 
+static int read_batch(struct worker *worker)
+{
+	struct io_event done[BATCH];
+
+	return io_submit(worker->aio, BATCH, worker->batch) != BATCH ||
+	       io_getevents(worker->aio, BATCH, BATCH, done, NULL) != BATCH;
+}
+
 static int touch_no_file(struct worker *worker)
 {
 	return syscall(SYS_getppid) < 0;
@@ -92,10 +116,15 @@ static const struct workload {
 	const char *name;
 	void (*prepare)(struct worker *worker);
 	int (*once)(struct worker *worker);
+	unsigned int operations; /* that once() makes */
 } workloads[] = {
-	{ "read", open_cached, read_block }, { "direct", open_direct, read_block },
-	{ "getppid", NULL, touch_no_file },  { "pipe", start_echo, round_trip },
-	{ "lookup", NULL, look_up },	     { NULL, NULL, NULL },
+	{ "read", open_cached, read_block, 1 },
+	{ "direct", open_direct, read_block, 1 },
+	{ "batch", open_batch, read_batch, BATCH },
+	{ "getppid", NULL, touch_no_file, 1 },
+	{ "pipe", start_echo, round_trip, 1 },
+	{ "lookup", NULL, look_up, 1 },
+	{ 0 },
 }, *workload = workloads;
 
 static int ascending(const void *left, const void *right)
@@ -117,7 +146,7 @@ static void *work(void *argument)
 		pthread_barrier_wait(&together);
 		uint64_t start = now_ns();
 
-		for (unsigned long i = 0; i < times; i++)
+		for (unsigned long i = 0; i < times; i += workload->operations)
 			if (workload->once(worker))
 				err(EXIT_FAILURE, "%s", workload->name);
 		worker->ns[round] = (double)(now_ns() - start) / (double)times;
@@ -136,7 +165,7 @@ int main(int argc, char **argv)
 		workload++;
 	if (argc < 4 || !workload->name || !threads || threads > MAX_THREADS)
 		errx(EXIT_FAILURE,
-		     "usage: bench_loop read|direct|getppid|pipe|lookup PATH TIMES [1|2]");
+		     "usage: bench_loop read|direct|batch|getppid|pipe|lookup PATH TIMES [1|2]");
 	path = argv[2];
 	times = parse_number(argv[3]);
 	pthread_barrier_init(&together, NULL, threads);

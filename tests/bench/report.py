@@ -5,6 +5,7 @@ The machine should be otherwise idle for every part but `instructions` and `cpus
 """
 import argparse
 import json
+import math
 import subprocess
 import sys
 from pathlib import Path
@@ -22,7 +23,6 @@ COMPARISONS = [
     ("two context switches", "pipe", "iolens fentry", "runqlat", 0.40),
     ("two context switches", "pipe", "iolens without fs", "runqlat", 0.40),
     ("block request", "block", "iolens fentry", "biolatency", 0.50),
-    ("block request", "block", "iolens block", "biolatency", 0.50),
     ("path of six components, `dcache` on", "lookup", "iolens dcache", "empty lookup", 2.0),
 ]
 
@@ -80,6 +80,22 @@ def clock():
             for ratio in [own["read2"] / own["read"]]))
 
 
+def median_with_bounds(values):
+    """The bounds hold the true median 95 times in 100, however the values are spread."""
+    ordered, reach = sorted(values), math.ceil(0.98 * math.sqrt(len(values)))
+    middle = len(values) // 2
+    return ordered[middle], ordered[middle - reach], ordered[middle + reach]
+
+
+def block():
+    added = here("hooks.py", "block")
+    ours, theirs = (median_with_bounds(added[name]) for name in ("iolens", "biolatency"))
+    ratio = ours[0] / theirs[0]
+    table(["operation", "iolens adds, ns", "peer", "adds", "ratio", "target"],
+          ["block request", "{:,.0f} ({:,.0f} to {:,.0f})".format(*ours), "biolatency",
+           "{:,.0f} ({:,.0f} to {:,.0f})".format(*theirs), f"{ratio:.2f}", verdict(ratio, 0.5)])
+
+
 def daemon():
     figures = here("footprint.py", "small", "large", "start")
     table(["cost", "200 series, 10 mounts", "target", "2,000 series, 500 mounts"],
@@ -113,7 +129,7 @@ def cpus():
           ["kernel maps", f"{mib:.1f}", verdict(mib, 64)])
 
 
-PARTS = {part.__name__: part for part in (instructions, clock, daemon, history, cpus)}
+PARTS = {part.__name__: part for part in (instructions, clock, block, daemon, history, cpus)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="tests/bench/run", description=__doc__)
