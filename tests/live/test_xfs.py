@@ -1,12 +1,13 @@
 # SPDX-License-Identifier: MIT
 """The xfs collector against /sys/fs/xfs."""
+import concurrent.futures
 import os
 import re
 from pathlib import Path
 
 import pytest
 
-from lib.disks import MIB
+from lib.disks import MIB, FuseDisk
 from lib.filesystems import mount_new
 from lib.layers import Span, increase, opened, sync, wait_measured, why_not
 from lib.place import IN_GUEST
@@ -121,13 +122,24 @@ def test_sleeps_for_log_space_agree_with_the_counters(daemon, cleanup, monkeypat
     # With these three set, mkfs.xfs allows the tiny log that the filesystem's own tests use.
     for name in "TEST_DIR", "TEST_DEV", "QA_CHECK_FS":
         monkeypatch.setenv(name, "1")
-    mount = cleanup(mount_new("xfs", size_mib=64, mkfs=["-d", "agcount=2", "-m", "reflink=0"]))
+    disk = cleanup(FuseDisk(64))
+    mount = cleanup(mount_new("xfs", disk=disk, mkfs=["-d", "agcount=2", "-m", "reflink=0"]))
+    names = [mount / str(number) for number in range(96)]
+    for name in names:
+        name.touch()
+    mount.remount()
+    files = [cleanup(opened(name)) for name in names]
     before, span = watch(daemon, mount)
-
-    def has_slept():
-        run_workload(mount.new_folder(), "renameat:40", "unlinkat:40", threads=16)
-        return counters(mount)["log_space_sleeps"] > before["log_space_sleeps"]
-    wait_for(has_slept, "the log to fill")
+    # Each reserves log space, and keeps it while it waits for the map of free blocks to be read.
+    with concurrent.futures.ThreadPoolExecutor(len(files)) as pool:
+        disk.hold()
+        try:
+            done = pool.map(lambda file: os.posix_fallocate(file, 0, 4096), files)
+            wait_for(lambda: counters(mount)["log_space_sleeps"] > before["log_space_sleeps"],
+                     "the log to be spoken for")
+        finally:
+            disk.release()
+    list(done)
     sync(mount)
     after, found = at_rest(daemon, mount, lambda: span.query("xfs.log_wait", kind="space"))
     assert found["rows"][0]["count"] == pytest.approx(increase(before, after)["log_space_sleeps"],
