@@ -111,10 +111,13 @@ static void print_losses(struct view *view, const cJSON *losses)
 {
 	struct table *table = table_new();
 	const cJSON *loss;
+	bool calls_skipped = false;
 
 	table_columns(table, ALIGN_LEFT, "collector", "reason", NULL);
 	table_column(table, ALIGN_RIGHT, "count");
 	cJSON_ArrayForEach (loss, losses) {
+		calls_skipped |= text_equal(json_text(loss, "collector"), "fs") &&
+				 text_equal(json_text(loss, "reason"), "skipped");
 		table_text(table, json_text(loss, "collector"));
 		table_text(table, json_text(loss, "reason"));
 		table_text(table, json_number_text(json_field(loss, "count")));
@@ -122,6 +125,10 @@ static void print_losses(struct view *view, const cJSON *losses)
 	if (table_rows(table))
 		view_heading(view, NULL, "Lost since the start");
 	table_finish(table, NULL);
+	if (calls_skipped)
+		print_line(STYLE_PLAIN,
+			   "The kernel skips a hook while a preempted task is inside it. "
+			   "Where kprobes work, `hooks = kprobe` avoids that.");
 }
 
 static int run_status(struct invocation *invocation)

@@ -139,6 +139,9 @@ def test_preemption_neither_hides_calls_nor_invents_latency(hooked, shared_fs, c
     [row] = answer["rows"]
     print(f"{hooked.hooks}: {row['count']} counted, {answer['lost']} lost")
     assert row["count"] + answer["lost"] == readers.count + wakers.count
+    assert ("hooks = kprobe" in hooked.iolens("status").stdout) == bool(
+        hooked.row("self.lost", where={"collector": "fs", "reason": "skipped"},
+                   window="total")["sum"])
     for load in (readers, wakers):
         longest = hooked.row("fs.latency", where={"app": load.name})["max"]
         assert longest <= load.steps[0].longest * (1 + BUCKET_ERROR)
