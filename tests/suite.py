@@ -94,11 +94,11 @@ GUEST_PARTS = {
 HOST_PARTS = {
     "live": functools.partial(live_tests, PLAIN),
     "live-asan": functools.partial(live_tests, SANITIZED),
-    "lint": linters,
     "unit-asan": functools.partial(unit_tests, SANITIZED),
     "unit": functools.partial(unit_tests, PLAIN),
 }
-PARTS = {**GUEST_PARTS, **HOST_PARTS}
+BUSY_PARTS = {**GUEST_PARTS, "lint": linters}
+PARTS = {**HOST_PARTS, **BUSY_PARTS}
 
 
 def describe(tally):
@@ -128,7 +128,7 @@ def run_parts(options):
     total = collections.Counter()
     pool = concurrent.futures.ThreadPoolExecutor(options.jobs)
     try:
-        for group in (HOST_PARTS, GUEST_PARTS):
+        for group in (HOST_PARTS, BUSY_PARTS):
             names = [name for name in options.parts if name in group]
             total = sum(pool.map(lambda name: run_part(name, options), names), total)
         return total

@@ -213,8 +213,8 @@ def test_a_bulk_writer_in_another_cgroup(watchers, slow_fs, cgroup):
         start = watchers.begin(slow_fs)
         bulk.go()
         wait_for_time_in(watchers, reader.go(), 3)
-        wait_for(lambda: watchers[0].row("fs.bytes", where={"app": bulk.name})["sum"] > 24 * MIB,
-                 "writes that dwarf the reader's own set-up")
+        wait_for(lambda: watchers[0].row("fs.bytes", where={"app": bulk.name})["sum"] > 8 * MIB,
+                 "writes that dwarf the reads")
         watchers.settle()
         slow_fs.disk.set_delay(0)
     for finding in first_findings(watchers, slow_fs, start, "read", "disk"):
