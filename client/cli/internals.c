@@ -125,11 +125,7 @@ static bool ask_for_its_lifetime(struct invocation *invocation, const struct req
 		return false;
 	*part = (struct request){ .method = "query",
 				  .params = cJSON_Duplicate(whole->params, true) };
-	cJSON_DeleteItemFromObject(part->params, "window");
-	cJSON_DeleteItemFromObject(part->params, "start");
-	cJSON_DeleteItemFromObject(part->params, "end");
-	cJSON_AddNumberToObject(part->params, "start", came > start ? came : start);
-	cJSON_AddNumberToObject(part->params, "end", went < end ? went : end);
+	params_set_span(part->params, came > start ? came : start, went < end ? went : end);
 	ask_batch(invocation, part, 1);
 	return true;
 }

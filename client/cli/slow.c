@@ -4,6 +4,7 @@
 #include "client/cli/commands.h"
 #include "client/lib/ask.h"
 #include "client/lib/caveats.h"
+#include "client/lib/filter.h"
 #include "client/lib/format.h"
 #include "client/lib/range.h"
 #include "client/lib/text.h"
@@ -121,6 +122,26 @@ static void warn_about_list(struct view *view, const cJSON *result)
 	if (cJSON_IsTrue(json_field(result, "truncated")))
 		caveat_add(view->caveats, "there are more calls: raise --limit, or see the longest "
 					  "with --sort duration");
+}
+
+/* An empty list must not read as "nothing was slow" while calls hung. */
+static void warn_about_stuck(struct view *view, const struct request *slow)
+{
+	if (cJSON_GetArraySize(json_field(slow->result, "calls")))
+		return;
+	struct request *stuck = view_add(view, "stuck", "stuck", call_params(view->invocation));
+	const cJSON *call;
+
+	filter_drop_labels(stuck->params, "io");
+	params_set_span(stuck->params, json_number(slow->result, "start"),
+			json_number(slow->result, "end"));
+	ask_batch(view->invocation, stuck, 1);
+	cJSON_ArrayForEach (call, json_field(stuck->result, "calls"))
+		if (json_field(call, "mount") &&
+		    !(json_number(call, "age") <= json_number(slow->params, "over")))
+			caveat_add(view->caveats,
+				   "calls were stuck in that span, but have not returned or waited "
+				   "where no hook times them: see `iolens stuck --window`");
 }
 
 /* The daemon cannot list what the kernel never reported. */
@@ -258,6 +279,7 @@ static int run_slow(struct invocation *invocation)
 	else
 		print_table(&view, slow->result);
 	warn_about_list(&view, slow->result);
+	warn_about_stuck(&view, slow);
 	return view_finish(&view, EXIT_ANSWERED);
 }
 

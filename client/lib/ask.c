@@ -35,6 +35,15 @@ cJSON *ask_params(const struct invocation *invocation)
 	return params;
 }
 
+void params_set_span(cJSON *params, double start, double end)
+{
+	cJSON_DeleteItemFromObject(params, "window");
+	cJSON_DeleteItemFromObject(params, "start");
+	cJSON_DeleteItemFromObject(params, "end");
+	cJSON_AddNumberToObject(params, "start", start);
+	cJSON_AddNumberToObject(params, "end", end);
+}
+
 cJSON *ask_query_params(const struct invocation *invocation, const char *metric, const char *by)
 {
 	cJSON *params = ask_params(invocation);

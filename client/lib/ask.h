@@ -9,6 +9,8 @@
 cJSON *ask_params(const struct invocation *invocation);
 /* The same for `query`. by is a list such as "mount,op", or NULL. */
 cJSON *ask_query_params(const struct invocation *invocation, const char *metric, const char *by);
+/* Replaces whatever times params has by these, in Unix time. */
+void params_set_span(cJSON *params, double start, double end);
 
 /* As connection_batch(); paths in the params' `mount` filters are replaced by mount points. */
 int ask_batch(struct invocation *invocation, struct request *requests, size_t count);

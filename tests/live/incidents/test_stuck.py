@@ -84,6 +84,7 @@ def test_a_write_to_a_frozen_filesystem_is_stuck(watchers, shared_fs):
             writer.go()
             calls = wait_until_stuck(watchers, writer, 2)
             answers = [daemon.call("why", where=fs.where, start=start) for daemon in watchers]
+            assert "iolens stuck" in watchers[0].iolens("slow", f"app={writer.name}").stderr
         writer.finish()
     for call, answer in zip(calls, answers):
         assert (call["op"], call["mount"], call["pid"]) == ("write", str(fs), writer.pid)
@@ -100,6 +101,8 @@ def test_a_write_to_a_frozen_filesystem_is_stuck(watchers, shared_fs):
         assert (finding["op"], finding["cause"]) == ("write", "other")
         assert finding["delay"] >= 1.9 * SECOND
         assert len(stuck(daemon, writer, start=start)) == 1
+        shown = daemon.iolens("slow", f"app={writer.name}", "--over", "1s")
+        assert writer.name in shown.stdout or "iolens stuck" in shown.stderr
 
 
 @pytest.mark.guest
