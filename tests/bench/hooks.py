@@ -12,16 +12,18 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
+from lib.cgroups import Cgroup  # noqa: E402
 from lib.daemon import Daemon  # noqa: E402
 from lib.disks import LoopDisk  # noqa: E402
 from lib.filesystems import mount_new  # noqa: E402
 from lib.layers import enabled  # noqa: E402
 from lib.place import BIN, IN_GUEST  # noqa: E402
 from lib.system import remove_scratch, run  # noqa: E402
+from lib.workload import Spinner  # noqa: E402
 
 PATH_COMPONENTS = 6
 ROUNDS = 9
-BLOCK_TURNS, BLOCK_REQUESTS = 101, 2048
+BLOCK_TURNS, BLOCK_REQUESTS = 301, 512
 WITH_TRACEFS = ["unshare", "--mount", "sh", "-c",
                 'mount -t tracefs none /sys/kernel/tracing; exec "$@"', "sh"]
 COUNTED_BY = {"read": ("fs.latency", "count"), "pipe": ("runq.latency", "count"),
@@ -139,11 +141,17 @@ def block_by_clock():
     """{tracer: what it adds to a request in each turn}.
 
     A loop device's speed drifts by more than a tracer adds, so each turn is short, and is held
-    against the untraced turns on both sides of it.
+    against the untraced turns on both sides of it. The other CPUs are kept busy, or the device's
+    worker would run there, beside the loop, and part of the cost would not show.
     """
     added = {"iolens": [], "biolatency": []}
-    with LoopDisk(16) as disk, Daemon("--disable", "all") as daemon:
+    with LoopDisk(16) as disk, Daemon("--disable", "all") as daemon, Cgroup() as crowd:
+        for cpu in range(1, len(os.sched_getaffinity(0))):
+            crowd.enter_context(Spinner(crowd, cpu)).go()
+
         def request_ns():
+            # The kernel tidies up for a moment after a tracer has come or gone.
+            time.sleep(0.05)
             return float(run(BIN / "bench_loop", "batch", disk.device, BLOCK_REQUESTS).stdout)
 
         starts = {"iolens": lambda: enabled(daemon, "block"),
