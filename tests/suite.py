@@ -142,7 +142,7 @@ def parse_arguments():
     add("parts", nargs="*", metavar="PART", help=f"run only these: {', '.join(PARTS)}")
     add("--zfs", action="store_true", help="also test ZFS, whose module takes minutes to build")
     add("--lint", action="store_true", help="also run the linters")
-    add("--long", action="store_true", help="also run the stress tests that take minutes")
+    add("--long", action="store_true", help="also run the tests that take minutes")
     add("--strict", action="store_true", help="compiler warnings and skipped tests are failures")
     add("--jobs", type=int, default=max(2, os.cpu_count() // 2), metavar="N",
         help="parts to run at once (default %(default)s)")
