@@ -213,21 +213,35 @@ static void name_loaders(struct finding *finding, struct loads *loads, double le
 	}
 }
 
+static double bytes_written(const struct table *disk_sizes)
+{
+	uint64_t written = 0;
+
+	for (size_t i = 0; i < disk_sizes->count; i++)
+		if (!strcmp(disk_sizes->rows[i].labels[1], "write"))
+			written += disk_sizes->rows[i].now.sum;
+	return (double)written;
+}
+
+static double bytes_written_back(const struct table *disk_sizes, const struct table *unbuffered)
+{
+	return fmax(0, bytes_written(disk_sizes) - (double)table_sum(unbuffered));
+}
+
 /* Whether buffered writes from before the finding can be what the storage is busy with. */
 static bool is_writing_back(const struct finding *finding)
 {
 	const struct table *sizes = &finding->disk_sizes;
-	uint64_t written = 0;
 
-	for (size_t i = 0; i < sizes->count; i++)
-		if (!strcmp(sizes->rows[i].labels[1], "write"))
-			written += sizes->rows[i].now.sum;
 	if (!sizes->measured)
 		return finding->cause != CAUSE_OTHER;
-	double from_cache = (double)written - (double)table_sum(&finding->unbuffered_writes);
+	double written_back = bytes_written_back(sizes, &finding->unbuffered_writes);
+	double left_over = (double)table_sum(&finding->earlier_writes) -
+			   bytes_written_back(&finding->earlier_disk_sizes,
+					      &finding->earlier_unbuffered_writes);
 
-	return from_cache >= LEAST_BYTES_A_SECOND * sizes->covered &&
-	       from_cache >= LOAD_LEAST_SHARE * (double)written;
+	return written_back >= LEAST_BYTES_A_SECOND * sizes->covered &&
+	       fmin(written_back, left_over) >= LOAD_LEAST_SHARE * bytes_written(sizes);
 }
 
 /* On a disk that gets very little done, half of that little is a real amount. */

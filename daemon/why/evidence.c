@@ -114,11 +114,10 @@ static struct query *of_data_load(const struct metric *metric, struct span span,
 	return query;
 }
 
-static struct query *of_earlier_writes(const struct metric *metric, struct span span,
-				       const void *subject)
+static struct query *of_buffered_writes(const struct metric *metric, struct span span,
+					const void *subject)
 {
-	struct query *query = of_its_disks_filesystems(
-		metric, span_between(span.start_ns - WRITEBACK_LAG_NS, span.start_ns), subject);
+	struct query *query = of_its_disks_filesystems(metric, span, subject);
 
 	query_where(query, "io", fs_io_names[IO_BUFFERED]);
 	return query;
@@ -138,20 +137,25 @@ static struct query *of_unbuffered_writes(const struct metric *metric, struct sp
 enum sides {
 	NOW,
 	NOW_AND_BEFORE,
+	EARLIER, /* the time in which the finding's writeback can have been caused */
 };
 
 static void ask(struct finding *finding, struct table *table, const char *metric, query_maker *make,
 		const char *const *by, enum sides sides)
 {
-	table_compare(&finding->report->batch, table,
-		      &(struct comparison){
-			      .metric = metric,
-			      .by = by,
-			      .make = make,
-			      .subject = finding,
-			      .now = finding->span,
-			      .before = sides == NOW ? (struct span){ 0 } : finding->before,
-		      });
+	int64_t start_ns = finding->span.start_ns;
+	struct span earlier = span_between(start_ns - WRITEBACK_LAG_NS, start_ns);
+
+	table_compare(
+		&finding->report->batch, table,
+		&(struct comparison){
+			.metric = metric,
+			.by = by,
+			.make = make,
+			.subject = finding,
+			.now = sides == EARLIER ? earlier : finding->span,
+			.before = sides == NOW_AND_BEFORE ? finding->before : (struct span){ 0 },
+		});
 }
 
 void waiters_ask(struct finding *finding)
@@ -201,8 +205,12 @@ void surroundings_ask(struct finding *finding)
 	} else if (finding->cause != CAUSE_CPU) {
 		ask(finding, &finding->load_bytes, "fs.bytes", of_data_load, by_who_and_filesystem,
 		    NOW);
-		ask(finding, &finding->earlier_writes, "fs.bytes", of_earlier_writes,
-		    by_who_and_filesystem, NOW);
+		ask(finding, &finding->earlier_writes, "fs.bytes", of_buffered_writes,
+		    by_who_and_filesystem, EARLIER);
+		ask(finding, &finding->earlier_disk_sizes, "block.size", of_its_disks, by_disk,
+		    EARLIER);
+		ask(finding, &finding->earlier_unbuffered_writes, "fs.bytes", of_unbuffered_writes,
+		    by_nothing, EARLIER);
 		ask(finding, &finding->unbuffered_writes, "fs.bytes", of_unbuffered_writes,
 		    by_nothing, NOW);
 		ask(finding, &finding->load_calls, "fs.latency", of_direct_load,

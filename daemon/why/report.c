@@ -58,6 +58,8 @@ void finding_free(struct finding *finding)
 		&finding->earlier_writes,
 		&finding->load_calls,
 		&finding->unbuffered_writes,
+		&finding->earlier_unbuffered_writes,
+		&finding->earlier_disk_sizes,
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)

@@ -84,7 +84,7 @@ struct finding {
 	struct table cgroup_waits, throttled;                /* by cgroup */
 	struct table cpu_users, cpu_waits;                   /* by cgroup and app */
 	struct table load_bytes, earlier_writes, load_calls; /* by cgroup, app and fsid */
-	struct table unbuffered_writes;
+	struct table unbuffered_writes, earlier_unbuffered_writes, earlier_disk_sizes;
 
 	enum cause cause;
 	double cause_share;

@@ -38,6 +38,20 @@ static void earlier_buffered_writes_count_while_they_are_written_back(void **sta
 	assert_field(neighbour, "amount", 1000 * MIB);
 }
 
+static void writes_that_reached_the_disk_before_are_not_blamed(void **state)
+{
+	struct series_key written = { .metric = &block_size, .labels = { "sda", "write" } };
+
+	add_many(written, 1000, MIB);
+	run(2, (struct load){ "copy", logs, OP_WRITE, IO_BUFFERED, 500, 200 * US, MIB, CAUSE_CPU });
+	for (int second = 0; second < 10; second++) {
+		add_many(written, 20, MIB);
+		run(1, (struct load){ "db", data, OP_WRITE, IO_BUFFERED, 20, 40 * MS, MIB / 16,
+				      CAUSE_DIRTY });
+	}
+	assert_near(size_of(only_finding(why(10), "threshold", "dirty"), "neighbours"), 0, 0);
+}
+
 static void direct_writes_are_no_sign_of_writeback(void **state)
 {
 	struct series_key written = { .metric = &block_size, .labels = { "sda", "write" } };
@@ -110,6 +124,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(a_neighbour_shares_a_disk_at_the_time),
 		TEST(earlier_buffered_writes_count_while_they_are_written_back),
+		TEST(writes_that_reached_the_disk_before_are_not_blamed),
 		TEST(direct_writes_are_no_sign_of_writeback),
 		TEST(half_of_a_very_slow_disk_is_a_real_load),
 		TEST(only_its_own_quota_excuses_the_neighbours),
