@@ -4,9 +4,9 @@
 # Each value holds fields of machine.Machine.
 BOOTS = {
     "plain": {},
-    "preempt": {"append": "preempt=full", "possible_cpus": 255},
+    # Its races need CPUs that really run at once.
+    "preempt": {"append": "preempt=full", "possible_cpus": 255, "accel": "tcg-threads"},
     "lockdown": {"append": "lockdown=integrity"},
-    # With a thread for each CPU, this guest has frozen while the daemon was stopped and started.
-    "systemd": {"systemd": True, "accel": "tcg,thread=single"},
+    "systemd": {"systemd": True},
     "zfs": {"kernel": "6.1", "zfs": True},
 }

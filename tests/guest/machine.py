@@ -18,6 +18,8 @@ BOOT_MODULES = ["virtio_pci", "9pnet_virtio", "9p", "overlay"]
 COMMAND_LINE = ("console=ttyS0 loglevel=5 panic=-1 oops=panic mitigations=off no_timer_check "
                 "tsc=reliable cryptomgr.notests init_on_alloc=0 audit=0 apparmor=0")
 GUEST_FROZE, GUEST_FAILED = 124, 125
+# With threads, QEMU 7.2 can keep an int3 that the kernel has patched out, and the guest freezes.
+ACCELERATORS = {"tcg": "tcg,thread=single", "tcg-threads": "tcg,thread=multi", "kvm": "kvm"}
 
 JOB = """\
 {exports}
@@ -113,7 +115,8 @@ def cpu_table(count):
 def qemu_command(machine, kernel, results, interactive):
     cpus = "acpi_apic_instance=2 maxcpus=2" if machine.possible_cpus else ""
     command = ["qemu-system-x86_64", "-nodefaults", "-display", "none", "-no-reboot",
-               "-nic", "none", "-m", machine.memory, "-accel", machine.accel, "-cpu", "max",
+               "-nic", "none", "-m", machine.memory, "-cpu", "max",
+               "-accel", ACCELERATORS[machine.accel],
                "-kernel", kernel / "boot" / f"vmlinuz-{cache.release_of(kernel)}",
                "-initrd", initramfs(kernel), "-append", f"{COMMAND_LINE} {cpus} {machine.append}",
                "-serial", f"file:{results}/kernel.log",
