@@ -156,14 +156,15 @@ static void print_write_path(const struct internals *internals, const cJSON *fil
 	const cJSON *counters = internals->counters->result;
 	char *device = xstrdup("device");
 	const double on_disks = written_to_disks(internals, filesystem, &device);
+	const double written_back =
+		amount_with(counters, filesystem, "stat", "writeback_bytes", "sum");
 	const struct {
 		const char *name;
 		double bytes;
 	} stages[] = {
 		{ "application",
 		  amount_with(internals->written->result, filesystem, NULL, NULL, "sum") },
-		{ "writeback",
-		  amount_with(counters, filesystem, "stat", "writeback_bytes", "sum") },
+		{ "writeback", written_back },
 		{ "journal", amount_with(counters, filesystem, "stat", "journal_bytes", "sum") },
 		{ device, on_disks },
 	};
@@ -187,6 +188,10 @@ static void print_write_path(const struct internals *internals, const cJSON *fil
 	if (most > 0)
 		print_line(STYLE_PLAIN, "%s", "");
 	table_finish(table, NULL);
+	if (written_back > on_disks)
+		print_line(STYLE_WARNING, "%s",
+			   "Writeback is more than the disks got: the kernel counts a whole large "
+			   "folio, and writes only its changed blocks.");
 	free(device);
 }
 

@@ -35,7 +35,7 @@ static const struct label_value stats[EXT4_STAT_COUNT + 1] = {
 	[EXT4_CHECKPOINT_BYTES] = { "checkpoint_bytes", UNIT_BYTES,
 				    "written in place to free journal space" },
 	[EXT4_WRITEBACK_BYTES] = { "writeback_bytes", UNIT_BYTES,
-				   "file data written back from the page cache" },
+				   "page cache written back, in whole pages or large folios" },
 	[EXT4_ALLOC_REQUESTS] = { "alloc_requests", UNIT_COUNT, "requests to the block allocator" },
 	[EXT4_ALLOC_PREALLOCATED] = { "alloc_preallocated", UNIT_COUNT,
 				      "requests served from preallocated space" },

@@ -96,6 +96,25 @@ def test_the_write_path_adds_up(daemon, cleanup, new_fs):
     assert span.row("ext4.stats", stat="checkpoint_bytes")["sum"] >= 4096
 
 
+def test_writeback_beyond_what_the_disk_got_is_explained(daemon, new_fs):
+    mount = new_fs("ext4", size_mib=32, mkfs=["-b", "4096"], options="commit=600")
+    daemon.wait_monitored(mount)
+    span = watch(daemon, mount)
+    with opened(mount / "file") as descriptor:
+        # A buffer that has to be faulted in would get small folios.
+        os.write(descriptor, b"x" * 4 * MIB)
+        os.fsync(descriptor)
+        for _ in range(50):
+            os.pwrite(descriptor, b"y", 3 * MIB)
+            os.fdatasync(descriptor)
+    daemon.settle()
+    folio, rest = divmod(span.row("ext4.stats", stat="writeback_bytes")["sum"] - 4 * MIB, 50)
+    assert (rest, folio.bit_count()) == (0, 1) and folio >= 4096
+    on_disk = daemon.row("block.size", where={**mount.where, "op": "write"})["sum"]
+    shown = daemon.iolens("ext4", mount).stdout
+    assert ("Writeback is more than the disks got" in shown) == (4 * MIB + 50 * folio > on_disk)
+
+
 @pytest.mark.parametrize("mkfs", [[], ["-O", "bigalloc", "-C", "16384"]], ids=["plain", "bigalloc"])
 def test_the_allocator_matches_its_own_figures(daemon, new_fs, mkfs):
     mount = new_fs("ext4", size_mib=64, mkfs=mkfs)
