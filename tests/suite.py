@@ -13,13 +13,10 @@ import time
 from pathlib import Path
 from xml.etree import ElementTree
 
-from guest.boots import BOOTS
-
 PLAIN, SANITIZED = Path("build"), Path("build-asan")
 RESULTS = PLAIN / "results"
 LOG_TAIL_LINES = 400
 SILENCE_SECONDS = 360
-GUEST_FROZE = 124
 
 
 def run_logged(command, folder, **environment):
@@ -69,13 +66,7 @@ def live_tests(build, folder, pytest_options):
 def guest_tests(kernel, boot, folder, pytest_options):
     command = ["tests/guest/run", "--kernel", kernel, "--boot", boot, "--results", folder,
                "--timeout", str(SILENCE_SECONDS), *pytest_options]
-    attempt = functools.partial(run_logged, folder=folder, IOLENS_BIN=str(PLAIN.resolve() / "bin"))
-    code = attempt(command)
-    # Only threaded emulation freezes by itself. A failed test or a crash gets no second try.
-    if (code == GUEST_FROZE and BOOTS[boot].get("accel") == "tcg-threads"
-            and " FAILED" not in (folder / "log").read_text(errors="replace")):
-        print(f"{folder.name}: the guest froze, and is booted again without threads", flush=True)
-        code = attempt([*command, "--accel", "tcg"])
+    code = run_logged(command, folder, IOLENS_BIN=str(PLAIN.resolve() / "bin"))
     return with_exit_code(tally_junit(folder), code)
 
 

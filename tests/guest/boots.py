@@ -4,8 +4,7 @@
 # Each value holds fields of machine.Machine.
 BOOTS = {
     "plain": {},
-    # Its races need CPUs that really run at once.
-    "preempt": {"append": "preempt=full", "possible_cpus": 255, "accel": "tcg-threads"},
+    "preempt": {"append": "preempt=full", "possible_cpus": 255},
     "lockdown": {"append": "lockdown=integrity"},
     "systemd": {"systemd": True},
     "zfs": {"kernel": "6.1", "zfs": True},

@@ -18,7 +18,7 @@ BOOT_MODULES = ["virtio_pci", "9pnet_virtio", "9p", "overlay"]
 COMMAND_LINE = ("console=ttyS0 loglevel=5 panic=-1 oops=panic mitigations=off no_timer_check "
                 "tsc=reliable cryptomgr.notests init_on_alloc=0 audit=0 apparmor=0")
 GUEST_FROZE, GUEST_FAILED = 124, 125
-# With threads, QEMU 7.2 can keep an int3 that the kernel has patched out, and the guest freezes.
+# With threads, QEMU 7.2 can keep an int3 that the kernel has patched out, which kills the guest.
 ACCELERATORS = {"tcg": "tcg,thread=single", "tcg-threads": "tcg,thread=multi", "kvm": "kvm"}
 
 JOB = """\
