@@ -199,6 +199,8 @@ int iolens_switch(__u64 *args)
 		if (can_see_run_queue() && shared.run_queue) {
 			if (likely(cpu->known && cpu->tid == tid))
 				charge(cpu, prev);
+			else if (cpu->known) /* the switch that began this run was not seen */
+				count_loss(COLLECTOR_SCHED, LOSS_NO_ENTRY);
 			WRITE_ONCE(home->delay_mark, delay_mark(tid, prev->sched_info.run_delay));
 		}
 	}

@@ -37,12 +37,16 @@ def check_against_schedstat(daemon, tasks, start):
     for pid in before:
         stop(pid)
     daemon.settle()
+    # Some kernels run no hook for a few switches. Each costs one run and the wait before it.
+    lost = daemon.query("runq.latency", after=mark)["lost"]
+    assert not (IN_GUEST and lost)
+    slack = SECOND / 500 + lost * SECOND / 50
     for group, pid in tasks.items():
         span = {"where": {"cgroup": group.path}, "after": mark}
         measured = Account(daemon.row("cpu.usage", **span)["sum"],
                            daemon.row("runq.latency", **span)["sum"])
         truth = Account(*(end - begin for end, begin in zip(schedstat(pid), before[pid])))
-        assert measured == pytest.approx(truth, rel=0.05, abs=SECOND / 500), group.path
+        assert measured == pytest.approx(truth, rel=0.05, abs=slack), group.path
 
 
 @pytest.mark.parametrize("cpus", [(1, 1), ("hop", "hop", 0)], ids=["one_cpu", "migrating"])
