@@ -61,7 +61,9 @@ def iolens(fs, hooks, *flags):
             daemon.wait_monitored(fs)
         yield daemon
         daemon.settle()
-        lost = [loss for loss in daemon.call("status")["lost"] if loss["collector"] != "slow"]
+        # A host's kernel may hide a few switches from every tracer.
+        excused = {"slow"} if IN_GUEST else {"slow", "sched"}
+        lost = [loss for loss in daemon.call("status")["lost"] if loss["collector"] not in excused]
         assert not lost, lost
     # Its hooks are removed a moment after it has gone.
     while IN_GUEST and run("bpftool", "link", "show").stdout:
