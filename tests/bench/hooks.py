@@ -61,9 +61,10 @@ def iolens(fs, hooks, *flags):
             daemon.wait_monitored(fs)
         yield daemon
         daemon.settle()
-        # A host's kernel may hide a few switches from every tracer.
-        excused = {"slow"} if IN_GUEST else {"slow", "sched"}
-        lost = [loss for loss in daemon.call("status")["lost"] if loss["collector"] not in excused]
+        # A host's kernel may run no hook for a few switches.
+        excused = None if IN_GUEST else ("sched", "no_entry")
+        lost = [loss for loss in daemon.call("status")["lost"]
+                if loss["collector"] != "slow" and (loss["collector"], loss["reason"]) != excused]
         assert not lost, lost
     # Its hooks are removed a moment after it has gone.
     while IN_GUEST and run("bpftool", "link", "show").stdout:
