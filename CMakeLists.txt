@@ -19,7 +19,7 @@ find_package(PkgConfig REQUIRED)
 add_compile_definitions(_GNU_SOURCE IOLENS_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
                     -Wno-unused-parameter)
-# Includes name their path from the top: "daemon/store/store.h".
+# Includes name their path from the top: "daemon/recording/store/store.h".
 include_directories(${PROJECT_SOURCE_DIR})
 if(IOLENS_WERROR)
   add_compile_options(-Werror)

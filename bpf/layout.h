@@ -5,8 +5,8 @@
 
 #include <linux/types.h>
 
-#include "bpf/buckets.h"
-#include "bpf/names.h"
+#include "proto/buckets.h"
+#include "proto/names.h"
 
 /* ---- Rows ---- */
 

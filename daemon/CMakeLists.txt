@@ -1,7 +1,7 @@
 pkg_check_modules(DAEMON_LIBS REQUIRED IMPORTED_TARGET GLOBAL libuv libsystemd mount inih)
 
 # A library, so that unit tests link only the parts that they use.
-file(GLOB sources CONFIGURE_DEPENDS */*.c)
+file(GLOB sources CONFIGURE_DEPENDS */*.c */*/*.c)
 add_library(daemon STATIC ${sources})
 add_dependencies(daemon skeletons)
 target_include_directories(daemon SYSTEM PUBLIC ${CMAKE_BINARY_DIR}/bpf)

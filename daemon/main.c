@@ -8,9 +8,9 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "daemon/collectors/table.h"
-#include "daemon/runtime/clock.h"
-#include "daemon/runtime/log.h"
+#include "daemon/collectors/collectors.h"
+#include "proto/clock.h"
+#include "proto/log.h"
 #include "daemon/runtime/manager.h"
 #include "daemon/runtime/settings.h"
 #include "daemon/runtime/ticker.h"

@@ -7,7 +7,7 @@
 #include "daemon/collectors/probes.h"
 #include "daemon/collectors/self.h"
 #include "daemon/kernel/rows.h"
-#include "daemon/mounts/sysfs.h"
+#include "daemon/kernel/sysfs.h"
 #include "proto/label.h"
 
 #include "block.skel.h"

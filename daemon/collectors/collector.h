@@ -7,8 +7,8 @@
 #include <stdint.h>
 
 #include "daemon/config/config.h"
-#include "daemon/mounts/filesystems.h"
-#include "daemon/store/store.h"
+#include "daemon/recording/filesystems.h"
+#include "daemon/recording/store/store.h"
 
 enum coverage_level {
 	MEASURED,

@@ -7,7 +7,7 @@
 #include "daemon/collectors/collector.h"
 #include "daemon/kernel/btf.h"
 #include "daemon/collectors/probes.h"
-#include "daemon/mounts/sysfs.h"
+#include "daemon/kernel/sysfs.h"
 
 #include "dcache.skel.h"
 

@@ -9,8 +9,8 @@
 #include "daemon/collectors/presence.h"
 #include "daemon/collectors/probes.h"
 #include "daemon/kernel/rows.h"
-#include "daemon/mounts/sysfs.h"
-#include "daemon/runtime/clock.h"
+#include "daemon/kernel/sysfs.h"
+#include "proto/clock.h"
 
 #include "ext4.skel.h"
 

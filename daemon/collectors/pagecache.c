@@ -6,7 +6,7 @@
 #include "bpf/layers.h"
 #include "daemon/collectors/collector.h"
 #include "daemon/collectors/probes.h"
-#include "daemon/collectors/syscall_numbers.h"
+#include "daemon/kernel/syscall_numbers.h"
 #include "daemon/kernel/btf.h"
 #include "daemon/kernel/core.h"
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "daemon/collectors/presence.h"
 
-#include "daemon/runtime/clock.h"
+#include "proto/clock.h"
 
 #define LINGER_NS (5 * NS_PER_SECOND)
 

@@ -3,7 +3,7 @@
 #ifndef IOLENS_PRESENCE_H
 #define IOLENS_PRESENCE_H
 
-#include "daemon/mounts/filesystems.h"
+#include "daemon/recording/filesystems.h"
 
 /* Starts zeroed. */
 struct presence {

@@ -11,7 +11,7 @@
 #include "daemon/collectors/collector.h"
 #include "daemon/kernel/core.h"
 #include "daemon/kernel/files.h"
-#include "daemon/runtime/clock.h"
+#include "proto/clock.h"
 #include "proto/memory.h"
 
 #define MAX_LOSSES 128

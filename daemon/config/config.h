@@ -8,7 +8,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
-#include "bpf/names.h"
+#include "proto/names.h"
 
 struct collector_config {
 	bool enabled;

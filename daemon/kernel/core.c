@@ -11,7 +11,7 @@
 #include "daemon/kernel/hooks.h"
 #include "daemon/kernel/privileges.h"
 #include "daemon/kernel/targets.h"
-#include "daemon/runtime/log.h"
+#include "proto/log.h"
 #include "proto/memory.h"
 
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"

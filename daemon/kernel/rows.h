@@ -4,7 +4,7 @@
 #define IOLENS_ROWS_H
 
 #include "bpf/layout.h"
-#include "daemon/store/store.h"
+#include "daemon/recording/store/store.h"
 
 /* Hands over each row in use, and frees it. One that a program holds waits for the next time. */
 void rows_drain(void (*take)(const struct kernel_row *row, void *context), void *context);

@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 #include "daemon/kernel/files.h"
-#include "daemon/runtime/clock.h"
+#include "proto/clock.h"
 
 /* KRETPROBE_MAXACTIVE_MAX */
 #define LARGEST_POOL 4096

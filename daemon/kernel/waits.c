@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "daemon/kernel/core.h"
-#include "daemon/runtime/log.h"
+#include "proto/log.h"
 #include "proto/memory.h"
 
 #define LINES_PER_PIECE 8192

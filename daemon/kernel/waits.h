@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-#include "bpf/names.h"
+#include "proto/names.h"
 
 /* Starts a search, unless the loaded modules are the same as at the last one. */
 void waits_refresh(void);

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <systemd/sd-daemon.h>
 
-#include "daemon/runtime/clock.h"
+#include "proto/clock.h"
 
 static uv_timer_t watchdog;
 

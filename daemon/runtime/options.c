@@ -7,7 +7,7 @@
 #include <strings.h>
 
 #include "daemon/config/values.h"
-#include "daemon/runtime/log.h"
+#include "proto/log.h"
 #include "proto/errors.h"
 #include "proto/memory.h"
 

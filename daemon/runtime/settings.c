@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "daemon/runtime/log.h"
+#include "proto/log.h"
 #include "proto/memory.h"
 
 static struct options kept_options;

@@ -6,8 +6,8 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
-#include "daemon/runtime/clock.h"
-#include "daemon/runtime/log.h"
+#include "proto/clock.h"
+#include "proto/log.h"
 
 #define LATE_NS (NS_PER_SECOND / 2)
 

@@ -10,7 +10,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "daemon/runtime/log.h"
+#include "proto/log.h"
 #include "daemon/server/methods.h"
 #include "proto/memory.h"
 

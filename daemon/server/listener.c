@@ -17,7 +17,7 @@
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
-#include "daemon/runtime/log.h"
+#include "proto/log.h"
 #include "proto/memory.h"
 
 #define SOCKET_GROUP "iolens"

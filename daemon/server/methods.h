@@ -3,7 +3,7 @@
 #ifndef IOLENS_METHODS_H
 #define IOLENS_METHODS_H
 
-#include "daemon/server/method.h"
+#include "daemon/answers/method.h"
 
 #define ALL_TOPICS (~0U)
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "daemon/server/method.h"
+#include "daemon/answers/method.h"
 #include "proto/json.h"
 #include "proto/label.h"
 #include "proto/memory.h"

@@ -7,7 +7,7 @@
 #include <sys/random.h>
 #include <sys/socket.h>
 
-#include "daemon/runtime/log.h"
+#include "proto/log.h"
 #include "daemon/server/connections.h"
 #include "daemon/server/methods.h"
 

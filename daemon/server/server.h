@@ -6,7 +6,7 @@
 #include <uv.h>
 
 #include "daemon/config/config.h"
-#include "daemon/store/store.h"
+#include "daemon/recording/store/store.h"
 
 /* The socket stays the caller's. The config must last until the next reload, or the stop. */
 int server_start(uv_loop_t *loop, int listener, struct store *store, const struct config *config);

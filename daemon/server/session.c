@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "daemon/mounts/watch.h"
+#include "daemon/host/mount_watch.h"
 #include "daemon/server/methods.h"
 #include "daemon/server/rpc.h"
 #include "proto/memory.h"

@@ -3,7 +3,7 @@
 #ifndef IOLENS_SUBSCRIPTIONS_H
 #define IOLENS_SUBSCRIPTIONS_H
 
-#include "daemon/server/method.h"
+#include "daemon/answers/method.h"
 
 #define MAX_SUBSCRIPTIONS 64
 

@@ -9,7 +9,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "daemon/store/history.h"
+#include "daemon/recording/store/history.h"
 #include "tests/unit/catalogue.h"
 
 #define SERIES_PER_MOUNT 4

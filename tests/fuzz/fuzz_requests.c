@@ -5,9 +5,9 @@
  */
 #include <sys/socket.h>
 
-#include "bpf/buckets.h"
-#include "daemon/collectors/table.h"
-#include "daemon/events/events.h"
+#include "proto/buckets.h"
+#include "daemon/collectors/collectors.h"
+#include "daemon/recording/events.h"
 #include "daemon/server/session.h"
 #include "proto/label.h"
 #include "tests/fuzz/fuzz.h"

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Two readings of XFS's counters, with a form feed between them, and their difference. */
-#include "daemon/collectors/xfs_stats.h"
+#include "daemon/collectors/xfs/stats.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

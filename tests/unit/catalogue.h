@@ -10,9 +10,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "bpf/buckets.h"
-#include "daemon/collectors/table.h"
-#include "daemon/query/query.h"
+#include "proto/buckets.h"
+#include "daemon/collectors/collectors.h"
+#include "daemon/answers/query/query.h"
 #include "proto/json.h"
 #include "proto/label.h"
 #include "proto/memory.h"

@@ -5,8 +5,8 @@
 
 #include <stdio.h>
 
-#include "daemon/events/stuck_list.h"
-#include "daemon/server/method.h"
+#include "daemon/recording/stuck_list.h"
+#include "daemon/answers/method.h"
 #include "tests/unit/answers.h"
 
 #define US NS_PER_US

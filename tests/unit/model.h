@@ -6,8 +6,8 @@
 #include <stdio.h>
 #include <sys/param.h>
 
-#include "daemon/store/buffer.h"
-#include "daemon/store/histogram.h"
+#include "proto/buffer.h"
+#include "daemon/recording/store/histogram.h"
 #include "tests/unit/answers.h"
 
 #define FILESYSTEMS 3

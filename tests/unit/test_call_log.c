@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* What the log of single calls keeps, held to a list of everything that it was given. */
-#include "daemon/events/stuck_list.h"
+#include "daemon/recording/stuck_list.h"
 #include "tests/unit/answers.h"
 
 #define FILESYSTEMS 3

@@ -7,7 +7,7 @@
 #include <cmocka.h>
 #include <string.h>
 
-#include "daemon/collectors/xfs_stats.h"
+#include "daemon/collectors/xfs/stats.h"
 
 #define ALL_BUT_BYTES                                                                              \
 	"extent_alloc 3 33 4 44\n"                                                                 \

@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: MIT
+#include "daemon/answers/query/labels.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "daemon/recording/filesystems.h"
+#include "daemon/answers/query/derived.h"
+#include "daemon/recording/store/series.h"
+#include "proto/label.h"
+
+const char *label_name(const struct metric *metric, enum label_id label)
+{
+	static const char *const names[LABEL_COUNT] = {
+		[LABEL_MOUNT] = "mount",   [LABEL_FSTYPE] = "fstype",
+		[LABEL_DEVICE] = "device", [LABEL_DEVNUM] = "devnum",
+		[LABEL_FSID] = "fsid",     [LABEL_CGROUP] = "cgroup",
+		[LABEL_APP] = "app",       [LABEL_UNIT] = "unit",
+		[LABEL_POD] = "pod",       [LABEL_CONTAINER] = "container",
+	};
+
+	if (label < LABEL_OWN)
+		return metric->by_filesystem ? names[label] : NULL;
+	if (label < LABEL_CGROUP)
+		return metric->labels[label - LABEL_OWN].name;
+	if (label == LABEL_APP)
+		return metric->who == WHO_CGROUP_AND_APP ? names[label] : NULL;
+	return metric->who != WHO_NONE ? names[label] : NULL;
+}
+
+struct label_names metric_label_names(const struct metric *metric, bool derived)
+{
+	struct label_names list = { 0 };
+	size_t count = 0;
+
+	for (enum label_id label = 0; label < (derived ? LABEL_COUNT : LABEL_UNIT); label++)
+		if (label_name(metric, label))
+			list.names[count++] = label_name(metric, label);
+	return list;
+}
+
+enum label_id label_by_name(const struct metric *metric, const char *name)
+{
+	enum label_id label = 0;
+
+	while (label < LABEL_COUNT &&
+	       (!label_name(metric, label) || strcmp(label_name(metric, label), name) != 0))
+		label++;
+	return label;
+}
+
+static const char *filesystem_label(uint32_t fsid, enum label_id label, struct label_buffer *buffer)
+{
+	const struct filesystem *fs = filesystem_by_fsid(fsid);
+
+	if (!fs)
+		return fsid == FSID_EXPIRED ? NAME_EXPIRED : LABEL_OTHER;
+	switch (label) {
+	case LABEL_MOUNT:
+		return fs->mount;
+	case LABEL_FSTYPE:
+		return fs->fstype;
+	case LABEL_DEVICE:
+		return fs->device;
+	case LABEL_DEVNUM:
+		return fs->devnum;
+	default:
+		snprintf(buffer->text, sizeof(buffer->text), "%u", fsid);
+		return buffer->text;
+	}
+}
+
+static const char *or_empty(const char *text)
+{
+	return text ? text : "";
+}
+
+const char *label_value_of(const struct series_key *key, enum label_id label,
+			   struct label_buffer *buffer)
+{
+	const char *cgroup = or_empty(key->cgroup);
+
+	if (label < LABEL_OWN)
+		return filesystem_label(key->fsid, label, buffer);
+	if (label < LABEL_CGROUP)
+		return or_empty(key->labels[label - LABEL_OWN]);
+	if (label == LABEL_APP)
+		return or_empty(key->app);
+	if (label == LABEL_CGROUP || strcmp(cgroup, LABEL_OTHER) == 0 ||
+	    strcmp(cgroup, NAME_EXPIRED) == 0)
+		return cgroup;
+	if (label == LABEL_UNIT)
+		return cgroup_unit(cgroup, buffer);
+	return label == LABEL_POD ? cgroup_pod(cgroup, buffer) : cgroup_container(cgroup, buffer);
+}
+
+bool metric_is_by_disk(const struct metric *metric)
+{
+	return metric->labels[0].name && strcmp(metric->labels[0].name, "disk") == 0;
+}
+
+const char *metric_kind_name(enum metric_kind kind)
+{
+	static const char *const names[] = {
+		[METRIC_HISTOGRAM] = "histogram",
+		[METRIC_COUNTER] = "counter",
+		[METRIC_GAUGE] = "gauge",
+		[METRIC_RATIO] = "ratio",
+	};
+
+	return names[kind];
+}
+
+const char *metric_unit_name(enum metric_unit unit)
+{
+	static const char *const names[] = {
+		[UNIT_COUNT] = "count",
+		[UNIT_NS] = "ns",
+		[UNIT_BYTES] = "bytes",
+		[UNIT_RATIO] = "ratio",
+	};
+
+	return names[unit];
+}

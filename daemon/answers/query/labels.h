@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: MIT */
+/* The labels of a metric, and their values for one series. */
+#ifndef IOLENS_QUERY_LABELS_H
+#define IOLENS_QUERY_LABELS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "daemon/recording/store/store.h"
+
+enum label_id {
+	LABEL_MOUNT,
+	LABEL_FSTYPE,
+	LABEL_DEVICE,
+	LABEL_DEVNUM,
+	LABEL_FSID,
+	LABEL_OWN, /* LABEL_OWN + i is the metric's labels[i] */
+	LABEL_CGROUP = LABEL_OWN + METRIC_OWN_LABELS,
+	LABEL_APP,
+	LABEL_UNIT,
+	LABEL_POD,
+	LABEL_CONTAINER,
+	LABEL_COUNT,
+};
+
+/* Ends with NULL. */
+struct label_names {
+	const char *names[LABEL_COUNT + 1];
+};
+
+/* Room for a value that has to be worked out. */
+struct label_buffer {
+	char text[1024];
+};
+
+/* With `derived`, unit, pod and container are listed too. */
+struct label_names metric_label_names(const struct metric *metric, bool derived);
+/* NULL when the metric does not have this label. */
+const char *label_name(const struct metric *metric, enum label_id label);
+/* LABEL_COUNT when the metric has no label of this name. */
+enum label_id label_by_name(const struct metric *metric, const char *name);
+/* Never NULL. Points into the key, the buffer or the table of filesystems. */
+const char *label_value_of(const struct series_key *key, enum label_id label,
+			   struct label_buffer *buffer);
+
+/* Whether its first label is a disk, so that a mount filter can pick the disks beneath. */
+bool metric_is_by_disk(const struct metric *metric);
+const char *metric_kind_name(enum metric_kind kind);
+/* NULL for UNIT_NONE. */
+const char *metric_unit_name(enum metric_unit unit);
+
+#endif

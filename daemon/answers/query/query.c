@@ -1,0 +1,374 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Takes a query through its phases. History is read twice when points are asked for: once to
+ * find the rows that `limit` keeps, and again for the points of only those.
+ */
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "daemon/answers/query/execution.h"
+#include "daemon/answers/query/text.h"
+#include "proto/memory.h"
+
+#define PIECE_EFFORT ((int64_t)NS_PER_MS)
+#define FIGURES_EFFORT 300
+#define EFFORT_PER_BYTE_WRITTEN 3
+/* No point is written in fewer bytes, so a hopeless query can be refused early. */
+#define SHORTEST_POINT 32
+#define MAX_MEMORY_BYTES (64ULL << 20)
+#define MAX_PLAIN_POINTS_BYTES (16ULL << 20)
+
+/* Lets the store free what only this query could still read. */
+static void stop_reading(struct query *query)
+{
+	struct execution *exec = &query->exec;
+
+	if (exec->holding)
+		store_unhold(query->store, &exec->hold);
+	exec->holding = false;
+	while (exec->term_count)
+		free(exec->terms[--exec->term_count].verdicts);
+}
+
+static void end_execution(struct query *query)
+{
+	struct execution *exec = &query->exec;
+
+	stop_reading(query);
+	rows_release(exec);
+	plan_release(&exec->plan);
+	buffer_release(&exec->unmeasured);
+	buffer_release(&exec->json);
+	rpc_error_clear(&exec->error);
+	*exec = (struct execution){ 0 };
+}
+
+void query_free(struct query *query)
+{
+	if (!query)
+		return;
+	end_execution(query);
+	filter_free(query->filter);
+	free(query->where_json);
+	free(query);
+}
+
+static bool cursor_is_from_another_run(const struct query *query)
+{
+	return query->has_cursor && query->cursor_run != query->store->start_ns;
+}
+
+/* Where `after` points: at this run's start, if the cursor is from another. */
+static int64_t cursor_second(const struct query *query)
+{
+	if (!query->has_cursor)
+		return NO_CURSOR;
+	return cursor_is_from_another_run(query) ? 0 : query->cursor;
+}
+
+static int check_question(struct query *query, struct rpc_error *error)
+{
+	if (cursor_second(query) > query->store->now)
+		return rpc_fail(
+			error, RPC_INVALID_PARAMS,
+			"`after` is ahead of the last tick; pass the `cursor` of an earlier "
+			"answer unchanged");
+	if (filter_resolve(query->filter, error))
+		return -1;
+	return query_check_distinct(query, &query->exec.unit, error);
+}
+
+static int begin_execution(struct query *query, struct moment now, int64_t until,
+			   struct rpc_error *error)
+{
+	struct execution *exec = &query->exec;
+	struct plan_request request = {
+		.span = query->span,
+		.after = query->span.given ? NO_CURSOR : cursor_second(query),
+		.until = until,
+		.step = query->step,
+		.wants_who = query_wants_who(query),
+	};
+
+	if (check_question(query, error))
+		return -1;
+	request.wants_detail = scan_wants_detail(query);
+	if (plan_make(&exec->plan, query->store, &request, error))
+		return -1;
+	exec->now = now;
+	exec->restarted = cursor_is_from_another_run(query);
+	exec->max_reply_bytes = MAX_PLAIN_POINTS_BYTES;
+	store_hold(query->store, &exec->hold);
+	exec->holding = true;
+	scan_prepare(query);
+	exec->phase = PHASE_SCAN;
+	return 0;
+}
+
+static int want_json(struct query *query, uint64_t max_reply_bytes)
+{
+	query->exec.as_json = true;
+	query->exec.max_reply_bytes = max_reply_bytes;
+	return 0;
+}
+
+int query_start_plain(struct query *query, struct store *store, struct moment now,
+		      struct rpc_error *error)
+{
+	end_execution(query);
+	query->store = store;
+	return begin_execution(query, now, store->now, error);
+}
+
+int query_start(struct query *query, struct store *store, struct moment now,
+		uint64_t max_reply_bytes, struct rpc_error *error)
+{
+	return query_start_plain(query, store, now, error) ? -1 : want_json(query, max_reply_bytes);
+}
+
+static void move_cursor(struct query *query, int64_t second)
+{
+	query->has_cursor = true;
+	query->cursor_run = query->store->start_ns;
+	query->cursor = second;
+}
+
+int query_follow(struct query *query, struct store *store, struct moment now,
+		 struct rpc_error *error)
+{
+	struct buffer unmeasured = { 0 };
+
+	if (!query->span.trailing && !query->span.total)
+		return rpc_fail(error, RPC_INVALID_PARAMS,
+				"a subscription follows the present; leave out `start` and `end`");
+	query->store = store;
+	if (!query->has_cursor)
+		move_cursor(query, store->now);
+
+	bool failed = check_question(query, error) ||
+		      coverage_check(query->metric, query->filter, (struct evidence){ 0 },
+				     &unmeasured, error);
+
+	buffer_release(&unmeasured);
+	return failed ? -1 : 0;
+}
+
+bool query_is_behind(const struct query *query)
+{
+	return cursor_second(query) < query->store->now;
+}
+
+int query_start_next(struct query *query, struct moment now, uint64_t max_reply_bytes,
+		     struct rpc_error *error)
+{
+	/* The running totals exist only as they are now. */
+	int64_t until = query->span.total ? query->store->now
+					  : plan_next_end(query->store, cursor_second(query));
+
+	end_execution(query);
+
+	int result = begin_execution(query, now, until, error);
+
+	move_cursor(query, until);
+	return result ? -1 : want_json(query, max_reply_bytes);
+}
+
+static bool check_limits(struct execution *exec, uint64_t reply_bytes)
+{
+	if (exec->error.code)
+		return false;
+	if (exec->memory_bytes > MAX_MEMORY_BYTES)
+		rpc_fail(&exec->error, RPC_LIMIT,
+			 "the query has too many rows to work out in %s; group by fewer labels, or "
+			 "narrow it with `where` or a shorter span",
+			 format_size(MAX_MEMORY_BYTES).text);
+	else if (reply_bytes > exec->max_reply_bytes)
+		rpc_fail(&exec->error, RPC_LIMIT,
+			 "the reply would be larger than %s; ask for fewer rows with `limit`, or "
+			 "for a larger `step`",
+			 format_size((double)exec->max_reply_bytes).text);
+	return !exec->error.code;
+}
+
+static bool read_rows(struct query *query)
+{
+	struct execution *exec = &query->exec;
+	const struct plan *plan = &exec->plan;
+	struct answer *answer = &exec->answer;
+	bool finished = scan_steps(query, plan_step_count(plan), false);
+
+	if (!check_limits(exec, 0) || !finished ||
+	    coverage_check(query->metric, query->filter, exec->evidence, &exec->unmeasured,
+			   &exec->error))
+		return false;
+	exec->place = (struct scan_place){ 0 };
+	exec->extent = scan_extent(exec, 0, plan_step_count(plan));
+	answer->start_ns = plan->start_ns;
+	answer->end_ns = plan->end_ns;
+	answer->step = plan->step;
+	answer->covered = exec->extent.covered;
+	answer->truncated = query->limit && query->limit < ROW_COUNT(&exec->rows);
+	answer->row_count = answer->truncated ? query->limit : ROW_COUNT(&exec->rows);
+	answer->points = BUFFER_ITEMS(&plan->points, struct answer_point);
+	answer->point_count = BUFFER_COUNT(&plan->points, struct answer_point);
+	return check_limits(exec, answer->row_count * answer->point_count * SHORTEST_POINT);
+}
+
+static bool close_point(struct query *query, const struct answer_point *point, struct extent extent)
+{
+	struct execution *exec = &query->exec;
+
+	for (; exec->next_row < exec->answer.row_count; exec->next_row++) {
+		struct row *row = ROW_AT(&exec->picked, exec->next_row);
+		struct buffer *done = &row->points->done;
+		size_t before = done->length;
+
+		if (exec->effort < 0 || !check_limits(exec, exec->points_bytes))
+			return false;
+
+		struct figures figures = tally_figures(&row->points->tally, query->metric, extent,
+						       query->over_bucket);
+
+		if (exec->as_json)
+			render_point(query, row, point, &figures);
+		else
+			*BUFFER_PUSH(done, struct figures) = figures;
+		tally_clear(&row->points->tally);
+		exec->points_bytes += done->length - before;
+		exec->effort -=
+			FIGURES_EFFORT + EFFORT_PER_BYTE_WRITTEN * (int64_t)(done->length - before);
+	}
+	exec->next_row = 0;
+	return true;
+}
+
+static bool read_points(struct query *query)
+{
+	struct execution *exec = &query->exec;
+	const struct plan *plan = &exec->plan;
+
+	for (; exec->next_point < exec->answer.point_count; exec->next_point++) {
+		struct answer_point *point =
+			&BUFFER_ITEMS(&plan->points, struct answer_point)[exec->next_point];
+		size_t end = exec->point_first_step;
+
+		while (end < plan_step_count(plan) &&
+		       plan_step(plan, end)->point == exec->next_point)
+			end++;
+
+		struct extent extent = scan_extent(exec, exec->point_first_step, end);
+
+		point->covered = extent.covered;
+		if (!scan_steps(query, end, true) || !close_point(query, point, extent))
+			return false;
+		exec->point_first_step = end;
+	}
+	return true;
+}
+
+static bool render(struct query *query)
+{
+	struct execution *exec = &query->exec;
+
+	stop_reading(query);
+	if (!exec->as_json)
+		return true;
+	if (!exec->json.length)
+		render_head(query);
+	for (; exec->next_row < exec->answer.row_count; exec->next_row++) {
+		size_t before = exec->json.length;
+
+		if (exec->effort < 0 || !check_limits(exec, before))
+			return false;
+		render_row(query, ROW_AT(&exec->picked, exec->next_row));
+		exec->effort -= FIGURES_EFFORT +
+				EFFORT_PER_BYTE_WRITTEN * (int64_t)(exec->json.length - before);
+	}
+	text_raw(&exec->json, "]}");
+	return check_limits(exec, exec->json.length);
+}
+
+bool query_work(struct query *query)
+{
+	static bool (*const phases[])(struct query *) = {
+		[PHASE_SCAN] = read_rows,     [PHASE_ORDER] = rows_order, [PHASE_PICK] = rows_pick,
+		[PHASE_POINTS] = read_points, [PHASE_RENDER] = render,
+	};
+	struct execution *exec = &query->exec;
+
+	if (exec->phase == PHASE_IDLE)
+		return false;
+	exec->effort = PIECE_EFFORT;
+	while (exec->phase != PHASE_DONE && phases[exec->phase](query))
+		exec->phase++;
+	if (exec->error.code) {
+		stop_reading(query);
+		exec->phase = PHASE_DONE;
+	}
+	return exec->phase != PHASE_DONE;
+}
+
+const struct answer *query_answer(struct query *query, struct rpc_error *error)
+{
+	struct execution *exec = &query->exec;
+
+	if (exec->phase == PHASE_DONE && !exec->error.code)
+		return &exec->answer;
+	if (!exec->error.code) {
+		rpc_fail(error, RPC_INTERNAL, "the query has not been run to its end");
+		return NULL;
+	}
+	rpc_error_clear(error);
+	*error = exec->error;
+	exec->error = (struct rpc_error){ 0 };
+	end_execution(query);
+	return NULL;
+}
+
+char *query_take_json(struct query *query, size_t *length, struct rpc_error *error)
+{
+	struct buffer *json = &query->exec.json;
+
+	if (!query_answer(query, error))
+		return NULL;
+	*(char *)buffer_room(json, 1) = '\0';
+
+	char *text = json->data;
+
+	if (length)
+		*length = json->length;
+	*json = (struct buffer){ 0 };
+	/* A subscription's query lives on, and should hold nothing between ticks. */
+	end_execution(query);
+	return text;
+}
+
+const struct answer *query_run(struct query *query, struct store *store, struct moment now,
+			       struct rpc_error *error)
+{
+	if (query_start_plain(query, store, now, error))
+		return NULL;
+	while (query_work(query))
+		continue;
+	return query_answer(query, error);
+}
+
+const char *query_row_label(const struct query *query, size_t row, size_t by)
+{
+	const char *value = ROW_AT(&query->exec.picked, row)->labels;
+
+	while (by--)
+		value += strlen(value) + 1;
+	return value;
+}
+
+struct figures query_row(const struct query *query, size_t row)
+{
+	return tally_figures(&ROW_AT(&query->exec.picked, row)->tally, query->metric,
+			     query->exec.extent, query->over_bucket);
+}
+
+struct figures query_point(const struct query *query, size_t row, size_t point)
+{
+	return BUFFER_ITEMS(&ROW_AT(&query->exec.picked, row)->points->done, struct figures)[point];
+}

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: MIT */
+/* A query's rows, kept for later, each beside the same row of an earlier span. */
+#ifndef IOLENS_WHY_BREAKDOWN_H
+#define IOLENS_WHY_BREAKDOWN_H
+
+#include "daemon/answers/query/batch.h"
+
+#define BREAKDOWN_LABELS 3
+#define BREAKDOWN_MAX_ROWS 256
+
+struct breakdown_row {
+	char *labels[BREAKDOWN_LABELS]; /* in the order of `by`; "" beyond it */
+	struct figures now, before;
+};
+
+/* Starts zeroed. */
+struct breakdown {
+	struct breakdown_row *rows; /* the largest sum first */
+	size_t count;
+	bool measured;
+	double covered;
+	uint64_t lost, unattributed;
+};
+
+/* by ends with NULL. The batch takes over the query, and the breakdown must outlast it. */
+void breakdown_ask(struct batch *batch, struct breakdown *breakdown, struct query *query,
+		   const char *const *by);
+
+/* Makes the same query for any span. */
+typedef struct query *query_maker(const struct metric *metric, struct span span,
+				  const void *subject);
+
+struct comparison {
+	const char *metric;
+	const char *const *by; /* a constant */
+	query_maker *make;
+	const void *subject;
+	struct span now, before;
+};
+
+/* Fills in both sides. Rows that exist only in the earlier span are left out. */
+void breakdown_compare(struct batch *batch, struct breakdown *breakdown,
+		       const struct comparison *comparison);
+
+/* second may be NULL. */
+const struct breakdown_row *breakdown_find(const struct breakdown *breakdown, const char *first,
+					   const char *second);
+/* Unknown figures for a breakdown without rows. */
+struct breakdown_row breakdown_first(const struct breakdown *breakdown);
+uint64_t breakdown_sum(const struct breakdown *breakdown);
+void breakdown_clear(struct breakdown *breakdown);
+
+#endif

@@ -1,0 +1,168 @@
+/* SPDX-License-Identifier: MIT */
+/* One sentence for each finding, or that there is none; then what the answer leaves out. */
+#include <string.h>
+
+#include "daemon/answers/why/wording.h"
+
+#define COVERED_ENOUGH 0.95
+
+static void say_subject(struct prose *prose, const struct finding *finding)
+{
+	if (!finding->fsid)
+		say(prose, "Something, perhaps not a filesystem,");
+	else if (finding->op == OP_COUNT)
+		say(prose, "%s", mount_text(finding->fsid));
+	else
+		say(prose, "%s on %s", fs_op_names[finding->op], mount_text(finding->fsid));
+}
+
+/* Older history has long steps, and a trouble is taken to fill those that it touches. */
+static const char *hedge(const struct finding *finding)
+{
+	if (finding_may_be_older(finding))
+		return "at least ";
+	return finding->episode.resolution_ns > 2 * (int64_t)NS_PER_SECOND ? "up to " : "";
+}
+
+static void say_headline(struct prose *prose, const struct finding *finding)
+{
+	const struct episode *episode = &finding->episode;
+	const struct report *report = finding->report;
+	bool is_now =
+		(int64_t)report->now.mono_ns - report->window.end_ns < 3 * (int64_t)NS_PER_SECOND;
+	bool stuck = episode->symptom == SYMPTOM_STUCK;
+	int64_t end_ns = episode->ongoing ? report->window.end_ns : episode->until_ns;
+
+	say_subject(prose, finding);
+	say(prose, " %s %s for %s%s", episode->ongoing && is_now ? "has been" : "was",
+	    stuck ? "stuck" : "slow", hedge(finding), length_text(end_ns - episode->since_ns).text);
+	if (!episode->ongoing)
+		say(prose, ", until %s ago",
+		    length_text((int64_t)report->now.mono_ns - episode->until_ns).text);
+	else if (!is_now)
+		say(prose, ", and still was at the window's end");
+	say(prose, ": %s of the time%s was spent %s", percent_text(finding->cause_share).text,
+	    finding->cause_is_of_sample ? " in its slow calls" : "", cause_phrase(finding->cause));
+	if (finding->cause == CAUSE_RUNQ && finding->quota.reached)
+		say(prose, ", held back by the CPU quota of %s", finding->quota.cgroup);
+	end_sentence(prose);
+}
+
+static void say_all_is_well(struct prose *prose, const struct report *report)
+{
+	const struct breakdown *operations = &report->operations;
+	const struct breakdown_row *highest = NULL;
+
+	for (size_t i = 0; i < operations->count; i++) {
+		const struct breakdown_row *row = &operations->rows[i];
+
+		if (row->now.count && (!highest || row->now.p99 > highest->now.p99))
+			highest = row;
+	}
+	if (!highest) {
+		say(prose, "Nothing is wrong: no call was made in %s, and none was stuck",
+		    length_text((int64_t)(operations->covered * 1e9)).text);
+		end_sentence(prose);
+		return;
+	}
+	say(prose, "Nothing is wrong: ");
+	say_count(prose, report->calls.count, "call");
+	say(prose, " in %s, and the highest p99 is %s, for %s on %s",
+	    length_text((int64_t)(operations->covered * 1e9)).text,
+	    format_duration((double)highest->now.p99).text, highest->labels[1],
+	    mount_text(fsid_of_label(highest->labels[0])));
+	end_sentence(prose);
+	if (!report->slow.count)
+		return;
+	say(prose, "`iolens slow` has ");
+	say_count(prose, report->slow.count, "call");
+	say(prose, " over the threshold, the longest %s: %s",
+	    format_duration((double)report->slow.longest->duration_ns).text,
+	    2 * report->slow.bulk_ns >= report->slow.time_ns
+		    ? "large transfers, which are busy and not slow"
+		    : "too small a part of the time to matter");
+	end_sentence(prose);
+}
+
+static void say_unplaced(struct prose *prose, const struct stuck_group *unplaced)
+{
+	if (!unplaced->count)
+		return;
+	say(prose, "However, `iolens stuck` has ");
+	say_count(prose, unplaced->count, "task");
+	say(prose, " asleep for up to %s on something unknown, which may be this filesystem",
+	    format_duration((double)unplaced->longest[0]->duration_ns).text);
+	end_sentence(prose);
+}
+
+static void say_incomplete(struct prose *prose, const struct report *report)
+{
+	int64_t length_ns = report->window.end_ns - report->window.start_ns;
+	double covered_ns = report->operations.covered * 1e9;
+
+	if (covered_ns > 0 && covered_ns < COVERED_ENOUGH * (double)length_ns) {
+		say(prose, "Only %s of this window was measured",
+		    length_text((int64_t)covered_ns).text);
+		end_sentence(prose);
+	}
+	if (report->operations.lost) {
+		say(prose, "The figures lack ");
+		say_count(prose, report->operations.lost, "call");
+		say(prose, " that the kernel skipped, on any filesystem");
+		end_sentence(prose);
+	}
+	if (report->truncated) {
+		say(prose, "Only the most suspicious operations were looked into; name a "
+			   "filesystem to see all of its own");
+		end_sentence(prose);
+	}
+}
+
+static bool are_alike(const struct gap *a, const struct gap *b)
+{
+	return a->partial == b->partial && !strcmp(a->reason, b->reason);
+}
+
+/* Those with the same reason share a sentence. */
+static void say_gaps(struct prose *prose, const struct gap *gaps, size_t count)
+{
+	for (size_t first = 0; first < count; first++) {
+		size_t earlier = 0, alike = 0, said = 0;
+
+		for (size_t i = 0; i < count; i++)
+			*(i < first ? &earlier : &alike) += are_alike(&gaps[i], &gaps[first]);
+		if (earlier)
+			continue;
+		say(prose, gaps[first].partial ? "Only partly measured: " : "Not measured: ");
+		for (size_t i = first; i < count; i++) {
+			if (are_alike(&gaps[i], &gaps[first])) {
+				say_separator(prose, said++, alike);
+				say(prose, "%s", gaps[i].what);
+			}
+		}
+		say(prose, ", because %s", gaps[first].reason);
+		end_sentence(prose);
+	}
+}
+
+cJSON *summary_sentences(const struct report *report)
+{
+	struct prose prose = { .sentences = cJSON_CreateArray() };
+
+	for (size_t i = 0; i < report->finding_count; i++)
+		say_headline(&prose, report->findings[i]);
+	if (!report->operations.measured) {
+		say(&prose, "Nothing can be said of this window, because %s",
+		    report->window.end_ns <= report->history_start_ns
+			    ? "it is from before the daemon started"
+			    : "no part of it was measured, or is still in the history");
+		end_sentence(&prose);
+		return prose.sentences;
+	}
+	if (!report->finding_count)
+		say_all_is_well(&prose, report);
+	say_unplaced(&prose, &report->unplaced);
+	say_incomplete(&prose, report);
+	say_gaps(&prose, report->gaps, report->gap_count);
+	return prose.sentences;
+}

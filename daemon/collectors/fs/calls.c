@@ -1,0 +1,221 @@
+// SPDX-License-Identifier: MIT
+#include "daemon/collectors/fs/calls.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "daemon/collectors/self.h"
+#include "daemon/host/who.h"
+#include "daemon/kernel/core.h"
+#include "daemon/kernel/hooks.h"
+#include "daemon/kernel/path.h"
+#include "daemon/kernel/ring.h"
+#include "daemon/host/mount_watch.h"
+#include "proto/clock.h"
+#include "proto/memory.h"
+
+#define MAX_STUCK 4096
+#define REPORTS_PER_READ 32
+/* On a host with very many tasks, looking takes at most one part in this many of the time. */
+#define LOOKING_SHARE 50
+
+struct stuck_list {
+	struct stuck_call *calls; /* by tid */
+	uint64_t *episodes;
+	size_t count;
+	bool truncated;
+};
+
+static struct ring *slow_ring;
+static struct hook iterator;
+static bool attributed;
+static struct stuck_list stuck;
+static uint64_t next_look_ns;
+
+const char *errno_label(unsigned int number)
+{
+	static const char *const restarts[] = { "ERESTARTSYS", "ERESTARTNOINTR", "ERESTARTNOHAND" };
+	static char text[16];
+	const char *name = strerrorname_np((int)number);
+
+	if (number - 512 < ARRAY_SIZE(restarts))
+		return restarts[number - 512];
+	snprintf(text, sizeof(text), "E%u", number);
+	return name ? name : text;
+}
+
+/* The kernel's path starts at the filesystem's root; a mount may show only a part of that. */
+static char *path_through(const char *point, const char *root, const char *path)
+{
+	size_t hidden = strcmp(root, "/") == 0 ? 0 : strlen(root);
+
+	if (strncmp(path, root, hidden) != 0 || (path[hidden] && path[hidden] != '/'))
+		return NULL;
+	const char *rest = strcmp(path + hidden, "/") == 0 ? "" : path + hidden;
+
+	return xasprintf("%s%s", strcmp(point, "/") == 0 && *rest ? "" : point, rest);
+}
+
+static void locate(struct call_identity *call, const struct filesystem *fs,
+		   const struct kernel_path *walked)
+{
+	if (!walked->complete && !walked->length)
+		return;
+	char *inner = kernel_path_label(walked);
+	char *path = NULL;
+
+	if (fs && walked->complete) {
+		path = path_through(fs->mount, fs->mount_root, inner);
+		for (size_t i = 0; !path && i < fs->point_count; i++)
+			if (!fs->points[i].gone_ns)
+				path = path_through(fs->points[i].path, fs->points[i].root, inner);
+	}
+	call->path_cut = !path;
+	call->path = path ? path : xasprintf("…%s", inner);
+	free(inner);
+}
+
+/* Release with forget(). */
+static struct call_identity identify(const struct call_report *report)
+{
+	const struct filesystem *fs = report->fs ? mount_watch_resolve(report->fs) : NULL;
+	struct who_labels who;
+
+	who_label(&who, attributed ? &report->who : &(struct who){ 0 });
+	struct call_identity call = {
+		.fsid = fs ? fs->fsid : 0,
+		.op = report->op,
+		.inode = report->inode,
+		.pid = report->pid,
+		.tid = report->tid,
+		.uid = report->uid,
+		.cgroup = xstrdup(who.cgroup),
+		.app = xstrdup(who.app),
+	};
+
+	locate(&call, fs, &report->path);
+	return call;
+}
+
+static void forget(struct call_identity *call)
+{
+	free((char *)call->path);
+	free((char *)call->cgroup);
+	free((char *)call->app);
+}
+
+static void take_slow_call(const void *message, size_t size)
+{
+	const struct slow_report *report = message;
+	struct slow_call slow = {
+		.call = identify(&report->call),
+		.io = report->io,
+		.end_ns = report->end_ns,
+		.bytes = report->result > 0 ? (uint64_t)report->result : 0,
+		.error = report->result < 0 ? errno_label((unsigned int)-report->result) : NULL,
+	};
+
+	for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
+		slow.cause_ns[cause] = report->cause_ns[cause];
+		slow.duration_ns += report->cause_ns[cause];
+	}
+	slow_log_add(&slow);
+	forget(&slow.call);
+}
+
+static void clear(struct stuck_list *list)
+{
+	for (size_t i = 0; i < list->count; i++)
+		forget(&list->calls[i].call);
+	free(list->calls);
+	free(list->episodes);
+	*list = (struct stuck_list){ 0 };
+}
+
+/* An untimed task's start is worked out anew each time, so keep the first figure. */
+static uint64_t steady_since(const struct stuck_report *report)
+{
+	for (size_t i = 0; i < stuck.count; i++)
+		if (stuck.calls[i].call.tid == report->call.tid &&
+		    stuck.episodes[i] == report->episode)
+			return stuck.calls[i].since_ns;
+	return report->since_ns;
+}
+
+static void add_stuck(struct stuck_list *list, const struct stuck_report *report)
+{
+	if (list->count == MAX_STUCK) {
+		list->truncated = true;
+		loss_add("stuck", "list_full", 1);
+		return;
+	}
+	if (list->count % REPORTS_PER_READ == 0) {
+		size_t room = list->count + REPORTS_PER_READ;
+
+		list->calls = xreallocarray(list->calls, room, sizeof(*list->calls));
+		list->episodes = xreallocarray(list->episodes, room, sizeof(*list->episodes));
+	}
+	list->episodes[list->count] = report->episode;
+	list->calls[list->count++] = (struct stuck_call){
+		.call = identify(&report->call),
+		.since_ns = steady_since(report),
+		.waiting = report->waiting,
+	};
+}
+
+static void look_for_stuck(void)
+{
+	struct stuck_report reports[REPORTS_PER_READ];
+	struct stuck_list found = { 0 };
+	int fd = bpf_iter_create(bpf_link__fd(iterator.link));
+
+	if (fd < 0) {
+		loss_add("stuck", "not_looked", 1);
+		return;
+	}
+	/* The iterator writes whole reports, and the buffer holds a whole number of them. */
+	for (ssize_t bytes; (bytes = read(fd, reports, sizeof(reports))) != 0;) {
+		if (bytes < 0 && errno != EAGAIN && errno != EINTR)
+			break;
+		for (ssize_t i = 0; i < bytes / (ssize_t)sizeof(*reports); i++)
+			add_stuck(&found, &reports[i]);
+	}
+	close(fd);
+	clear(&stuck);
+	stuck = found;
+}
+
+const struct stuck_call *fs_calls_find_stuck(uint64_t now_ns, size_t *count)
+{
+	ring_drain(slow_ring);
+	if (now_ns >= next_look_ns) {
+		uint64_t before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+
+		look_for_stuck();
+		next_look_ns =
+			now_ns + (clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns) * LOOKING_SHARE;
+	}
+	stuck_list_update(stuck.calls, stuck.count, stuck.truncated, now_ns);
+	*count = stuck.count;
+	return stuck.calls;
+}
+
+int fs_calls_start(uv_loop_t *loop, bool attribution)
+{
+	attributed = attribution;
+	slow_ring = ring_open(loop, core.object->maps.slow_ring, take_slow_call);
+	return slow_ring ? hook_attach(&iterator, core.object->progs.iolens_stuck) : -errno;
+}
+
+void fs_calls_stop(void)
+{
+	hook_detach(&iterator);
+	ring_close(slow_ring);
+	slow_ring = NULL;
+	clear(&stuck);
+	stuck_list_update(NULL, 0, false, monotonic_ns());
+}

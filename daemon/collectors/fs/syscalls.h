@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: MIT */
+/* The `syscall` method: two hooks for all types, and each type's markers. */
+#ifndef IOLENS_FS_SYSCALLS_H
+#define IOLENS_FS_SYSCALLS_H
+
+#include <stdint.h>
+
+#include "daemon/collectors/fs/types.h"
+
+/* Does nothing if they are attached already. Returns 0 or a negative errno. */
+int syscall_hooks_start(bool attribution);
+void syscall_hooks_stop(void);
+bool syscall_hooks_attached(void);
+/* An upper bound: the kernel does not say which system calls they were. */
+uint64_t syscall_hooks_new_skips(void);
+
+/* Attaches those that this kernel has. They keep the type's module loaded. */
+void markers_attach(enum fs_type type);
+void markers_detach(enum fs_type type);
+/* Whether the type's calls by path are seen for this operation, or were while it was mounted. */
+bool markers_place(enum fs_type type, enum fs_op op);
+
+#endif

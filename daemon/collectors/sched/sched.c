@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: MIT
+/* The sched collector: waits for a CPU, and who had the CPUs meanwhile. */
+#include <stdlib.h>
+
+#include "daemon/collectors/collector.h"
+#include "daemon/collectors/sched/throttling.h"
+#include "daemon/kernel/btf.h"
+#include "daemon/kernel/core.h"
+#include "daemon/kernel/hooks.h"
+#include "daemon/kernel/rows.h"
+#include "proto/memory.h"
+
+/* A CPU that switched less often in a tick may hold a long run that is not counted yet. */
+#define FEW_SWITCHES 200
+
+static const struct metric latency = {
+	.name = "runq.latency",
+	.description = "How long runnable tasks waited for a CPU",
+	.kind = METRIC_HISTOGRAM,
+	.unit = UNIT_NS,
+	.collector = COLLECTOR_SCHED,
+	.who = WHO_CGROUP_AND_APP,
+};
+
+static const struct metric usage = {
+	.name = "cpu.usage",
+	.description = "Time on a CPU",
+	.kind = METRIC_COUNTER,
+	.unit = UNIT_NS,
+	.collector = COLLECTOR_SCHED,
+	.who = WHO_CGROUP_AND_APP,
+};
+
+static const struct metric throttled = {
+	.name = "cpu.throttled",
+	.description = "Time that a cgroup was held back by its own CPU quota, added up over CPUs",
+	.kind = METRIC_COUNTER,
+	.unit = UNIT_NS,
+	.collector = COLLECTOR_SCHED,
+	.who = WHO_CGROUP,
+};
+
+static uint64_t *switches_seen;
+static const char *no_throttling;
+
+static void take_row(struct store *store, struct series_key key, const struct kernel_row *row)
+{
+	key.metric = &latency;
+	row_add_histogram(store, &key, row, row->values[SCHED_WAIT_NS]);
+	key.metric = &usage;
+	store_add_counter(store, &key, row->values[SCHED_CPU_NS]);
+	if (row->values[SCHED_THROTTLED] && !no_throttling)
+		throttling_suspect(cgroup_by_id(row->key.who.cgroup_id));
+}
+
+/* Time is counted when a task leaves its CPU, so one that stays has to be asked. */
+static void charge_long_runs(void)
+{
+	for (uint32_t cpu = 0; cpu < core.cpu_count; cpu++) {
+		const struct cpu_state *state = &core.cpus[cpu];
+		uint64_t switches = state->switches;
+
+		if (!state->known || (state->tid && switches - switches_seen[cpu] < FEW_SWITCHES))
+			core_run(core.object->progs.iolens_charge, 0, (int)cpu);
+		switches_seen[cpu] = switches;
+	}
+}
+
+static void sample(struct store *store, uint64_t now_ns)
+{
+	charge_long_runs();
+	throttling_sample(store, &throttled);
+}
+
+static struct coverage coverage(const struct metric *metric, struct coverage_subject subject)
+{
+	const char *why = metric == &throttled ? no_throttling : NULL;
+
+	return (struct coverage){ why ? NOT_MEASURED : MEASURED, why };
+}
+
+static const char *start(const struct config *config)
+{
+	if (kernel_field_offset(NULL, "sched_info", "last_queued") < 0 ||
+	    kernel_field_offset(NULL, "sched_entity", "cfs_rq") < 0)
+		return "this kernel was built without CONFIG_SCHED_INFO or CONFIG_FAIR_GROUP_SCHED";
+	switches_seen = xcalloc(core.cpu_count, sizeof(*switches_seen));
+	no_throttling = config->collectors[COLLECTOR_SCHED].attribution
+				? throttling_refusal()
+				: "it is by cgroup, and attribution is off for sched";
+	throttling_start();
+	/* Marks from an earlier run would make all the waits since then look like one. */
+	for (size_t slot = 0; slot < CALL_SLOTS; slot++)
+		core.calls[slot].delay_mark = 0;
+	core.shared->run_queue = true;
+	int error = core_update_switch_hook();
+
+	if (error)
+		return bpf_failure_text(error);
+	charge_long_runs();
+	return NULL;
+}
+
+static void stop(void)
+{
+	core.shared->run_queue = false;
+	core_update_switch_hook();
+	for (uint32_t cpu = 0; cpu < core.cpu_count; cpu++)
+		core.cpus[cpu].known = false;
+	throttling_stop();
+	free(switches_seen);
+	switches_seen = NULL;
+}
+
+static const char *hooks(void)
+{
+	return "tracepoint";
+}
+
+const struct collector sched_collector = {
+	.id = COLLECTOR_SCHED,
+	.metrics = (const struct metric *const[]){ &latency, &usage, &throttled, NULL },
+	.start = start,
+	.stop = stop,
+	.sample = sample,
+	.take_row = take_row,
+	.coverage = coverage,
+	.hooks = hooks,
+};

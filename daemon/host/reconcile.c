@@ -1,0 +1,315 @@
+// SPDX-License-Identifier: MIT
+#include "daemon/host/reconcile.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "daemon/kernel/path.h"
+#include "daemon/recording/mount_log.h"
+#include "proto/clock.h"
+#include "proto/label.h"
+#include "proto/memory.h"
+
+#define MAX_SEARCHES 4
+#define MAX_PAST_POINTS 64
+#define RECENT_IDS 4096
+
+static void replace(char **text, const char *value)
+{
+	if (strcmp(*text, value) == 0)
+		return;
+	free(*text);
+	*text = xstrdup(value);
+}
+
+static enum fs_type type_named(const char *fstype)
+{
+	static const struct {
+		const char *pattern;
+		enum fs_type type;
+	} aliases[] = {
+		{ "ext2", FS_EXT4 },   { "ext3", FS_EXT4 },     { "nfs4", FS_NFS },
+		{ "fuse.*", FS_FUSE }, { "fuseblk*", FS_FUSE }, { "virtiofs", FS_FUSE },
+		{ "smb3", FS_CIFS },
+	};
+	enum fs_type type = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(aliases); i++)
+		if (label_matches(aliases[i].pattern, fstype))
+			return aliases[i].type;
+	while (type < FS_TYPE_COUNT && strcmp(fs_type_names[type], fstype) != 0)
+		type++;
+	return type;
+}
+
+struct filesystem *filesystem_by_kernel_id(uint32_t kernel_id)
+{
+	static uint32_t recent_fsids[RECENT_IDS];
+	uint32_t *recent = &recent_fsids[kernel_id % RECENT_IDS];
+	struct filesystem *fs = filesystem_by_fsid(*recent);
+
+	if (fs && fs->kernel_id == kernel_id)
+		return fs;
+	for (size_t i = filesystem_count(); i--;)
+		if (filesystem_at(i)->kernel_id == kernel_id) {
+			*recent = filesystem_at(i)->fsid;
+			return filesystem_at(i);
+		}
+	return NULL;
+}
+
+bool filesystem_is_detached(const struct filesystem *fs)
+{
+	if (fs->unmounted_ns)
+		return false;
+	for (size_t i = 0; i < fs->point_count && !fs->in_container; i++)
+		if (!fs->points[i].gone_ns)
+			return false;
+	return true;
+}
+
+static void add_point(struct filesystem *fs, const char *path, const char *root, uint32_t order,
+		      uint64_t now_ns)
+{
+	if (filesystem_set_point(fs, path, root, order))
+		mount_event_add(fs, path, true, now_ns);
+}
+
+static void end_point(struct filesystem *fs, struct mount_point *point, uint64_t now_ns)
+{
+	if (point->gone_ns)
+		return;
+	point->gone_ns = now_ns;
+	mount_event_add(fs, point->path, false, now_ns);
+}
+
+static void end_filesystem(struct filesystem *fs, uint64_t now_ns)
+{
+	for (size_t i = 0; i < fs->point_count; i++)
+		end_point(fs, &fs->points[i], now_ns);
+	if (!fs->unmounted_ns)
+		fs->unmounted_ns = now_ns;
+}
+
+static void name_in_container(struct filesystem *fs, const char *path, const char *root,
+			      uint64_t now_ns)
+{
+	char *name = xasprintf(CONTAINER_PREFIX "%s", path);
+
+	fs->in_container = true;
+	replace(&fs->mount, name);
+	replace(&fs->mount_root, root);
+	add_point(fs, name, root, 0, now_ns);
+	free(name);
+}
+
+/* For one that was gone before any mountinfo showed it: where its first caller found it. */
+static void name_from_record(struct filesystem *fs, const struct fs_record *record,
+			     uint32_t host_namespace, uint64_t now_ns)
+{
+	char *path = kernel_path_label(&record->mount);
+
+	if (host_namespace && record->mount_namespace != host_namespace) {
+		name_in_container(fs, path, "/", now_ns);
+	} else {
+		replace(&fs->mount, path);
+		add_point(fs, path, "/", 0, now_ns);
+	}
+	free(path);
+}
+
+static struct filesystem *adopt(const struct superblock *superblock, uint64_t now_ns)
+{
+	const struct fs_record *record = &superblock->record;
+	enum fs_type type = FS_HANDLE_TYPE(superblock->handle);
+	struct filesystem *fs = filesystem_by_dev(record->dev);
+
+	/* Two superblocks never hold one device number at once. */
+	if (fs && (fs->kernel_id || fs->type != type)) {
+		end_filesystem(fs, now_ns);
+		fs = NULL;
+	}
+	if (!fs) {
+		char *name = label_from_name(record->name);
+		char *device = xasprintf("%s%s", record->dev >> 20 ? "/dev/" : "", name);
+		char *stand_in = xasprintf("detached:%s", name);
+
+		fs = filesystem_add("", record->fstype, device, record->dev, record->born_ns);
+		replace(&fs->mount, stand_in);
+		free(stand_in);
+		free(device);
+		free(name);
+	}
+	fs->type = type;
+	fs->kernel_id = superblock->handle;
+	snprintf(fs->kernel_name, sizeof(fs->kernel_name), "%s", record->name);
+	disks_trace(fs);
+	return fs;
+}
+
+void reconcile_superblocks(const struct superblock *superblocks, size_t count,
+			   uint32_t host_namespace, uint64_t now_ns)
+{
+	for (size_t i = 0; i < count; i++) {
+		const struct fs_record *record = &superblocks[i].record;
+		struct filesystem *fs = filesystem_by_kernel_id(superblocks[i].handle);
+
+		if (!fs)
+			fs = adopt(&superblocks[i], now_ns);
+		if (!record->gone)
+			continue;
+		if (!fs->point_count && record->mount.complete)
+			name_from_record(fs, record, host_namespace, now_ns);
+		end_filesystem(fs, now_ns);
+	}
+}
+
+static bool lists_point(const struct mount_list *mounts, const char *path)
+{
+	for (size_t i = 0; i < mounts->count; i++)
+		if (strcmp(mounts->entries[i].point, path) == 0)
+			return true;
+	return false;
+}
+
+/* Bind mounts of a long-lived filesystem come and go without end on a container host. */
+static void forget_old_points(struct filesystem *fs)
+{
+	size_t past = 0;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < fs->point_count; i++)
+		past += fs->points[i].gone_ns != 0;
+	for (size_t i = 0; i < fs->point_count; i++) {
+		struct mount_point *point = &fs->points[i];
+
+		if (past > MAX_PAST_POINTS && point->gone_ns &&
+		    strcmp(point->path, fs->mount) != 0) {
+			free(point->path);
+			free(point->root);
+			past--;
+		} else {
+			fs->points[kept++] = *point;
+		}
+	}
+	fs->point_count = kept;
+}
+
+static void take_mounts(struct filesystem *fs, struct mount_list *mounts, uint64_t now_ns)
+{
+	if (!mounts->count && fs->in_container)
+		return;
+	if (mounts->count) {
+		const struct mount_entry *main = mount_list_main(mounts);
+		bool new_source = strcmp(fs->device, main->source) != 0;
+
+		fs->in_container = false;
+		replace(&fs->mount, main->point);
+		replace(&fs->mount_root, main->root);
+		replace(&fs->fstype, main->fstype);
+		replace(&fs->device, main->source);
+		if (new_source)
+			disks_trace(fs);
+	}
+	for (size_t i = 0; i < fs->point_count; i++)
+		if (!fs->points[i].gone_ns && !lists_point(mounts, fs->points[i].path))
+			end_point(fs, &fs->points[i], now_ns);
+	for (size_t i = 0; i < mounts->count; i++) {
+		struct mount_entry *entry = &mounts->entries[i];
+
+		entry->claimed = true;
+		add_point(fs, entry->point, entry->root, entry->order, now_ns);
+	}
+	forget_old_points(fs);
+}
+
+/* A superblock that ended after the list was read may still be in it. */
+static void disregard(struct mount_list *mounts)
+{
+	for (size_t i = 0; i < mounts->count; i++)
+		mounts->entries[i].claimed = true;
+}
+
+void reconcile_host_mounts(struct mount_list *mounts, uint64_t listed_ns, uint64_t now_ns)
+{
+	for (size_t i = 0; i < filesystem_count(); i++) {
+		struct filesystem *fs = filesystem_at(i);
+
+		if (fs->unmounted_ns && fs->unmounted_ns != now_ns)
+			continue;
+		struct mount_list own = mount_list_of(mounts, fs->dev);
+
+		if (fs->unmounted_ns) {
+			if (own.count && type_named(own.entries[0].fstype) != FS_TYPE_NONE)
+				disregard(&own);
+		} else if (fs->seen_ns > listed_ns) {
+			/* Newer than the list; its arrival has already asked for another reading.
+			 */
+			disregard(&own);
+		} else if (!fs->kernel_id &&
+			   (!own.count || strcmp(own.entries[0].fstype, fs->fstype) != 0)) {
+			end_filesystem(fs, now_ns);
+		} else {
+			take_mounts(fs, &own, now_ns);
+		}
+	}
+	for (size_t i = 0; i < mounts->count; i++) {
+		const struct mount_entry *entry = &mounts->entries[i];
+
+		if (entry->claimed)
+			continue;
+		struct mount_list own = mount_list_of(mounts, entry->dev);
+		struct filesystem *fs =
+			filesystem_add("", entry->fstype, entry->source, entry->dev, listed_ns);
+
+		fs->type = type_named(entry->fstype);
+		take_mounts(fs, &own, now_ns);
+		disks_trace(fs);
+	}
+}
+
+static bool is_nameless(const struct filesystem *fs)
+{
+	return !fs->unmounted_ns && !fs->point_count;
+}
+
+static bool name_from(const struct mount_list *mounts)
+{
+	bool more = false;
+
+	for (size_t i = 0; i < filesystem_count(); i++) {
+		struct filesystem *fs = filesystem_at(i);
+
+		if (!is_nameless(fs))
+			continue;
+		struct mount_list own = mount_list_of(mounts, fs->dev);
+
+		if (!own.count) {
+			more = true;
+			continue;
+		}
+		const struct mount_entry *main = mount_list_main(&own);
+
+		replace(&fs->fstype, main->fstype);
+		replace(&fs->device, main->source);
+		name_in_container(fs, main->point, main->root, monotonic_ns());
+	}
+	return more;
+}
+
+void reconcile_containers(const char *proc)
+{
+	bool wanted = false;
+
+	for (size_t i = 0; i < filesystem_count(); i++) {
+		struct filesystem *fs = filesystem_at(i);
+
+		if (is_nameless(fs) && fs->searches < MAX_SEARCHES) {
+			fs->searches++;
+			wanted = true;
+		}
+	}
+	if (wanted)
+		mount_lists_of_processes(proc, name_from);
+}

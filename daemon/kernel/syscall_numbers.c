@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: MIT
+#include "daemon/kernel/syscall_numbers.h"
+
+#include <string.h>
+#include <sys/syscall.h>
+
+#include "proto/memory.h"
+
+#define NONE (-1)
+
+/* No header gives a 64-bit program the 32-bit numbers, and arm64 has none of the oldest calls. */
+#ifdef __x86_64__
+#define COMPAT(i386, arm) (i386)
+#define OLD(name) SYS_##name
+#else
+#define COMPAT(i386, arm) (arm)
+#define OLD(name) NONE
+#endif
+
+static const struct {
+	enum syscall_kind kind;
+	int native;
+	int compat;
+} syscalls[] = {
+	{ SYSCALL_READ, SYS_read, 3 },
+	{ SYSCALL_READ, SYS_pread64, 180 },
+	{ SYSCALL_READ, SYS_readv, 145 },
+	{ SYSCALL_READ, SYS_preadv, COMPAT(333, 361) },
+	{ SYSCALL_READ, SYS_preadv2, COMPAT(378, 392) },
+	{ SYSCALL_WRITE, SYS_write, 4 },
+	{ SYSCALL_WRITE, SYS_pwrite64, 181 },
+	{ SYSCALL_WRITE, SYS_writev, 146 },
+	{ SYSCALL_WRITE, SYS_pwritev, COMPAT(334, 362) },
+	{ SYSCALL_WRITE_FLAGS, SYS_pwritev2, COMPAT(379, 393) },
+	{ SYSCALL_FSYNC, SYS_fsync, 118 },
+	{ SYSCALL_FSYNC, SYS_fdatasync, 148 },
+	{ SYSCALL_FSTAT, SYS_fstat, 108 },
+	{ SYSCALL_FSTAT, NONE, 197 }, /* fstat64 */
+	{ SYSCALL_FSTATAT, SYS_newfstatat, COMPAT(300, 327) },
+	{ SYSCALL_STATX, SYS_statx, COMPAT(383, 397) },
+	{ SYSCALL_STAT, OLD(stat), 106 },
+	{ SYSCALL_STAT, OLD(lstat), 107 },
+	{ SYSCALL_STAT, NONE, 195 }, /* stat64 */
+	{ SYSCALL_STAT, NONE, 196 }, /* lstat64 */
+	{ SYSCALL_OPEN, OLD(open), 5 },
+	{ SYSCALL_OPEN, OLD(creat), 8 },
+	{ SYSCALL_OPEN, SYS_openat, COMPAT(295, 322) },
+	{ SYSCALL_OPEN, SYS_openat2, SYS_openat2 },
+	{ SYSCALL_OPEN, SYS_open_by_handle_at, COMPAT(342, 371) },
+	{ SYSCALL_UNLINK, OLD(unlink), 10 },
+	{ SYSCALL_UNLINKAT, SYS_unlinkat, COMPAT(301, 328) },
+	{ SYSCALL_RENAME, OLD(rename), 38 },
+	{ SYSCALL_RENAME, SYS_renameat, COMPAT(302, 329) },
+	{ SYSCALL_RENAME, SYS_renameat2, COMPAT(353, 382) },
+	{ SYSCALL_NEW_SUPERBLOCK, SYS_mount, 21 },
+	{ SYSCALL_NEW_SUPERBLOCK, SYS_fsconfig, SYS_fsconfig },
+	{ SYSCALL_MOVE_MOUNT, SYS_umount2, 52 },
+	{ SYSCALL_MOVE_MOUNT, NONE, COMPAT(22, NONE) }, /* umount */
+	{ SYSCALL_MOVE_MOUNT, SYS_move_mount, SYS_move_mount },
+	{ SYSCALL_MOVE_MOUNT, SYS_pivot_root, COMPAT(217, 218) },
+	{ SYSCALL_FORK, OLD(vfork), 190 },
+	{ SYSCALL_FORK, SYS_clone, 120 },
+	{ SYSCALL_FORK, SYS_clone3, SYS_clone3 },
+};
+
+void syscall_numbers_fill(__u8 kinds[SYSCALL_NUMBERS])
+{
+	memset(kinds, 0, SYSCALL_NUMBERS);
+	for (size_t i = 0; i < ARRAY_SIZE(syscalls); i++) {
+		if (syscalls[i].native != NONE)
+			kinds[syscalls[i].native] |= syscalls[i].kind;
+		if (syscalls[i].compat != NONE)
+			kinds[syscalls[i].compat] |= syscalls[i].kind << 4;
+	}
+}

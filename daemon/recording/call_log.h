@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: MIT */
+/* A bounded log of single calls: the latest, and the longest of each filesystem and period. */
+#ifndef IOLENS_CALL_LOG_H
+#define IOLENS_CALL_LOG_H
+
+#include "daemon/recording/events.h"
+#include "proto/units.h"
+
+#define CALL_LOG_LATEST 1000
+#define CALL_LOG_LONGEST 5
+#define CALL_LOG_PERIOD_NS (120 * NS_PER_SECOND)
+#define CALL_LOG_SPAN_NS (24 * 3600 * NS_PER_SECOND)
+
+struct call_record {
+	struct call_identity call;
+	uint64_t end_ns; /* when it returned, or was last seen stuck */
+	uint64_t duration_ns;
+	/* Of a slow call. */
+	enum fs_io io;
+	uint64_t bytes;
+	const char *error;
+	uint64_t cause_ns[CAUSE_COUNT];
+	/* Of a stuck one. */
+	enum cause waiting;
+	bool ongoing;
+};
+
+struct call_log_entry;
+struct call_log_period;
+
+/* Starts zeroed, but for the budget. */
+struct call_log {
+	size_t budget_bytes; /* for the calls that are no longer among the latest */
+	size_t older_bytes;
+	uint64_t complete_after_ns; /* every call that ended after this is still here */
+	struct call_log_entry *oldest, *newest;
+	size_t count;
+	uint64_t added;                                 /* calls are numbered from 0 */
+	struct call_log_entry *latest[CALL_LOG_LATEST]; /* a ring, by number */
+	struct call_log_period *periods;                /* oldest first */
+	size_t period_count, period_capacity;
+};
+
+/* A copy with its strings in one allocation. Release with free(). */
+struct call_record *call_record_copy(const struct call_record *record);
+/* For qsort(), of pointers to records. */
+int calls_longest_first(const void *left, const void *right);
+
+void call_log_add(struct call_log *log, const struct call_record *record);
+/* Lets go of the periods that have left the span. The latest calls stay. */
+void call_log_expire(struct call_log *log, uint64_t now_ns);
+void call_log_clear(struct call_log *log);
+/* Whether calls that ended after this time may have been let go. */
+bool call_log_is_thinned(const struct call_log *log, int64_t start_ns);
+
+/* Newest first, then NULL. Valid until the log next changes. */
+const struct call_record *call_log_first(const struct call_log *log);
+const struct call_record *call_log_next(const struct call_record *record);
+/* One of the latest calls, by its number. NULL for any other. */
+const struct call_record *call_log_numbered(const struct call_log *log, uint64_t number);
+
+#endif

@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: MIT
+#include "daemon/recording/store/history.h"
+
+size_t level_find(const struct level *level, int64_t second)
+{
+	size_t low = 0;
+
+	for (size_t high = level->count; low < high;) {
+		size_t middle = (low + high) / 2;
+
+		if (level_step(level, middle)->end <= second)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+const struct step *level_step_from(const struct level *level, int64_t second)
+{
+	size_t index = level_find(level, second);
+
+	if (index == level->count || level_step(level, index)->start != second)
+		return NULL;
+	return level_step(level, index);
+}
+
+int64_t level_horizon(const struct level *level, bool with_who)
+{
+	size_t index = with_who ? level->without_who : 0;
+
+	return index < level->count ? level_step(level, index)->start : INT64_MAX;
+}
+
+void store_hold(struct store *store, struct store_hold *hold)
+{
+	hold->generation = store->series.generation;
+	TAILQ_INSERT_TAIL(&store->holds, hold, link);
+}
+
+void store_unhold(struct store *store, struct store_hold *hold)
+{
+	TAILQ_REMOVE(&store->holds, hold, link);
+}
+
+void step_release(struct store *store, struct step *step)
+{
+	segment_release(step->segments.who, &store->series);
+	segment_release(step->segments.totals, &store->series);
+	step->segments = (struct segment_pair){ 0 };
+}
+
+struct merge {
+	struct store *store;
+	series_mapper *mapper;
+	int64_t cutoff;
+	uint32_t measured_later; /* a bit for each collector */
+};
+
+static void merge_segment(const struct merge *merge, struct segment_pair pair,
+			  const struct segment *segment)
+{
+	struct store *store = merge->store;
+	struct segment_reader reader = segment_read(pair, segment);
+
+	for (struct entry entry; segment_next(&reader, &entry);) {
+		struct series *series = series_by_id(&store->series, entry.series_id);
+		const struct metric *metric = series_metric(&store->series, series->is.metric);
+		bool superseded = metric->kind == METRIC_GAUGE &&
+				  merge->measured_later & 1U << metric->collector;
+
+		if (merge->mapper)
+			series = merge->mapper(store, series, merge->cutoff);
+		builder_add(&store->builder, series, entry.sample, entry.length, superseded);
+	}
+}
+
+struct step steps_merge(struct store *store, const struct step *steps, size_t count,
+			series_mapper *mapper, int64_t cutoff)
+{
+	struct merge merge = { store, mapper, cutoff, 0 };
+	struct step merged = {
+		.start = steps[0].start,
+		.start_ns = steps[0].start_ns,
+		.end = steps[count - 1].end,
+		.end_ns = steps[count - 1].end_ns,
+	};
+
+	/* The oldest steps lose their WHO first. */
+	bool with_who = steps[0].segments.who;
+
+	while (count--) {
+		const struct step *step = &steps[count];
+
+		merge_segment(&merge, step->segments, step->segments.totals);
+		if (with_who)
+			merge_segment(&merge, step->segments, step->segments.who);
+		for (unsigned collector = 0; collector < COLLECTOR_COUNT; collector++) {
+			merged.covered_ns[collector] += step->covered_ns[collector];
+			if (step->covered_ns[collector])
+				merge.measured_later |= 1U << collector;
+		}
+	}
+	merged.segments = builder_finish(&store->builder, &store->series);
+	if (!with_who) {
+		segment_release(merged.segments.who, &store->series);
+		merged.segments.who = NULL;
+	}
+	return merged;
+}

@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The store from the inside, for its own files and for queries.
+ *
+ * Ticks are numbered by the second in which they end, counted from the start, so that jitter
+ * changes no window and no roll-up. A late tick spans several seconds. Each step of a level is
+ * made of whole steps of the level below, and a level has no holes.
+ */
+#ifndef IOLENS_HISTORY_H
+#define IOLENS_HISTORY_H
+
+#include <sys/queue.h>
+
+#include "daemon/recording/store/segment.h"
+
+#define LEVEL_COUNT 4
+
+struct step {
+	int64_t start, end; /* (start, end], in those seconds */
+	uint64_t start_ns, end_ns;
+	uint64_t covered_ns[COLLECTOR_COUNT];
+	struct segment_pair segments;
+};
+
+struct level {
+	uint32_t resolution, retention; /* seconds */
+	uint32_t shrink_divisor;        /* how many times slower it shrinks over the budget */
+	struct step *ring;
+	size_t capacity, first, count;
+	size_t without_who; /* this many of the oldest steps have lost their WHO */
+	int64_t end;        /* of the newest step that it ever had */
+};
+
+/* While one is held, no segment or series that existed at its start is freed. */
+struct store_hold {
+	TAILQ_ENTRY(store_hold) link;
+	uint64_t generation;
+};
+
+struct store {
+	struct series_table series;
+	struct level levels[LEVEL_COUNT];
+	struct step running; /* the running totals: everything from the start to running.end */
+	uint64_t budget_bytes;
+	uint64_t start_ns;
+	int64_t now; /* the end of the last tick */
+	uint64_t now_ns;
+	int64_t origin_ns; /* when second 0 would have ended, had every tick been on time */
+	struct segment_builder builder;
+	struct buffer open_entries, open_samples;
+	struct buffer forgotten; /* fsids that are still in the running totals */
+	TAILQ_HEAD(, store_hold) holds;
+};
+
+void store_hold(struct store *store, struct store_hold *hold);
+void store_unhold(struct store *store, struct store_hold *hold);
+
+static inline struct step *level_step(const struct level *level, size_t index)
+{
+	return &level->ring[(level->first + index) % level->capacity];
+}
+
+/* The index of the first step that ends after that second; the count when there is none. */
+size_t level_find(const struct level *level, int64_t second);
+/* NULL unless a step begins just there. */
+const struct step *level_step_from(const struct level *level, int64_t second);
+/* Where its steps begin, or those with WHO. INT64_MAX when it has none. */
+int64_t level_horizon(const struct level *level, bool with_who);
+
+/* Appends copies of the running totals and of the steps since: together, the whole run. */
+void running_steps(const struct store *store, struct buffer *steps);
+/* Brings the running totals up to the last tick. */
+void running_advance(struct store *store);
+
+/* Gives a series another identity, as a roll-up goes. */
+typedef struct series *series_mapper(struct store *store, struct series *series, int64_t cutoff);
+/* One step out of consecutive ones, with WHO only if all have it. The mapper may be NULL. */
+struct step steps_merge(struct store *store, const struct step *steps, size_t count,
+			series_mapper *mapper, int64_t cutoff);
+void step_release(struct store *store, struct step *step);
+
+/* Throws away the WHO of the oldest step that has it. */
+void level_drop_who(struct store *store, struct level *level);
+/* Drops what is too old, and then what is over the budget. */
+void history_trim(struct store *store);
+
+#endif

@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: MIT
+/* What history gives up, and in which order. */
+#include "daemon/recording/store/history.h"
+
+/* Totals make room for this much of WHO, or a busy host would never know who is busy now. */
+#define WHO_BUDGET_SHARE 4
+#define RECENT_WHO_BUDGET_SHARE 2
+/* These go last: what the next roll-up needs, and the default window. */
+#define RECENT_WHO_SECONDS 120
+#define RECENT_STEP_SECONDS 70
+
+/*
+ * Older than `recent`, a step's age counts against its level's retention: each level is shortened
+ * by the same fraction, so yesterday's coarse steps outlive much finer ones from an hour ago.
+ */
+static double staleness(const struct store *store, const struct level *level,
+			const struct step *step, int64_t recent)
+{
+	int64_t age = store->now - step->start;
+
+	return age <= recent ? (double)(age - recent) : (double)age / level->retention;
+}
+
+static bool is_last_tick(const struct store *store, const struct level *level, size_t index)
+{
+	return level == store->levels && index + 1 == level->count;
+}
+
+static void save_in_running_totals(struct store *store, const struct step *step)
+{
+	if (step->end > store->running.end)
+		running_advance(store);
+}
+
+static void drop_oldest(struct store *store, struct level *level)
+{
+	struct step *step = level_step(level, 0);
+
+	save_in_running_totals(store, step);
+	step_release(store, step);
+	level->first = (level->first + 1) % level->capacity;
+	level->count--;
+	level->without_who -= level->without_who > 0;
+}
+
+/* One that has not been rolled up yet would leave a hole, unless nothing older is left. */
+static bool oldest_can_go(const struct store *store, const struct level *level)
+{
+	if (!level->count || is_last_tick(store, level, 0))
+		return false;
+	for (const struct level *above = level + 1; above < store->levels + LEVEL_COUNT; above++)
+		if (above->count)
+			return level_step(level, 0)->end <= level[1].end;
+	return true;
+}
+
+static bool drop_stalest_step(struct store *store)
+{
+	struct level *stalest = NULL;
+	double worst = 0;
+
+	for (struct level *level = store->levels; level < store->levels + LEVEL_COUNT; level++) {
+		if (!oldest_can_go(store, level))
+			continue;
+
+		double score = staleness(store, level, level_step(level, 0), RECENT_STEP_SECONDS) /
+			       level->shrink_divisor;
+
+		if (!stalest || score > worst) {
+			stalest = level;
+			worst = score;
+		}
+	}
+	if (stalest)
+		drop_oldest(store, stalest);
+	return stalest;
+}
+
+void level_drop_who(struct store *store, struct level *level)
+{
+	struct step *step = level_step(level, level->without_who++);
+
+	save_in_running_totals(store, step);
+	segment_release(step->segments.who, &store->series);
+	step->segments.who = NULL;
+}
+
+static bool drop_stalest_who(struct store *store)
+{
+	struct level *stalest = NULL;
+	double worst = 0;
+
+	for (struct level *level = store->levels; level < store->levels + LEVEL_COUNT; level++) {
+		size_t index = level->without_who;
+
+		if (index == level->count || is_last_tick(store, level, index))
+			continue;
+
+		double score =
+			staleness(store, level, level_step(level, index), RECENT_WHO_SECONDS);
+
+		if (!stalest || score > worst) {
+			stalest = level;
+			worst = score;
+		}
+	}
+	if (stalest)
+		level_drop_who(store, stalest);
+	return stalest;
+}
+
+static bool who_has_too_much(const struct store *store)
+{
+	uint64_t share = RECENT_WHO_BUDGET_SHARE;
+
+	for (size_t i = 0; i < LEVEL_COUNT; i++)
+		if (level_horizon(&store->levels[i], true) < store->now - RECENT_STEP_SECONDS)
+			share = WHO_BUDGET_SHARE;
+	return store->series.who_bytes > store->budget_bytes / share;
+}
+
+/* While the whole day is there in finer steps, hours that reach further would only coarsen it. */
+static void drop_spare_hour(struct store *store)
+{
+	struct level *hours = &store->levels[LEVEL_COUNT - 1];
+	const struct level *finer = hours - 1;
+	int64_t horizon = level_horizon(finer, false);
+
+	if (horizon <= store->now - finer->retention && level_horizon(hours, false) < horizon)
+		drop_oldest(store, hours);
+}
+
+void history_trim(struct store *store)
+{
+	for (struct level *level = store->levels; level < store->levels + LEVEL_COUNT; level++)
+		while (level->count && level_step(level, 0)->end <= store->now - level->retention)
+			drop_oldest(store, level);
+	drop_spare_hour(store);
+
+	while (store_bytes(store) > store->budget_bytes) {
+		if (!(who_has_too_much(store) && drop_stalest_who(store)) &&
+		    !drop_stalest_step(store) && !drop_stalest_who(store))
+			break;
+	}
+}

@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: MIT
+#include "proto/log.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "proto/label.h"
+#include "proto/memory.h"
+
+static bool show_debug;
+
+void log_set_verbose(bool verbose)
+{
+	show_debug = verbose;
+}
+
+/* The variable is inherited, so it counts only if it names our own standard error. */
+static bool stderr_is_journal(void)
+{
+	const char *stream = getenv("JOURNAL_STREAM");
+	struct stat status;
+	char identity[48];
+
+	if (!stream || fstat(STDERR_FILENO, &status))
+		return false;
+	snprintf(identity, sizeof(identity), "%ju:%ju", (uintmax_t)status.st_dev,
+		 (uintmax_t)status.st_ino);
+	return strcmp(stream, identity) == 0;
+}
+
+static bool is_control(const char *text)
+{
+	const unsigned char *bytes = (const unsigned char *)text;
+
+	return bytes[0] < ' ' || bytes[0] == 0x7f || (bytes[0] == 0xc2 && bytes[1] < 0xa0);
+}
+
+static void copy_inert(char *out, const char *text)
+{
+	while (*text) {
+		size_t length = utf8_char_length(text);
+
+		if (!length || is_control(text)) {
+			out += sprintf(out, "\\x%02x", (unsigned char)*text++);
+			continue;
+		}
+		out = mempcpy(out, text, length);
+		text += length;
+	}
+	*out = '\0';
+}
+
+void log_message(int priority, const char *format, ...)
+{
+	int saved_errno = errno;
+	va_list args;
+
+	if (priority == LOG_DEBUG && !show_debug)
+		return;
+	va_start(args, format);
+	char *message = xvasprintf(format, args);
+	va_end(args);
+
+	size_t length = strlen(message);
+	char *line = xcalloc(LABEL_SIZE(length), 1);
+
+	if (length && message[length - 1] == '\n')
+		message[length - 1] = '\0';
+	copy_inert(line, message);
+	if (stderr_is_journal())
+		fprintf(stderr, "<%d>%s\n", priority, line);
+	else
+		fprintf(stderr, "iolensd: %s%s\n", priority == LOG_WARNING ? "warning: " : "",
+			line);
+	free(line);
+	free(message);
+	errno = saved_errno;
+}
