@@ -6,6 +6,8 @@
 #include "bpf/filesystems.h"
 #include "bpf/registers.h"
 
+#define RWF_DSYNC_OR_SYNC 0x6
+
 static __always_inline enum syscall_kind syscall_kind_of(__u8 both_kinds, bool is_32bit)
 {
 	return is_32bit ? both_kinds >> 4 : both_kinds & 0xf;
@@ -26,6 +28,12 @@ static __always_inline enum fs_op syscall_op(enum syscall_kind kind)
 	if (kind == SYSCALL_OPEN)
 		return OP_OPEN;
 	return kind == SYSCALL_RENAME ? OP_RENAME : OP_UNLINK;
+}
+
+static __always_inline bool syscall_asks_for_sync(struct pt_regs *regs, enum syscall_kind kind,
+						  bool is_32bit)
+{
+	return kind == SYSCALL_WRITE_FLAGS && SYSCALL_ARG5(regs, is_32bit) & RWF_DSYNC_OR_SYNC;
 }
 
 static __always_inline struct file *file_of_descriptor(struct task_struct *task, __u32 fd)

@@ -133,6 +133,8 @@ static __always_inline void fs_describe(struct fs_record *record, struct super_b
 	record->born_ns = bpf_ktime_get_ns();
 	bpf_probe_read_kernel_str(record->fstype, sizeof(record->fstype), PROBE(sb, s_type, name));
 	BPF_CORE_READ_STR_INTO(&record->name, sb, s_id);
+	/* Filesystems set it before the root, and a superblock gets no handle without that. */
+	BPF_CORE_READ_INTO(&record->uuid, sb, s_uuid);
 	/* The daemon names it by this if it is gone again before mountinfo is read. */
 	if (vfsmount && PROBE((struct vfsmount *)vfsmount, mnt_sb) == sb) {
 		struct mount *mount = (void *)(vfsmount - bpf_core_field_offset(struct mount, mnt));

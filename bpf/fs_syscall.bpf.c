@@ -8,7 +8,6 @@
 
 #define AT_REMOVEDIR 0x200
 #define AT_EMPTY_PATH 0x1000
-#define RWF_DSYNC_OR_SYNC 0x6
 
 /* A descriptor names the file only if the path turns out to be empty. */
 #define CALL_NEEDS_EMPTY_PATH 0x80
@@ -80,9 +79,7 @@ static __always_inline void begin_by_descriptor(bool typed, struct task_struct *
 		__u32 flags = FIELD(typed, file, f_flags);
 		struct inode *inode = AS(typed, struct inode, target.inode);
 		struct super_block *sb = AS(typed, struct super_block, target.sb);
-		bool synchronous = flags & O_DSYNC ||
-				   (kind == SYSCALL_WRITE_FLAGS &&
-				    SYSCALL_ARG5(regs, is_32bit) & RWF_DSYNC_OR_SYNC) ||
+		bool synchronous = flags & O_DSYNC || syscall_asks_for_sync(regs, kind, is_32bit) ||
 				   inode_is_synchronous(typed, inode, sb);
 
 		call->io = synchronous ? IO_SYNC : flags & O_DIRECT ? IO_DIRECT : IO_BUFFERED;

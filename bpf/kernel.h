@@ -28,6 +28,10 @@ typedef struct {
 	__u32 val;
 } kuid_t;
 
+typedef struct {
+	__u8 b[16];
+} uuid_t;
+
 struct file_system_type {
 	const char *name;
 };
@@ -42,6 +46,7 @@ struct super_block {
 	atomic_t s_active;
 	void *s_fs_info;
 	char s_id[32];
+	uuid_t s_uuid;
 };
 
 struct address_space {
@@ -247,8 +252,13 @@ struct bpf_iter__task {
 
 #define READ_ONCE(place) (*(const volatile typeof(place) *)&(place))
 #define WRITE_ONCE(place, value) (*(volatile typeof(place) *)&(place) = (value))
+/* libbpf has these from 1.6. */
+#ifndef likely
 #define likely(condition) __builtin_expect(!!(condition), 1)
+#endif
+#ifndef unlikely
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
+#endif
 
 /* BPF_CORE_READ() takes any field in its first argument for a kernel's too, so evaluate it first.
  */
@@ -264,7 +274,8 @@ struct bpf_iter__task {
  */
 #define FIELD(typed, pointer, field) ((typed) ? (pointer)->field : PROBE(pointer, field))
 
-extern void *bpf_rdonly_cast(void *address, __u32 type_id) __ksym __weak;
+/* libbpf declares it too from 1.4, and the two must agree. */
+extern void *bpf_rdonly_cast(const void *address, __u32 type_id) __ksym __weak;
 
 /* An address as a pointer for FIELD(). With `typed`, the program needs Linux 6.2. */
 #define AS(typed, type, address)                                                                   \

@@ -104,6 +104,7 @@ struct fs_record {
 	__u64 born_ns;
 	char fstype[16];
 	char name[32];
+	__u8 uuid[16];            /* zeros when the superblock has none */
 	struct kernel_path mount; /* as its first caller saw it; not complete when unknown */
 };
 
@@ -182,7 +183,8 @@ struct slow_report {
 struct stuck_report {
 	__u64 since_ns;
 	__u64 episode; /* the same for as long as the task is stuck in this way */
-	__u64 waiting;
+	__u32 waiting;
+	__u32 io; /* an enum fs_io, as far as it is known by now; IO_COUNT when it cannot be */
 	struct call_report call;
 };
 

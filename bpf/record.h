@@ -26,6 +26,19 @@ static __always_inline bool inode_is_synchronous(bool typed, struct inode *inode
 	return FIELD(typed, inode, i_flags) & S_SYNC || FIELD(typed, sb, s_flags) & SB_SYNCHRONOUS;
 }
 
+/* Whether a read that waited for this went to the backing store. A FUSE server counts as that. */
+static __always_inline bool is_wait_for_data(enum cause cause, __u32 fs)
+{
+	return cause == CAUSE_DISK || cause == CAUSE_NETWORK ||
+	       (cause == CAUSE_OTHER && FS_HANDLE_TYPE(fs) == FS_FUSE);
+}
+
+static __always_inline bool has_waited_for_data(const struct call *call)
+{
+	return call->cause_ns[CAUSE_DISK] | call->cause_ns[CAUSE_NETWORK] ||
+	       (call->cause_ns[CAUSE_OTHER] && is_wait_for_data(CAUSE_OTHER, call->fs));
+}
+
 /* The last step of an entry hook, once the call's fields are filled in. */
 static __always_inline void call_start(struct call *call)
 {
@@ -143,11 +156,7 @@ __noinline int record_eventful_call(struct call *call, __u64 now, __s64 result, 
 	__u64 duration = now - call->start_ns;
 
 	call_split_time(call, duration, switched);
-	if (call->io == IO_CACHED && call->cause_ns[CAUSE_DISK] | call->cause_ns[CAUSE_NETWORK])
-		call->io = IO_UNCACHED;
-	/* A FUSE server is the backing store, though we cannot tell what it waits for. */
-	if (call->io == IO_CACHED && call->cause_ns[CAUSE_OTHER] &&
-	    FS_HANDLE_TYPE(call->fs) == FS_FUSE)
+	if (call->io == IO_CACHED && has_waited_for_data(call))
 		call->io = IO_UNCACHED;
 	struct row_key key = { .what = fs_row_what(call, FS_ROW_CALLS, call->op << 4 | call->io) };
 

@@ -3,9 +3,10 @@
 #ifndef IOLENS_BPF_STUCK_H
 #define IOLENS_BPF_STUCK_H
 
-#include "bpf/calls.h"
+#include <asm/fcntl.h>
+
 #include "bpf/descriptors.h"
-#include "bpf/report.h"
+#include "bpf/record.h"
 #include "bpf/waits.h"
 
 #define STUCK_NS 1000000000ULL
@@ -39,6 +40,38 @@ static __always_inline __s64 time_asleep(struct task_struct *task)
 	       (task->se.sum_exec_runtime - task->se.prev_sum_exec_runtime);
 }
 
+static __always_inline enum fs_io io_of_timed(struct task_struct *task, const struct call *call)
+{
+	if (call->io != IO_CACHED)
+		return call->io;
+	bool waited = call->state == CALL_SWITCHED &&
+		      (has_waited_for_data(call) || is_wait_for_data(call->waiting, call->fs));
+
+	return waited || bytes_read_by(task) != call->read_bytes ? IO_UNCACHED : IO_CACHED;
+}
+
+/* From the descriptor, once the rest of the report is filled in. */
+static __always_inline enum fs_io io_of_untimed(const struct file_target *target,
+						bool asks_for_sync)
+{
+	if (stuck.call.op != OP_READ && stuck.call.op != OP_WRITE)
+		return stuck.call.op == OP_COUNT ? IO_COUNT : IO_NONE;
+	if (!stuck.call.fs)
+		return IO_COUNT;
+	__u32 flags = PROBE((struct file *)target->file, f_flags);
+
+	if (stuck.call.op == OP_WRITE &&
+	    (asks_for_sync || flags & O_DSYNC ||
+	     inode_is_synchronous(false, (void *)target->inode, (void *)target->sb)))
+		return IO_SYNC;
+	if (flags & O_DIRECT)
+		return IO_DIRECT;
+	if (stuck.call.op == OP_WRITE)
+		return IO_BUFFERED;
+	/* No hook saw the read begin, so only its present wait can tell. */
+	return is_wait_for_data(stuck.waiting, stuck.call.fs) ? IO_UNCACHED : IO_COUNT;
+}
+
 static __always_inline bool describe_timed(struct task_struct *task, struct call *call, __u64 now)
 {
 	__u64 start = READ_ONCE(call->start_ns);
@@ -54,6 +87,7 @@ static __always_inline bool describe_timed(struct task_struct *task, struct call
 	stuck.waiting = call->state != CALL_SWITCHED || !call->left_ns ? CAUSE_CPU
 			: task->__state                                ? call->waiting
 								       : CAUSE_RUNQ;
+	stuck.io = io_of_timed(task, call);
 	stuck.call.fs = call->fs;
 	stuck.call.op = call->op;
 	report_file(&stuck.call, call->inode, call->file, call->flags);
@@ -98,6 +132,7 @@ static __always_inline bool describe_untimed(struct task_struct *task, __u64 now
 	report_file(&stuck.call, fs > 0 ? target.inode : 0, target.file, 0);
 	bpf_get_task_stack(task, &stack, sizeof(stack), 0);
 	stuck.waiting = wait_cause(&stack, is_in_iowait(task), stuck.call.fs);
+	stuck.io = io_of_untimed(&target, syscall_asks_for_sync(regs, kind, is_32bit));
 	return READ_ONCE(task->nvcsw) == sleeps;
 }
 
