@@ -184,12 +184,3 @@ void caveats_finish(cJSON *caveats)
 		print_warning("%s", caveat->valuestring);
 	cJSON_Delete(caveats);
 }
-
-void warn_about_answer(const cJSON *params, const cJSON *result)
-{
-	cJSON *caveats = cJSON_CreateArray();
-
-	caveats_of_counting(caveats, params, result);
-	caveats_of_scope(caveats, result);
-	caveats_finish(caveats);
-}

@@ -15,8 +15,6 @@ void caveats_of_scope(cJSON *caveats, const cJSON *result);
 void caveats_of_scope_in_brief(cJSON *caveats, const cJSON *result);
 /* Prints each as a warning, and releases the array. */
 void caveats_finish(cJSON *caveats);
-/* All of the above, for one query. */
-void warn_about_answer(const cJSON *params, const cJSON *result);
 
 /* remarks is an object that gathers the subjects to which the same remark applies. */
 void remark_add(cJSON *remarks, const char *subject, const char *remark);

@@ -55,11 +55,6 @@ struct connection *connection_new(const char *socket_path, int timeout_ms)
 	return c;
 }
 
-void connection_set_timeout(struct connection *c, int timeout_ms)
-{
-	c->timeout_ms = timeout_ms;
-}
-
 static void hang_up(struct connection *c)
 {
 	if (c->fd >= 0)

@@ -19,7 +19,6 @@ struct request {
 /* Each call or batch, connecting included, gives up after timeout_ms. */
 struct connection *connection_new(const char *socket_path, int timeout_ms);
 void connection_free(struct connection *connection);
-void connection_set_timeout(struct connection *connection, int timeout_ms);
 
 /* Takes params, which may be NULL. Returns the result, to release with cJSON_Delete(), or NULL. */
 cJSON *connection_call(struct connection *connection, const char *method, cJSON *params,

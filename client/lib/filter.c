@@ -19,7 +19,7 @@ static bool is_utf8(const char *text)
 }
 
 /* Valid UTF-8 is taken as a label already, so that a value copied from an answer finds itself. */
-void filter_add_value(cJSON *filters, const char *label, const char *value)
+static void filter_add_value(cJSON *filters, const char *label, const char *value)
 {
 	cJSON *list = cJSON_GetObjectItemCaseSensitive(filters, label);
 	char *pattern = is_utf8(value) ? xstrdup(value) : label_from_name(value);

@@ -12,7 +12,6 @@
 
 /* Adds label=value to where, or label!=value to where_not. False when the word is neither. */
 bool filter_add(cJSON *where, cJSON *where_not, const char *word);
-void filter_add_value(cJSON *filters, const char *label, const char *value);
 /* A path's bytes as a `mount` filter. */
 void filter_add_path(cJSON *where, const char *path);
 /* The pattern that matches this label value alone. Release with free(). */
