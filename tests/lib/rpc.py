@@ -21,13 +21,34 @@ class RpcError(Exception):
         self.kind = self.data["kind"]
 
 
+def published_schemas():
+    """{file name: schema}, as installed: they let a later release add fields and values."""
+    return {path.name: json.loads(path.read_text()) for path in SCHEMAS.glob("*.json")}
+
+
+def closed(schema):
+    """A copy that allows only the fields that it lists, and the values under `examples`."""
+    if isinstance(schema, list):
+        return [closed(part) for part in schema]
+    if not isinstance(schema, dict):
+        return schema
+    copy = {keyword: closed(part) for keyword, part in schema.items()}
+    if "examples" in copy:
+        copy["enum"] = copy.pop("examples")
+    # Without a type, `properties` is a condition on a few fields and not the list of them.
+    if "type" in copy and "properties" in copy:
+        copy.setdefault("additionalProperties", False)
+    return copy
+
+
 @functools.cache
-def validator(method, part):
+def validator(method, part, strict=True):
     import jsonschema
 
-    path = SCHEMAS / f"{method}.json"
-    schema = json.loads(path.read_text())
-    resolver = jsonschema.RefResolver(path.as_uri(), schema)
+    schemas = closed(published_schemas()) if strict else published_schemas()
+    store = {(SCHEMAS / name).as_uri(): schema for name, schema in schemas.items()}
+    address = (SCHEMAS / f"{method}.json").as_uri()
+    resolver = jsonschema.RefResolver(address, store[address], store=store)
     return jsonschema.Draft202012Validator({"$ref": f"#/$defs/{part}"}, resolver=resolver)
 
 
