@@ -14,8 +14,13 @@
 #include <unistd.h>
 
 #define READ_SIZE 16384
-/* Twice the daemon's own limit. */
-#define LONGEST_REPLY (32U << 20)
+/* The most that max_reply can be, and room for a reply's id. */
+#define LONGEST_REPLY ((1U << 30) + READ_SIZE)
+/* A longer line is read on only if it opens as iolensd's do. */
+#define LONGEST_FOREIGN_LINE (64U << 10)
+#define REPLY_OPENING "{\"jsonrpc\":"
+/* A buffer that one large reply made is not kept by a client that runs for months. */
+#define MOST_ROOM_KEPT (1U << 20)
 #define NO_DEADLINE INT64_MAX
 
 struct connection {
@@ -55,12 +60,25 @@ struct connection *connection_new(const char *socket_path, int timeout_ms)
 	return c;
 }
 
+static void drop_input(struct connection *c, size_t length)
+{
+	c->input_length -= length;
+	c->scanned = 0;
+	if (c->input_length) {
+		memmove(c->input, c->input + length, c->input_length);
+	} else if (c->input_room > MOST_ROOM_KEPT) {
+		free(c->input);
+		c->input = NULL;
+		c->input_room = 0;
+	}
+}
+
 static void hang_up(struct connection *c)
 {
 	if (c->fd >= 0)
 		close(c->fd);
 	c->fd = -1;
-	c->input_length = c->scanned = 0;
+	drop_input(c, c->input_length);
 }
 
 void connection_free(struct connection *c)
@@ -148,9 +166,17 @@ static int fail_bad_reply(const struct connection *c, struct failure *failure)
 			   c->path);
 }
 
+/* The input is one unfinished line. */
+static bool may_become_a_reply(const struct connection *c)
+{
+	return c->input_length <= LONGEST_FOREIGN_LINE ||
+	       (c->input_length <= LONGEST_REPLY &&
+		!memcmp(c->input, REPLY_OPENING, strlen(REPLY_OPENING)));
+}
+
 static int receive_some(struct connection *c, struct failure *failure)
 {
-	if (c->input_length > LONGEST_REPLY)
+	if (!may_become_a_reply(c))
 		return fail_bad_reply(c, failure);
 	if (c->input_room - c->input_length < READ_SIZE) {
 		c->input_room = 2 * c->input_room + READ_SIZE;
@@ -198,9 +224,7 @@ static cJSON *next_message(struct connection *c, struct output *output, int64_t 
 	*newline = '\0';
 	cJSON *message = json_parse_exact(c->input, length);
 
-	c->input_length -= length + 1;
-	c->scanned = 0;
-	memmove(c->input, newline + 1, c->input_length);
+	drop_input(c, length + 1);
 	if (!json_text(message, "jsonrpc")) {
 		fail_bad_reply(c, failure);
 		cJSON_Delete(message);
