@@ -30,13 +30,11 @@ def get(port, path, verb="GET", headers=None, **arguments):
         connection.close()
 
 
-def counted(daemon, made, **where):
-    """The daemon's count of calls: all that were made, but for any that it admits to have lost."""
+def assert_counted(daemon, made, **where):
+    """Waits until the daemon has the calls that were made, which must be all of them."""
     daemon.settle()
     answer = daemon.query("fs.latency", where=where, window="total")
-    count = answer["rows"][0]["count"]
-    assert 0 < count <= made <= count + answer["lost"]
-    return count
+    assert answer["rows"][0]["count"] == made, answer
 
 
 def free_port():

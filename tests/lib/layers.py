@@ -68,11 +68,7 @@ class Span:
         return self.daemon.table(metric, field, by, where={**self.where, **where},
                                  after=self.cursor)
 
-    def assert_counts(self, metric, field, by, expected, each=1):
-        """Exact, but for events that the answer admits to have lost, of up to `each` apiece."""
-        found, lost = self.table(metric, field, by), self.query(metric, by=[by])["lost"]
-        if lost and set(found) <= set(expected):
-            assert all(0 <= expected[name] - found.get(name, 0) <= lost * each
-                       for name in expected), (found, expected, lost)
-        else:
-            assert found == expected
+    def assert_counts(self, metric, field, by, expected, each=None):
+        """Exact: a loss that the answer admits to is still a loss."""
+        found = self.table(metric, field, by)
+        assert found == expected, f"{found}, with {self.query(metric, by=[by])['lost']} lost"

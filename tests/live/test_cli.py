@@ -89,9 +89,12 @@ def test_fs_joins_bytes_and_errors_to_latency(daemon, fs):
     assert (rows["write"]["ERRORS"], rows["fsync"]["BYTES"]) == ("0", "-")
     assert re.fullmatch(r"[\d.]+[num]?s", rows["fsync"]["P99"])
 
-    write = by(read_csv(daemon.iolens(*words, "--by", "app", "--csv").stdout), "op")["write"]
+    # With a fixed end, a tick between the two queries cannot change what a rate divides by.
+    end = daemon.query("self.cpu")["end"] - 0.01
+    text = daemon.iolens(*words, "--by", "app", "--end", f"@{end}", "--csv").stdout
+    write = by(read_csv(text), "op")["write"]
     assert write["app"] == fs.app
-    assert float(write["bytes"]) / float(write["rate"]) == pytest.approx(4096, rel=0.5)
+    assert float(write["bytes"]) / float(write["rate"]) == pytest.approx(4096, rel=0.001)
     result = json.loads(daemon.iolens(*words, "--sort", "count", "--limit", "1", "--json").stdout)
     assert [(row["labels"]["op"], row["count"]) for row in result["rows"]] == [("fsync", 37)]
 
@@ -216,7 +219,7 @@ def test_ext4_shows_the_write_path_on_one_scale(daemon, new_fs, cleanup):
     for shown in text, of_all:
         # Without what its disk was given before the mount.
         assert 8 <= float(read_table(shown, "WRITTEN BY")[-1]["BYTES"].removesuffix("MiB")) < 32
-    assert all(int(phase["COUNT"]) > 0 for phase in read_table(text, "PHASE"))
+    assert min(int(phase["COUNT"]) for phase in read_table(text, "PHASE")) > 0
     assert by(read_table(text, "STAT"), "STAT")["writeback_bytes"]["SUM"] == "8.00MiB"
     [row] = read_table(daemon.iolens("query", "ext4.stats", f"mount={fresh}", "--by", "stat",
                                      "stat=writeback_bytes").stdout, "STAT")
@@ -236,7 +239,8 @@ def test_xfs_shows_the_daemons_counters(daemon, shared_fs):
     assert set(shown) == set(counted) != set()
     if daemon.hooks == "syscall":
         assert by(read_table(text, "KIND"), "KIND")["force"]["MEANING"] == "not measured"
-    assert all(int(total) == counted[stat] for stat, total in shown.items() if total.isdigit())
+    plain = {stat: int(total) for stat, total in shown.items() if total.isdigit()}
+    assert "write_calls" in plain and plain.items() <= counted.items()
 
 
 def test_cache_says_what_is_off_and_enable_turns_it_on(start_daemon, shared_fs):
@@ -289,13 +293,18 @@ def test_mounts_metrics_and_status(daemon, fs):
     assert json.loads(daemon.iolens("status", "--json").stdout)["pid"] == daemon.pid
 
 
-def test_any_path_stands_for_its_filesystem(daemon, fs, folder):
-    inner = fs.new_folder()
+def test_any_path_stands_for_its_filesystem(daemon, shared_fs, folder):
+    here, elsewhere, app = shared_fs("ext4"), shared_fs("xfs"), unique("path")
+    for mount, count in (here, 37), (elsewhere, 11):
+        daemon.wait_monitored(mount)
+        run_workload(mount.new_folder(), f"fsync:{count}", name=app)
+    daemon.settle()
+    inner = here.new_folder()
     (folder / "link").symlink_to(inner)
-    for path in inner, f"{fs}/", folder / "link", ".", f"../{inner.name}":
-        words = ("get", "fs.latency", "count", "op=fsync", f"app={fs.app}", *HOUR)
+    for path in inner, f"{here}/", folder / "link", ".", f"../{inner.name}":
+        words = ("get", "fs.latency", "count", "op=fsync", f"app={app}", *HOUR)
         assert daemon.iolens(*words, f"mount={path}", cwd=inner).stdout == "37\n"
-        assert daemon.iolens(*words, f"mount!={path}", cwd=inner).stdout == "0\n"
+        assert daemon.iolens(*words, f"mount!={path}", cwd=inner).stdout == "11\n"
 
 
 def test_a_past_mount_point_keeps_its_history(daemon, new_fs):

@@ -12,7 +12,7 @@ import pytest
 from lib.daemon import Daemon
 from lib.place import SANITIZED
 from lib.rpc import request
-from lib.system import run, wait_for
+from lib.system import run, unique, wait_for
 from lib.workload import Workload, run_workload
 
 APPS = 1500
@@ -49,14 +49,14 @@ def enough_descriptors():
 @pytest.fixture(scope="module")
 def busy(shared_fs):
     """A daemon with many series, and `busy.heavy`: a query whose answer is megabytes."""
-    fs = shared_fs()
+    fs, prefix = shared_fs(), unique("m") + "."
     with Daemon(config="[daemon]\nrows = 16384\n") as daemon:
         daemon.wait_monitored(fs)
         started = daemon.call("status")["time"]
-        run(sys.executable, "-c", MANY_APPS, fs.new_folder() / "file", "many", APPS)
+        run(sys.executable, "-c", MANY_APPS, fs.new_folder() / "file", prefix, APPS)
         daemon.settle()
         daemon.heavy = {"metric": "fs.latency", "by": ["app", "cgroup", "mount"], "buckets": True,
-                        "where": {"app": "many*", "op": "write"}, "step": 1,
+                        "where": {**fs.where, "app": f"{prefix}*", "op": "write"}, "step": 1,
                         "start": started - 10, "end": daemon.query("self.cpu")["end"]}
         yield daemon
 

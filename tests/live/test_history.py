@@ -4,7 +4,6 @@ import time
 
 import pytest
 
-from lib.rpc import RpcError
 from lib.system import unique
 from lib.workload import run_workload
 
@@ -53,15 +52,28 @@ def test_total_sort_and_limit(daemon, bursts):
     assert answer["truncated"]
 
 
-def test_every_metric_answers_by_all_its_labels_or_says_why_not(daemon, bursts):
-    for metric in daemon.call("metrics")["metrics"]:
-        try:
-            answer = daemon.query(metric["name"], by=metric["labels"], window=10, step=5, limit=3)
-        except RpcError as error:
-            assert error.kind == "not_measured" and "because" in error.message
+def test_every_metric_answers_by_all_its_labels_or_says_why_not(daemon, shared_fs, bursts):
+    daemon.wait_monitored(shared_fs("xfs"))
+    daemon.settle()
+    metrics = daemon.call("metrics")["metrics"]
+    # These need function hooks, and the cpu controller on cgroup v2.
+    may_be_refused = {"fs.queued", "cpu.throttled"}
+    with_rows = set()
+    for metric in metrics:
+        params = {"metric": metric["name"], "by": metric["labels"], "window": 300, "step": 100,
+                  "limit": 3}
+        is_on = metric["collector"] not in ("dcache", "pagecache")
+        assert metric["available"] == is_on or metric["name"] in may_be_refused, metric
+        if not metric["available"]:
+            refusal = daemon.refusal("query", params)
+            assert refusal.kind == "not_measured" and "because" in refusal.message
             continue
-        assert metric["available"] and answer["kind"] == metric["kind"]
-        assert all(list(row["labels"]) == metric["labels"] for row in answer["rows"])
+        answer = daemon.call("query", params)
+        assert answer["kind"] == metric["kind"] and answer["covered"] > 0
+        for row in answer["rows"]:
+            assert list(row["labels"]) == metric["labels"]
+            with_rows.add(metric["name"])
+    assert with_rows >= {"fs.latency", "fs.bytes", "fs.time", "runq.latency", "self.cpu"}
 
 
 def test_cursor_of_another_run_is_told_of_the_restart(daemon, start_daemon):

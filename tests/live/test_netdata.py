@@ -9,10 +9,10 @@ import time
 import pytest
 
 from lib.daemon import assert_no_sanitizer_report, run_program
-from lib.dashboards import Netdata, Relay, counted, with_new_collector
+from lib.dashboards import Netdata, Relay, assert_counted, with_new_collector
 from lib.disks import SlowDisk
 from lib.place import BIN, PATIENCE
-from lib.system import Resource, new_folder, wait_for
+from lib.system import Resource, new_folder, unique, wait_for
 from lib.workload import Workload, run_workload
 
 
@@ -138,7 +138,9 @@ def test_caches_are_charted_for_the_host_and_by_app(start_daemon, new_fs, cleanu
 
 
 def test_netdata_shows_a_workload(start_daemon, new_fs, folder, cleanup):
-    daemon = start_daemon()
+    # The host's other apps are one group, so that they cannot fill the chart.
+    reader = unique("read")
+    daemon = start_daemon(config=f"[apps]\n<b>it's = {reader}\nrest = *\n")
     netdata = cleanup(Netdata(daemon.socket))
     wait_for(lambda: netdata.charts("iolens.up"), "the plugin's first chart")
 
@@ -165,11 +167,11 @@ def test_netdata_shows_a_workload(start_daemon, new_fs, folder, cleanup):
     latency = chart("iolens.fs_latency", "read")
     assert netdata.charts()[latency]["chart_type"] == "stacked"
     wait_for_points(latency)
-    reads = cleanup(Workload(fs, "pread:101:4096", direct=True, name="<b>it's"))
+    reads = cleanup(Workload(fs, "pread:101:4096", direct=True, name=reader))
     disk.set_delay(5)
     reads.finish()
-    count = counted(daemon, 101, **fs.where, op="read")
-    wait_for(lambda: totals(latency).total() == pytest.approx(count, abs=0.5), "101 reads")
+    assert_counted(daemon, 101, **fs.where, op="read")
+    wait_for(lambda: totals(latency).total() == pytest.approx(101, abs=0.5), "101 reads")
     row = daemon.row("fs.latency", where={**fs.where, "op": "read"}, window="total", buckets=True)
     names = netdata.charts()[latency]["dimensions"]
     bands = collections.Counter()
@@ -183,13 +185,13 @@ def test_netdata_shows_a_workload(start_daemon, new_fs, folder, cleanup):
     wait_for_points(moved)
     before = totals(moved).total()
     run_workload(fs, "pread:53:4096", direct=True)
-    more = counted(daemon, count + 53, **fs.where, op="read") - count
-    wait_for(lambda: totals(moved).total() - before == pytest.approx(more * 4, abs=1), "53 pages")
+    assert_counted(daemon, 101 + 53, **fs.where, op="read")
+    wait_for(lambda: totals(moved).total() - before == pytest.approx(53 * 4, abs=1), "53 pages")
     assert netdata.charts("iolens.block_latency", disk.name)
     assert netdata.charts("iolens.runq_latency")
     [by_app] = netdata.charts("iolens.fs_bytes_by_app").values()
     apps = [dimension["name"] for dimension in by_app["dimensions"].values()]
-    assert "_b_it_s" in apps or len(apps) >= 50
+    assert set(apps) - {"rest", "(other)"} == {"_b_it_s"}
 
     daemon.stop()
     wait_for(lambda: netdata.points("iolens.up")[0]["up"] == 0, "the outage to show")
@@ -197,8 +199,8 @@ def test_netdata_shows_a_workload(start_daemon, new_fs, folder, cleanup):
     daemon.wait_monitored(fs)
     wait_for(lambda: all(point["up"] == 1 for point in netdata.points("iolens.up")[:3]))
     run_workload(fs, "pread:7:4096", direct=True)
-    count += more + counted(daemon, 7, **fs.where, op="read")
-    wait_for(lambda: totals(latency).total() == pytest.approx(count, abs=0.5), "7 more reads")
+    assert_counted(daemon, 7, **fs.where, op="read")
+    wait_for(lambda: totals(latency).total() == pytest.approx(101 + 53 + 7, abs=0.5), "7 more")
 
     fs.unmount()
     wait_for(lambda: not netdata.charts(family=family), "the charts to turn obsolete")

@@ -4,7 +4,7 @@ import types
 
 import pytest
 
-from lib.dashboards import Relay, Web, counted, with_new_collector
+from lib.dashboards import Relay, Web, assert_counted, with_new_collector
 from lib.disks import SlowDisk
 from lib.filesystems import mount_new
 from lib.system import Resource, new_folder, wait_for
@@ -38,8 +38,8 @@ def scene(daemon):
         disk.set_delay(40)
         reads.finish()
         disk.set_delay(0)
-        yield types.SimpleNamespace(fs=fs, disk=disk, web=made.enter_context(Web(daemon.socket)),
-                                    reads=counted(daemon, 37, app=MARKUP_APP, op="read"))
+        assert_counted(daemon, 37, **fs.where, op="read")
+        yield types.SimpleNamespace(fs=fs, disk=disk, web=made.enter_context(Web(daemon.socket)))
 
 
 def row_of(browser, title, column, value):
@@ -55,8 +55,8 @@ def test_overview_leads_to_a_filesystems_figures(browser, scene, daemon):
     assert browser.route() == {"view": "filesystem", "mount": str(scene.fs)}
     browser.click("read")
     reads = row_of(browser, "Operations", "Operation", "read")
-    own = daemon.row("fs.latency", where={"app": MARKUP_APP, "op": "read"}, window="total")
-    assert reads["Count"] == str(scene.reads)
+    own = daemon.row("fs.latency", where={**scene.fs.where, "op": "read"}, window="total")
+    assert reads["Count"] == "37"
     assert float(reads["p50"].removesuffix(" ms")) == pytest.approx(own["p50"] / 1e6, rel=0.005)
     assert browser.coloured_pixels("Latency heat map")
     assert browser.coloured_pixels("Latency percentiles")
@@ -69,7 +69,7 @@ def test_overview_leads_to_a_filesystems_figures(browser, scene, daemon):
     browser.click(scene.disk.name)
     # Earlier loop devices of that name are in it too.
     count = row_of(browser, "Operations", "Operation", "read")["Count"]
-    assert float(count.replace("k", "e3").replace("M", "e6")) >= scene.reads
+    assert float(count.replace("k", "e3").replace("M", "e6")) >= 37
     assert not browser.complaints()
 
 
@@ -97,7 +97,7 @@ def test_every_view_draws_and_shows_markup_as_text(browser, scene):
 def test_a_dragged_range_is_explained_and_kept_in_the_url(browser, scene, daemon):
     fsid = daemon.filesystem(scene.fs)["fsid"]
     ended = max(call["time"] for call in daemon.call(
-        "slow", where={"app": MARKUP_APP}, window=3600)["calls"])
+        "slow", where={**scene.fs.where, "app": MARKUP_APP}, window=3600)["calls"])
     browser.open(scene.web, view="filesystem", mount=scene.fs, window=120, end=ended + 1)
     browser.drag("Latency heat map", 0.2, 0.4)
     wait_for(lambda: "No calls" in browser.panel("Top apps"), "a quiet range")

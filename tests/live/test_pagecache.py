@@ -48,7 +48,7 @@ def forget(descriptor):
 
 def filled(span, **contexts):
     span.daemon.settle()
-    span.assert_counts("pagecache.filled", "sum", "context", contexts, each=2 * MIB)
+    span.assert_counts("pagecache.filled", "sum", "context", contexts)
 
 
 def bytes_fetched():
@@ -86,18 +86,16 @@ def test_a_cold_file_is_filled_once(cache, shared_fs, cleanup, kind, size):
 
     span, descriptor = wait_for(undisturbed, "a read that the host leaves alone")
     filled(span, write=size * MIB, read=size * MIB)
-    if not span.query("pagecache.evicted")["lost"]:
-        assert span.row("pagecache.miss_ratio")["value"] == 1
-        # Reclaim may have taken other files' pages too.
-        evicted = span.row("pagecache.evicted")["sum"]
-        assert evicted == size * MIB if IN_GUEST else evicted >= size * MIB
+    assert span.row("pagecache.miss_ratio")["value"] == 1
+    # Reclaim may have taken other files' pages too.
+    evicted = span.row("pagecache.evicted")["sum"]
+    assert evicted == size * MIB if IN_GUEST else evicted >= size * MIB
 
     read_file(descriptor, size)
     filled(span, write=size * MIB, read=size * MIB)
-    if not span.query("pagecache.reads")["lost"]:
-        assert span.row("pagecache.reads")["sum"] == 2 * size
-        assert span.row("pagecache.read_bytes")["sum"] == 2 * size * MIB
-        assert span.row("pagecache.miss_ratio")["value"] == 0.5
+    assert span.row("pagecache.reads")["sum"] == 2 * size
+    assert span.row("pagecache.read_bytes")["sum"] == 2 * size * MIB
+    assert span.row("pagecache.miss_ratio")["value"] == 0.5
 
 
 @pytest.mark.guest
@@ -111,7 +109,7 @@ def test_a_filesystems_own_tables_are_not_file_data(cache, new_fs):
     filled(span, write=2 * MIB)
     mount.unmount()
     cache.settle()
-    span.assert_counts("pagecache.evicted", "sum", "fstype", {"ext4": 2 * MIB}, each=2 * MIB)
+    span.assert_counts("pagecache.evicted", "sum", "fstype", {"ext4": 2 * MIB})
 
 
 @pytest.mark.guest

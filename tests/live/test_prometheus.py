@@ -10,7 +10,8 @@ import stat
 import pytest
 
 from lib.daemon import run_program
-from lib.dashboards import Prometheus, Relay, Samples, Web, counted, promtool, with_new_collector
+from lib.dashboards import (Prometheus, Relay, Samples, Web, assert_counted, promtool,
+                            with_new_collector)
 from lib.disks import SlowDisk
 from lib.place import REPO
 from lib.system import wait_for
@@ -40,13 +41,12 @@ def test_histogram_repeats_the_daemons_own_figures(daemon, new_fs, folder, cgrou
     fs = new_fs(path=path)
     where = {"fsid": daemon.wait_monitored(fs)["fsid"], "op": "fsync"}
     work = run_workload(fs, "pwrite:41:4096", "fsync:37", cgroup=cgroup)
-    fsyncs, writes = (counted(daemon, made, app=work.name, op=op)
-                      for made, op in [(37, "fsync"), (41, "write")])
+    assert_counted(daemon, 37, **where)
     row = daemon.row("fs.latency", where=where, window="total", buckets=True)
 
     samples = scrape(daemon)
     [(labels, count)] = samples.select(LATENCY + "_count", **where)
-    assert count == row["count"] >= fsyncs
+    assert count == 37
     assert labels["mount"] == str(path)
     assert sorted(labels) == ["device", "devnum", "fsid", "fstype", "mount", "op"]
     assert samples.values(LATENCY + "_sum", **where) == [row["sum"] / 1e9]
@@ -58,8 +58,8 @@ def test_histogram_repeats_the_daemons_own_figures(daemon, new_fs, folder, cgrou
 
     samples = scrape(daemon, "--who")
     who = {"app": work.name, "cgroup": cgroup.path}
-    assert samples.values(LATENCY + "_count", **where, **who) == [fsyncs]
-    assert samples.values("iolens_fs_bytes_total", op="write", **who) == [writes * 4096]
+    assert samples.values(LATENCY + "_count", **where, **who) == [37]
+    assert samples.values("iolens_fs_bytes_total", op="write", **who) == [41 * 4096]
 
 
 def test_filesystems_on_one_mount_point_stay_apart_and_leave_at_unmount(daemon, new_fs):
@@ -157,7 +157,7 @@ def test_shipped_queries_name_only_exported_families(start_daemon, shared_fs):
     used = {re.sub(r"_(bucket|count|sum)$", "", name)
             for name in re.findall(r"iolens_\w+", shipped)}
     # That one needs function hooks: the next test finds it in a guest.
-    assert used - families <= {"iolens_dcache_lookups_total"}
+    assert LATENCY in used and used - families <= {"iolens_dcache_lookups_total"}
 
 
 @pytest.mark.guest_only(kernel="6.12")
@@ -202,10 +202,10 @@ def test_prometheus_watches_two_daemons(start_daemon, new_fs, cleanup):
     reads.finish()
     disk.set_delay(0)
     mine = f'{{app="{reads.name}",op="read",mount="{fs}"}}'
-    counts = {name: counted(daemon, 101, app=reads.name, op="read")
-              for name, daemon in daemons.items()}
-    expect(f"{LATENCY}_count{mine}", counts)
-    expect(f"sum(iolens_fs_bytes_total{mine})", {None: sum(counts.values()) * 4096})
+    for daemon in daemons.values():
+        assert_counted(daemon, 101, app=reads.name, op="read")
+    expect(f"{LATENCY}_count{mine}", {"a": 101, "b": 101})
+    expect(f"sum(iolens_fs_bytes_total{mine})", {None: 2 * 101 * 4096})
     for name, daemon in daemons.items():
         row = daemon.row("fs.latency", where={"app": reads.name, "op": "read"}, window="total")
         assert row["p50"] > 5e6
@@ -237,7 +237,7 @@ def test_prometheus_watches_two_daemons(start_daemon, new_fs, cleanup):
 
     daemons["b"].stop()
     expect("iolens_up", {"a": 1, "b": 0})
-    expect(f"{LATENCY}_count{mine}", {"a": counts["a"]})
+    expect(f"{LATENCY}_count{mine}", {"a": 101})
     expect('ALERTS{alertname="IolensDown"}', {"b": 1})
     start_daemon(socket=daemons["b"].socket)
     expect("iolens_up", {"a": 1, "b": 1})

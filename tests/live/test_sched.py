@@ -15,6 +15,8 @@ from lib.workload import Spinner
 pytestmark = pytest.mark.guest
 
 SECOND = 1_000_000_000
+# `lost` is of the whole host, and would excuse a collector that loses everything.
+MOST_SWITCHES_EXCUSED = 10
 Account = collections.namedtuple("Account", "cpu wait")
 
 
@@ -40,7 +42,7 @@ def check_against_schedstat(daemon, tasks, start):
     # Some kernels run no hook for a few switches. Each costs one run and the wait before it.
     lost = daemon.query("runq.latency", after=mark)["lost"]
     assert not (IN_GUEST and lost)
-    slack = SECOND / 500 + lost * SECOND / 50
+    slack = SECOND / 500 + min(lost, MOST_SWITCHES_EXCUSED) * SECOND / 50
     for group, pid in tasks.items():
         span = {"where": {"cgroup": group.path}, "after": mark}
         measured = Account(daemon.row("cpu.usage", **span)["sum"],

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
 """The xfs collector against /sys/fs/xfs."""
+import collections
 import concurrent.futures
 import os
 import re
@@ -7,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from lib.disks import MIB, FuseDisk
+from lib.disks import FuseDisk
 from lib.filesystems import mount_new
 from lib.layers import Span, increase, opened, sync, wait_measured, why_not
 from lib.place import IN_GUEST
@@ -86,8 +87,7 @@ def test_counters_equal_sysfs_from_the_mount_on_and_through_a_clear(daemon, new_
     churn(mount, files=7)
     truth, later = at_rest(daemon, mount, lambda: totals(daemon, mount))
     assert later["write_calls"] == 17 + 7
-    assert later["log_bytes"] >= found["log_bytes"] + truth["log_bytes"]
-    assert all(later[name] - found.get(name, 0) < truth[name] + 10 * MIB for name in later)
+    assert later == collections.Counter(found) + collections.Counter(truth)
 
 
 def test_an_idle_mount_is_read_when_it_wakes_and_its_past_is_left_out(daemon, new_fs):
@@ -142,8 +142,7 @@ def test_sleeps_for_log_space_agree_with_the_counters(daemon, cleanup, monkeypat
     list(done)
     sync(mount)
     after, found = at_rest(daemon, mount, lambda: span.query("xfs.log_wait", kind="space"))
-    assert found["rows"][0]["count"] == pytest.approx(increase(before, after)["log_space_sleeps"],
-                                                      abs=found["lost"])
+    assert found["rows"][0]["count"] == increase(before, after)["log_space_sleeps"]
     assert found["rows"][0]["sum"] > 0
 
 
