@@ -13,6 +13,8 @@ from lib.system import run, wait_for
 from lib.workload import Spinner, Workload, run_workload
 
 MS = 1_000_000
+# The kernel skips a hook whose program was preempted on that CPU: here up to a third of them.
+MOST_LOST_TO_PREEMPTION = {"fentry": 0.5, "syscall": 0.5, "kprobe": 0}
 BUCKET_ERROR = 0.032
 
 
@@ -105,16 +107,9 @@ def test_256_blocked_fsyncs_are_all_accounted_for(hooked, slow_fs, cleanup):
     wait_for(lambda: sleeping_threads(work.pid) == 256, "every thread to block")
     slow_fs.disk.release()
     work.finish()
-
-    def counted_and_lost():
-        answer = hooked.query("fs.latency", where={"app": work.name}, after=mark)
-        return answer["rows"][0]["count"] or 0, answer["lost"]
-
     hooked.settle()
-    wait_for(lambda: sum(counted_and_lost()) >= 256, "every call to be counted or lost", 20)
-    counted, lost = counted_and_lost()
-    assert counted + lost == 256
-    assert lost == 0 or hooked.hooks == "kprobe"
+    answer = hooked.query("fs.latency", where={"app": work.name}, after=mark)
+    assert (answer["rows"][0]["count"], answer["lost"]) == (256, 0)
 
 
 @pytest.mark.guest_only(kernel="6.12", boot="preempt")
@@ -139,6 +134,7 @@ def test_preemption_neither_hides_calls_nor_invents_latency(hooked, shared_fs, c
     [row] = answer["rows"]
     print(f"{hooked.hooks}: {row['count']} counted, {answer['lost']} lost")
     assert row["count"] + answer["lost"] == readers.count + wakers.count
+    assert answer["lost"] <= (readers.count + wakers.count) * MOST_LOST_TO_PREEMPTION[hooked.hooks]
     assert ("hooks = kprobe" in hooked.iolens("status").stdout) == bool(
         hooked.row("self.lost", where={"collector": "fs", "reason": "skipped"},
                    window="total")["sum"])
