@@ -257,7 +257,7 @@ int iolens_complete(__u64 *args)
 	if (unlikely(!issued_ns || issued_ns < queued_ns))
 		issued_ns = request->io_start_time_ns;
 	const __u64 *name = (const __u64 *)disk->disk_name;
-	struct row_key key = { .who.comm_words = { name[0], name[1] } };
+	struct row_key key = { .disk.name_words = { name[0], name[1] } };
 	__u64 what = ROW_WHAT(COLLECTOR_BLOCK, 0, op, ((const __u32 *)name)[4]);
 
 	if (likely(issued_ns)) {

@@ -8,16 +8,17 @@
 
 #define RWF_DSYNC_OR_SYNC 0x6
 
-static __always_inline enum syscall_kind syscall_kind_of(__u8 both_kinds, bool is_32bit)
+/* The verifier must know that the number is below SYSCALL_NUMBERS. */
+static __always_inline enum syscall_kind syscall_kind_of(__u64 number, bool is_32bit)
 {
-	return is_32bit ? both_kinds >> 4 : both_kinds & 0xf;
+	return is_32bit ? shared.syscalls.compat[number] : shared.syscalls.native[number];
 }
 
 static __always_inline enum fs_op syscall_op(enum syscall_kind kind)
 {
 	if (kind == SYSCALL_READ)
 		return OP_READ;
-	if (kind == SYSCALL_OTHER || kind > SYSCALL_RENAME)
+	if (kind == SYSCALL_OTHER || kind > SYSCALL_LAST_TIMED)
 		return OP_COUNT;
 	if (kind <= SYSCALL_WRITE_FLAGS)
 		return OP_WRITE;

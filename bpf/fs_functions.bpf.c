@@ -19,7 +19,8 @@ const volatile __u32 fs_type;
 
 static __always_inline bool is_recording(bool typed, __u32 type)
 {
-	return shared.hooks[type & 0xf] == (typed ? HOOKS_FENTRY : HOOKS_KPROBE);
+	return shared.methods[LOW_BITS(type, FS_TYPE_BITS)] ==
+	       (typed ? HOOKS_FENTRY : HOOKS_KPROBE);
 }
 
 /* NULL for a call inside another. A call that is not to be counted gets a record without `fs`. */
@@ -164,7 +165,7 @@ __noinline int settle_unusual(struct call *call, __s64 result)
 		if (result < 0 && result != -EIOCBQUEUED)
 			count_failure(call, result);
 		else
-			count_fs_event(fs_row_what(call, FS_ROW_QUEUED, call->op));
+			count_fs_event(fs_row_what(call, FS_ROW_QUEUED, 0));
 		return false;
 	}
 	/* The kernel looks the name up again, and that open is the one that counts. */

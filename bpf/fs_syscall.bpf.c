@@ -9,12 +9,9 @@
 #define AT_REMOVEDIR 0x200
 #define AT_EMPTY_PATH 0x1000
 
-/* A descriptor names the file only if the path turns out to be empty. */
-#define CALL_NEEDS_EMPTY_PATH 0x80
-
 static __always_inline bool is_ours(int fs)
 {
-	return fs > 0 && shared.hooks[FS_HANDLE_TYPE(fs)] == HOOKS_SYSCALL;
+	return fs > 0 && shared.methods[FS_HANDLE_TYPE(fs)] == HOOKS_SYSCALL;
 }
 
 static __always_inline struct call *begin(struct task_struct *task, struct pt_regs *regs,
@@ -103,9 +100,9 @@ static __always_inline int path_is_empty(struct pt_regs *regs, bool is_32bit)
 static __always_inline bool is_by_descriptor(struct pt_regs *regs, enum syscall_kind kind,
 					     bool is_32bit)
 {
-	if (kind <= SYSCALL_FSTAT)
+	if (kind <= SYSCALL_LAST_BY_DESCRIPTOR)
 		return true;
-	if (kind > SYSCALL_STATX)
+	if (kind > SYSCALL_LAST_MAYBE_BY_DESCRIPTOR)
 		return false;
 	__u64 flags =
 		kind == SYSCALL_STATX ? SYSCALL_ARG2(regs, is_32bit) : SYSCALL_ARG3(regs, is_32bit);
@@ -113,11 +110,11 @@ static __always_inline bool is_by_descriptor(struct pt_regs *regs, enum syscall_
 	return flags & AT_EMPTY_PATH && path_is_empty(regs, is_32bit);
 }
 
-static __always_inline int enter_listed(bool typed, struct pt_regs *regs, __u8 both_kinds)
+static __always_inline int enter_listed(bool typed, struct pt_regs *regs, __u64 number)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	bool is_32bit = IN_32BIT_CALL(task);
-	enum syscall_kind kind = syscall_kind_of(both_kinds, is_32bit);
+	enum syscall_kind kind = syscall_kind_of(number, is_32bit);
 
 	/* The commonest call gets a copy of the code without the others' branches. */
 	if (kind == SYSCALL_READ && !is_32bit) {
@@ -126,7 +123,7 @@ static __always_inline int enter_listed(bool typed, struct pt_regs *regs, __u8 b
 	}
 	if (kind == SYSCALL_NEW_SUPERBLOCK)
 		fs_retire_dead();
-	if (kind == SYSCALL_OTHER || kind > SYSCALL_RENAME)
+	if (kind == SYSCALL_OTHER || kind > SYSCALL_LAST_TIMED)
 		return 0;
 	if (is_by_descriptor(regs, kind, is_32bit))
 		begin_by_descriptor(typed, task, regs, kind, is_32bit);
@@ -138,9 +135,9 @@ static __always_inline int enter_listed(bool typed, struct pt_regs *regs, __u8 b
 /* The work is a function of its own, so that other system calls do not pay for saving its
  * registers. */
 #define ENTRY(name, typed)                                                                         \
-	static __noinline int name##_listed(struct pt_regs *regs, __u8 both_kinds)                 \
+	static __noinline int name##_listed(struct pt_regs *regs, __u64 number)                    \
 	{                                                                                          \
-		return enter_listed(typed, regs, both_kinds);                                      \
+		return enter_listed(typed, regs, number);                                          \
 	}                                                                                          \
 	SEC("?tp_btf/sys_enter")                                                                   \
 	int name(__u64 *args)                                                                      \
@@ -148,9 +145,9 @@ static __always_inline int enter_listed(bool typed, struct pt_regs *regs, __u8 b
 		__u64 number = (__u32)args[1];                                                     \
                                                                                                    \
 		barrier_var(number);                                                               \
-		if (number >= SYSCALL_NUMBERS || !shared.syscalls[number])                         \
+		if (number >= SYSCALL_NUMBERS || !shared.syscalls.listed[number])                  \
 			return 0;                                                                  \
-		return name##_listed((struct pt_regs *)args[0], shared.syscalls[number]);          \
+		return name##_listed((struct pt_regs *)args[0], number);                           \
 	}
 
 ENTRY(iolens_enter, true)
@@ -186,13 +183,13 @@ __noinline int place_opened_file(struct call *call, __u32 fd)
 	return 0;
 }
 
-static __noinline int exit_listed(struct pt_regs *regs, __u8 both_kinds, __s64 result)
+static __noinline int exit_listed(struct pt_regs *regs, __u64 number, __s64 result)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct call *call = call_find(task->pid);
 
 	if (!call) {
-		enum syscall_kind kind = syscall_kind_of(both_kinds, IN_32BIT_CALL(task));
+		enum syscall_kind kind = syscall_kind_of(number, IN_32BIT_CALL(task));
 
 		if ((kind == SYSCALL_NEW_SUPERBLOCK || kind == SYSCALL_MOVE_MOUNT) && result >= 0)
 			announce_mount_change();
@@ -227,9 +224,9 @@ int iolens_exit(__u64 *args)
 	__u64 number = SYSCALL_NUMBER(regs);
 
 	barrier_var(number);
-	if (number >= SYSCALL_NUMBERS || !shared.syscalls[number])
+	if (number >= SYSCALL_NUMBERS || !shared.syscalls.listed[number])
 		return 0;
-	return exit_listed(regs, shared.syscalls[number], args[1]);
+	return exit_listed(regs, number, args[1]);
 }
 
 /* A filesystem's own tracepoint, whose first argument is an inode, places a call by path. */

@@ -13,8 +13,8 @@ enum block_op { BLOCK_OPS(AS_ENUM) BLOCK_OP_COUNT };
 /* clang-format on */
 
 /*
- * detail: op. values[0]: the sum. The disk's name is in `who.comm` and goes on in the subject:
- * numbers are reused, and the paths of a multipath NVMe namespace have none.
+ * detail: op. values[0]: the sum. The key has the disk's name, since numbers are reused, and the
+ * paths of a multipath NVMe namespace have none.
  */
 enum block_row_kind {
 	BLOCK_ROW_LATENCY,
@@ -23,10 +23,12 @@ enum block_row_kind {
 	BLOCK_ROW_ERRORS,
 	BLOCK_ROW_KINDS,
 };
+ASSERT_ROWS_FIT(BLOCK_ROW_KINDS, BLOCK_OP_COUNT, 1);
 
 enum ext4_row_kind {
 	EXT4_ROW_PHASE, /* detail: phase. values[0]: the sum */
 	EXT4_ROW_STATS, /* values[i]: the stat (detail * ROW_VALUES + i) */
+	EXT4_ROW_KINDS,
 };
 
 enum ext4_phase {
@@ -57,13 +59,16 @@ enum ext4_stat {
 	EXT4_FREED_BLOCKS,
 	EXT4_STAT_COUNT,
 };
+ASSERT_ROWS_FIT(EXT4_ROW_KINDS, PHASE_COUNT, 1);
 
 /* values[0]: the sum. */
 enum xfs_row_kind {
 	XFS_ROW_SPACE,
 	XFS_ROW_FORCE,
 	XFS_ROW_CIL_FULL,
+	XFS_ROW_KINDS,
 };
+ASSERT_ROWS_FIT(XFS_ROW_KINDS, 1, 1);
 
 /* The values of a dcache row. */
 enum lookup_result {
@@ -73,6 +78,7 @@ enum lookup_result {
 	LOOKUP_MISS_ABSENT,
 	LOOKUP_RESULT_COUNT,
 };
+ASSERT_ROWS_FIT(1, 1, LOOKUP_RESULT_COUNT);
 
 /* The values of a pagecache row: first the bytes filled in each context. */
 enum pagecache_value {
@@ -86,5 +92,6 @@ enum pagecache_value {
 	PAGECACHE_EVICTED,
 	PAGECACHE_VALUE_COUNT,
 };
+ASSERT_ROWS_FIT(1, 1, PAGECACHE_VALUE_COUNT);
 
 #endif

@@ -8,6 +8,20 @@
 #include "proto/buckets.h"
 #include "proto/names.h"
 
+/* How many bits hold every number below `count`. */
+#define BITS_FOR(count) (32 - __builtin_clz((count)-1))
+#define LOW_BITS(value, bits) ((value) & ((1U << (bits)) - 1))
+
+/* An array with 1 << bits entries needs no check for the verifier, only LOW_BITS() of its index. */
+enum {
+	OP_BITS = BITS_FOR(OP_COUNT),
+	CAUSE_BITS = BITS_FOR(CAUSE_COUNT),
+	COLLECTOR_BITS = BITS_FOR(COLLECTOR_COUNT),
+	/* One value more, all ones, is the type of a negative handle: that is never recorded. */
+	FS_TYPE_BITS = BITS_FOR(FS_TYPE_COUNT + 1),
+	ERRNO_BITS = 12,
+};
+
 /* ---- Rows ---- */
 
 struct who {
@@ -21,22 +35,60 @@ struct who {
 /* The cgroup_id of a row whose WHO was given up because the rows ran out. */
 #define WHO_FOLDED (~0ULL)
 
+/* A block row has this in place of a WHO. The next four bytes of the name are its subject. */
+struct disk_key {
+	__u64 no_cgroup; /* 0, so that the row is neither rationed nor folded */
+	union {
+		char name[16];
+		__u64 name_words[2];
+	};
+};
+_Static_assert(sizeof(struct disk_key) == sizeof(struct who), "keys are compared by their WHO");
+
 struct row_key {
 	__u64 what;
-	struct who who;
+	union {
+		struct who who;
+		struct disk_key disk;
+	};
 };
 
-/* `kind` (4 bits) and `detail` (23 bits) are the collector's own. */
+/* The fields of `what`, from its lowest bit. The kind and the detail are the collector's own. */
+enum {
+	ROW_SUBJECT_BITS = 32,
+	ROW_KIND_BITS = 4,
+	ROW_DETAIL_BITS = 64 - ROW_SUBJECT_BITS - 1 - ROW_KIND_BITS - COLLECTOR_BITS,
+
+	ROW_DETAIL_SHIFT = ROW_SUBJECT_BITS,
+	ROW_ON_FILESYSTEM_SHIFT = ROW_DETAIL_SHIFT + ROW_DETAIL_BITS,
+	ROW_KIND_SHIFT = ROW_ON_FILESYSTEM_SHIFT + 1,
+	ROW_COLLECTOR_SHIFT = ROW_KIND_SHIFT + ROW_KIND_BITS,
+};
+
 #define ROW_WHAT(collector, kind, detail, subject)                                                 \
-	((__u64)(collector) << 60 | (__u64)(kind) << 56 | (__u64)(detail) << 32 | (__u32)(subject))
+	((__u64)(collector) << ROW_COLLECTOR_SHIFT | (__u64)(kind) << ROW_KIND_SHIFT |             \
+	 (__u64)(detail) << ROW_DETAIL_SHIFT | (__u32)(subject))
 /* Or this in when the subject is a filesystem's handle: the daemon then looks it up. */
-#define ROW_ON_FILESYSTEM (1ULL << 55)
-#define ROW_COLLECTOR(what) ((__u32)((what) >> 60))
-#define ROW_KIND(what) ((__u32)((what) >> 56) & 0xf)
-#define ROW_DETAIL(what) ((__u32)((what) >> 32) & 0x7fffff)
+#define ROW_ON_FILESYSTEM (1ULL << ROW_ON_FILESYSTEM_SHIFT)
+#define ROW_COLLECTOR(what) ((__u32)((what) >> ROW_COLLECTOR_SHIFT))
+#define ROW_KIND(what) LOW_BITS((__u32)((what) >> ROW_KIND_SHIFT), ROW_KIND_BITS)
+#define ROW_DETAIL(what) LOW_BITS((__u32)((what) >> ROW_DETAIL_SHIFT), ROW_DETAIL_BITS)
 #define ROW_SUBJECT(what) ((__u32)(what))
 
-#define ROW_VALUES 9
+/* Every collector states how many kinds, details and values its rows have. */
+#define ASSERT_ROWS_FIT(kinds, details, values)                                                    \
+	_Static_assert((kinds) <= 1 << ROW_KIND_BITS,                                              \
+		       "too many kinds of row: raise ROW_KIND_BITS");                              \
+	_Static_assert((details) <= 1 << ROW_DETAIL_BITS,                                          \
+		       "a row's key has too few bits of detail");                                  \
+	_Static_assert((values) <= ROW_VALUES, "a row has too few values: raise ROW_VALUES")
+
+/* The fs collector needs the most values. The rest of their last cache line is free to use. */
+#define FS_VALUE_BYTES CAUSE_COUNT
+#define FS_VALUE_COUNT (FS_VALUE_BYTES + 1)
+#define ROW_HEADER_WORDS 7
+#define ROW_VALUES ((ROW_HEADER_WORDS + FS_VALUE_COUNT + 7) / 8 * 8 - ROW_HEADER_WORDS)
+
 /*
  * A bucket lives in slot (bucket % ROW_SLOTS), with (bucket / ROW_SLOTS) in the slot's low bits
  * and its count above them. Buckets that clash are eight octaves apart, and take another row.
@@ -44,6 +96,7 @@ struct row_key {
 #define ROW_SLOTS 128
 #define SLOT_PAGE_BITS 3
 #define SLOT_PAGE_MASK ((1U << SLOT_PAGE_BITS) - 1)
+_Static_assert(BUCKET_COUNT <= ROW_SLOTS << SLOT_PAGE_BITS, "every bucket has a slot and a page");
 
 #define ROW_FREE 0ULL
 #define ROW_BUSY 1ULL
@@ -64,25 +117,31 @@ _Static_assert(sizeof(struct kernel_row) % 64 == 0, "rows share no cache line");
 #define MAX_LANE_SETS 256
 
 enum fs_row_kind {
-	FS_ROW_CALLS,  /* detail: op << 4 | io. values: each cause's time, then bytes */
-	FS_ROW_ERRORS, /* detail: errno << 4 | op */
-	FS_ROW_QUEUED, /* detail: op */
+	FS_ROW_CALLS,  /* detail: FS_DETAIL(op, io). values: each cause's time, then bytes */
+	FS_ROW_ERRORS, /* detail: FS_DETAIL(op, errno) */
+	FS_ROW_QUEUED, /* detail: FS_DETAIL(op, 0) */
+	FS_ROW_KINDS,
 };
-#define FS_VALUE_BYTES CAUSE_COUNT
+#define FS_DETAIL(op, outcome) ((outcome) << OP_BITS | (op))
+#define FS_DETAIL_OP(detail) LOW_BITS(detail, OP_BITS)
+#define FS_DETAIL_OUTCOME(detail) ((detail) >> OP_BITS)
+ASSERT_ROWS_FIT(FS_ROW_KINDS, 1 << (OP_BITS + ERRNO_BITS), FS_VALUE_COUNT);
 
 enum sched_value {
 	SCHED_WAIT_NS,
 	SCHED_CPU_NS,
 	SCHED_THROTTLED, /* not 0 when this cgroup or one above it has ever hit its quota */
+	SCHED_VALUE_COUNT,
 };
+ASSERT_ROWS_FIT(1, 1, SCHED_VALUE_COUNT);
 
 /* ---- Filesystems ---- */
 
 /* A handle is a superblock's type and a number that tells it from all others. 0 is none. */
-#define FS_NUMBER_BITS 24
-#define FS_NUMBER_MASK ((1U << FS_NUMBER_BITS) - 1)
 #define FS_HANDLE_BITS 28
-#define FS_HANDLE_TYPE(handle) (((handle) >> FS_NUMBER_BITS) & 0xf)
+#define FS_NUMBER_BITS (FS_HANDLE_BITS - FS_TYPE_BITS)
+#define FS_NUMBER_MASK ((1U << FS_NUMBER_BITS) - 1)
+#define FS_HANDLE_TYPE(handle) LOW_BITS((handle) >> FS_NUMBER_BITS, FS_TYPE_BITS)
 #define FS_CACHE_BITS 11
 
 #define PATH_MAX_NAMES 32
@@ -148,11 +207,18 @@ struct call {
 	__u32 waiting;
 	__u32 exposure; /* to runs in which the kernel may have skipped a hook */
 } __attribute__((aligned(64)));
+_Static_assert(OP_COUNT < 256 && IO_COUNT < 256, "a call keeps its op and its io in a byte each");
 
-#define CALL_BY_DENTRY 1
-#define CALL_ASYNC 2
-#define CALL_WILL_RETRY 4 /* io_uring repeats a buffered read that it had to queue */
-#define CALL_MAY_NOT_OPEN 8
+enum call_flag {
+	CALL_BY_DENTRY = 1 << 0,
+	CALL_ASYNC = 1 << 1,
+	CALL_WILL_RETRY = 1 << 2,   /* io_uring repeats a buffered read that it had to queue */
+	CALL_MAY_NOT_OPEN = 1 << 3, /* an atomic_open, which may only look the name up */
+	CALL_NEEDS_EMPTY_PATH =
+		1 << 4, /* its descriptor names the file only if its path is empty */
+	CALL_FLAGS_END,
+};
+_Static_assert(CALL_FLAGS_END <= 256, "a call keeps its flags in a byte");
 
 struct cpu_state {
 	__u64 switches;
@@ -192,6 +258,7 @@ struct stuck_report {
 
 #define SYSCALL_NUMBERS 512
 
+/* The order matters: the programs tell the groups below apart by comparing. */
 enum syscall_kind {
 	SYSCALL_OTHER,
 	SYSCALL_READ,
@@ -209,6 +276,19 @@ enum syscall_kind {
 	SYSCALL_NEW_SUPERBLOCK, /* mount, fsconfig */
 	SYSCALL_MOVE_MOUNT,     /* anything else that changes mounts */
 	SYSCALL_FORK,
+	SYSCALL_KIND_COUNT,
+
+	SYSCALL_LAST_BY_DESCRIPTOR = SYSCALL_FSTAT,
+	SYSCALL_LAST_MAYBE_BY_DESCRIPTOR = SYSCALL_STATX, /* with AT_EMPTY_PATH */
+	SYSCALL_LAST_TIMED = SYSCALL_RENAME,
+};
+_Static_assert(SYSCALL_KIND_COUNT <= 256, "the table keeps a kind in a byte");
+
+/* By number. It is filled in before any program is attached, and never changes. */
+struct syscall_table {
+	__u8 listed[SYSCALL_NUMBERS]; /* has either kind: all that most system calls pay to read */
+	__u8 native[SYSCALL_NUMBERS];
+	__u8 compat[SYSCALL_NUMBERS]; /* of a 32-bit program */
 };
 
 /* ---- Everything else ---- */
@@ -236,6 +316,8 @@ enum loss_source {
 };
 
 #define WAIT_RANGES 128
+_Static_assert(!(WAIT_RANGES & (WAIT_RANGES - 1)), "the search halves the table at each step");
+_Static_assert(CAUSE_COUNT <= 32, "the causes on a stack are gathered as the bits of an int");
 
 /* Kernel functions in which a sleep has a known cause, by address. Unused entries start at ~0. */
 struct wait_ranges {
@@ -271,11 +353,10 @@ struct shared_state {
 	__u8 wait_ranges_in_use;
 	__u32 marked_ops; /* by-path operations that some filesystem's tracepoint can place */
 	__u32 xfs_inode_offset;
-	__u8 hooks[16];               /* by type: the method that is recording, or 0 */
-	__u64 missed_exits_when_calm; /* the count of LOSS_NO_EXIT, once it has stood still for a
-					 while */
-	__u64 slow_ns[8];
-	__u8 syscalls[SYSCALL_NUMBERS]; /* the native kind, and the 32-bit kind << 4 */
+	__u8 methods[1 << FS_TYPE_BITS]; /* by type: the hook_method that is recording, or 0 */
+	__u64 no_exit_baseline; /* fs's LOSS_NO_EXIT when it had last stood still for a minute */
+	__u64 slow_ns[1 << OP_BITS];
+	struct syscall_table syscalls;
 	__u64 fs_cache[1 << FS_CACHE_BITS];
 	struct wait_ranges wait_ranges[2];
 
@@ -286,5 +367,6 @@ struct shared_state {
 	__u64 lost[LOSS_SOURCE_COUNT][LOSS_REASON_COUNT];
 	struct slow_budget slow_budgets[SLOW_BUDGETS];
 };
+_Static_assert(OP_COUNT <= 32, "marked_ops has a bit for each operation");
 
 #endif

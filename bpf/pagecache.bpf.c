@@ -164,7 +164,7 @@ static __always_inline enum fs_op op_of_syscall(struct task_struct *task, __u64 
 	barrier_var(number);
 	if (number >= SYSCALL_NUMBERS)
 		return OP_COUNT;
-	return syscall_op(syscall_kind_of(shared.syscalls[number], IN_32BIT_CALL(task)));
+	return syscall_op(syscall_kind_of(number, IN_32BIT_CALL(task)));
 }
 
 /* The file of the system call in progress, which is a read or a write. Returns its filesystem. */
@@ -186,7 +186,7 @@ int iolens_read_end(__u64 *args)
 	__s64 result = args[1];
 
 	barrier_var(number);
-	if (number >= SYSCALL_NUMBERS || !shared.syscalls[number] || result < 0 ||
+	if (number >= SYSCALL_NUMBERS || !shared.syscalls.listed[number] || result < 0 ||
 	    op_of_syscall(bpf_get_current_task_btf(), number) != OP_READ)
 		return 0;
 	struct file_target target = {};

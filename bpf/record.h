@@ -10,7 +10,6 @@
 
 RING(slow_ring, 512 * 1024);
 
-#define MAX_ERRNO 4095
 #define SB_SYNCHRONOUS 16
 #define S_SYNC 1
 
@@ -50,6 +49,11 @@ static __always_inline void call_start(struct call *call)
 		WRITE_ONCE(call->state, CALL_RUNNING);
 		WRITE_ONCE(call->start_ns, bpf_ktime_get_ns());
 	}
+}
+
+static __always_inline __u64 slow_threshold(const struct call *call)
+{
+	return shared.slow_ns[LOW_BITS(call->op, OP_BITS)];
 }
 
 /* Over its budget, a filesystem still reports a call that is much worse than all before it. */
@@ -96,9 +100,10 @@ __noinline int report_slow_call(struct call *call, __u64 now, __s64 result)
 }
 
 static __always_inline __u64 fs_row_what(const struct call *call, enum fs_row_kind kind,
-					 __u32 detail)
+					 __u32 outcome)
 {
-	return ROW_WHAT(COLLECTOR_FS, kind, detail, call->fs) | ROW_ON_FILESYSTEM;
+	return ROW_WHAT(COLLECTOR_FS, kind, FS_DETAIL(call->op, outcome), call->fs) |
+	       ROW_ON_FILESYSTEM;
 }
 
 __noinline int count_fs_event(__u64 what)
@@ -112,7 +117,7 @@ __noinline int count_fs_event(__u64 what)
 
 static __always_inline void count_failure(const struct call *call, __s64 result)
 {
-	count_fs_event(fs_row_what(call, FS_ROW_ERRORS, (-result & MAX_ERRNO) << 4 | call->op));
+	count_fs_event(fs_row_what(call, FS_ROW_ERRORS, LOW_BITS(-result, ERRNO_BITS)));
 }
 
 /* Fills in cause_ns, which then adds up to the duration. */
@@ -140,8 +145,8 @@ __noinline int call_split_time(struct call *call, __u64 duration, __u32 switched
 static __always_inline bool pair_is_unsure(const struct call *call)
 {
 	return call->exposure >= 2 &&
-	       shared.lost[COLLECTOR_FS][LOSS_NO_EXIT] != shared.missed_exits_when_calm &&
-	       shared.hooks[FS_HANDLE_TYPE(call->fs)] != HOOKS_KPROBE;
+	       shared.lost[COLLECTOR_FS][LOSS_NO_EXIT] != shared.no_exit_baseline &&
+	       shared.methods[FS_HANDLE_TYPE(call->fs)] != HOOKS_KPROBE;
 }
 
 /* A call that left its CPU, failed or was slow. */
@@ -158,7 +163,7 @@ __noinline int record_eventful_call(struct call *call, __u64 now, __s64 result, 
 	call_split_time(call, duration, switched);
 	if (call->io == IO_CACHED && has_waited_for_data(call))
 		call->io = IO_UNCACHED;
-	struct row_key key = { .what = fs_row_what(call, FS_ROW_CALLS, call->op << 4 | call->io) };
+	struct row_key key = { .what = fs_row_what(call, FS_ROW_CALLS, call->io) };
 
 	who_is(&key.who, bpf_get_current_task_btf());
 	struct kernel_row *row = array_at(&rows, row_search_or_fold(&key, bucket_of(duration)));
@@ -172,7 +177,7 @@ __noinline int record_eventful_call(struct call *call, __u64 now, __s64 result, 
 	}
 	if (result < 0)
 		count_failure(call, result);
-	if (duration >= shared.slow_ns[call->op & 7])
+	if (duration >= slow_threshold(call))
 		report_slow_call(call, now, result);
 	return 0;
 }
@@ -198,13 +203,13 @@ static __always_inline void call_record(struct call *call, struct task_struct *t
 
 	if (call->io == IO_CACHED && bytes_read_by(task) != call->read_bytes)
 		call->io = IO_UNCACHED;
-	if (unlikely(switched || result < 0 || duration >= shared.slow_ns[call->op & 7])) {
+	if (unlikely(switched || result < 0 || duration >= slow_threshold(call))) {
 		record_eventful_call(call, now, result, switched);
 		return;
 	}
 	struct row_key key;
 
-	key.what = fs_row_what(call, FS_ROW_CALLS, call->op << 4 | call->io);
+	key.what = fs_row_what(call, FS_ROW_CALLS, call->io);
 	who_is(&key.who, task);
 	struct kernel_row *row = row_take(&key, bucket_of(duration));
 

@@ -114,7 +114,7 @@ static __always_inline bool describe_untimed(struct task_struct *task, __u64 now
 
 	barrier_var(number);
 	if (number < SYSCALL_NUMBERS)
-		kind = syscall_kind_of(shared.syscalls[number], is_32bit);
+		kind = syscall_kind_of(number, is_32bit);
 	/* The parent of a vfork sleeps like this by design. */
 	if (kind == SYSCALL_FORK)
 		return false;
@@ -123,7 +123,7 @@ static __always_inline bool describe_untimed(struct task_struct *task, __u64 now
 	int fs = 0;
 
 	stuck.call.op = syscall_op(kind);
-	if (kind != SYSCALL_OTHER && kind <= SYSCALL_FSTAT)
+	if (kind != SYSCALL_OTHER && kind <= SYSCALL_LAST_BY_DESCRIPTOR)
 		fs = target_of_descriptor(false, &target, task, SYSCALL_ARG0(regs, is_32bit),
 					  stuck.call.op);
 	stuck.call.fs = fs > 0 ? fs : 0;

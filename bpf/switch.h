@@ -141,6 +141,8 @@ static __always_inline void charge(struct cpu_state *cpu, struct task_struct *ta
 /* A mark is one word, since tasks that share a home slot write it from different CPUs. */
 #define MARK_DELAY_BITS 54
 #define MARK_DELAY_MASK ((1ULL << MARK_DELAY_BITS) - 1)
+#define TID_BITS 22
+_Static_assert(TID_BITS - CALL_SLOT_BITS < 64 - MARK_DELAY_BITS, "a mark says whose it is");
 
 static __always_inline __u64 delay_mark(__u32 tid, __u64 run_delay)
 {

@@ -32,7 +32,7 @@ __noinline int wait_cause_bit(__u64 address)
 	index %= WAIT_RANGES;
 	if (address - table->ranges[index].start > table->ranges[index].size)
 		return 0;
-	return 1 << (table->ranges[index].cause & 7);
+	return 1 << LOW_BITS(table->ranges[index].cause, CAUSE_BITS);
 }
 
 /* What a wait that the kernel marks as I/O is a wait for, on this filesystem. */

@@ -99,11 +99,11 @@ static void block_sample(struct store *store, uint64_t now_ns)
 static void block_take_row(struct store *store, struct series_key key, const struct kernel_row *row)
 {
 	uint32_t name_end = ROW_SUBJECT(row->key.what);
-	char name[sizeof(row->key.who.comm) + sizeof(name_end) + 1] = "";
+	char name[sizeof(row->key.disk.name) + sizeof(name_end) + 1] = "";
 	char disk[LABEL_SIZE(sizeof(name))];
 
-	memcpy(name, row->key.who.comm, sizeof(row->key.who.comm));
-	memcpy(name + sizeof(row->key.who.comm), &name_end, sizeof(name_end));
+	memcpy(name, row->key.disk.name, sizeof(row->key.disk.name));
+	memcpy(name + sizeof(row->key.disk.name), &name_end, sizeof(name_end));
 	/* As sysfs spells it. */
 	for (char *slash; (slash = strchr(name, '/'));)
 		*slash = '!';

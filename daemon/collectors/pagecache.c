@@ -6,9 +6,7 @@
 #include "bpf/layers.h"
 #include "daemon/collectors/collector.h"
 #include "daemon/collectors/probes.h"
-#include "daemon/kernel/syscall_numbers.h"
 #include "daemon/kernel/btf.h"
-#include "daemon/kernel/core.h"
 
 #include "pagecache.skel.h"
 
@@ -124,7 +122,6 @@ static bool attach_programs(const struct config *config, bool on_functions)
 
 static const char *pagecache_start(const struct config *config)
 {
-	syscall_numbers_fill(core.shared->syscalls);
 	if (probes_may_hook_functions(&probes, config) &&
 	    kernel_function_arity(NULL, "filemap_read") == 3 && attach_programs(config, true))
 		return NULL;

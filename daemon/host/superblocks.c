@@ -36,7 +36,7 @@ static int by_birth(const void *left, const void *right)
 	return (a > b) - (a < b);
 }
 
-/* Numbers come round again after 16 million mounts: step over those still in use. */
+/* Numbers come round again after millions of mounts: step over those still in use. */
 static void keep_number_clear(uint32_t handle)
 {
 	uint32_t next = core.shared->last_fs_number % FS_NUMBER_MASK + 1;

@@ -10,13 +10,14 @@
 
 #include "daemon/kernel/hooks.h"
 #include "daemon/kernel/privileges.h"
+#include "daemon/kernel/syscall_numbers.h"
 #include "daemon/kernel/targets.h"
 #include "proto/log.h"
 #include "proto/memory.h"
 
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
 /* Every operation and kind of I/O once, so that folded rows always find room. */
-#define FALLBACK_ROWS_PER_FILESYSTEM 12
+#define FALLBACK_ROWS_PER_FILESYSTEM (OP_COUNT + IO_COUNT - 1)
 #define MIN_FALLBACK_ROWS 2048
 /* Room for filesystems that came and went while the daemon was not looking. */
 #define SPARE_FS_RECORDS 1024
@@ -104,6 +105,7 @@ static int load_core(const struct config *config)
 	if (!core.object)
 		return -errno;
 	size_maps(config);
+	syscall_numbers_fill(&core.object->data_shared->shared.syscalls);
 	int error = core_bpf__load(core.object);
 
 	if (error)

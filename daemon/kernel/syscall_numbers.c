@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "daemon/kernel/syscall_numbers.h"
 
-#include <string.h>
+#include <assert.h>
 #include <sys/syscall.h>
 
 #include "proto/memory.h"
@@ -63,13 +63,19 @@ static const struct {
 	{ SYSCALL_FORK, SYS_clone3, SYS_clone3 },
 };
 
-void syscall_numbers_fill(__u8 kinds[SYSCALL_NUMBERS])
+static void list(struct syscall_table *table, __u8 *kinds, int number, enum syscall_kind kind)
 {
-	memset(kinds, 0, SYSCALL_NUMBERS);
+	if (number == NONE)
+		return;
+	assert(number < SYSCALL_NUMBERS);
+	kinds[number] = kind;
+	table->listed[number] = 1;
+}
+
+void syscall_numbers_fill(struct syscall_table *table)
+{
 	for (size_t i = 0; i < ARRAY_SIZE(syscalls); i++) {
-		if (syscalls[i].native != NONE)
-			kinds[syscalls[i].native] |= syscalls[i].kind;
-		if (syscalls[i].compat != NONE)
-			kinds[syscalls[i].compat] |= syscalls[i].kind << 4;
+		list(table, table->native, syscalls[i].native, syscalls[i].kind);
+		list(table, table->compat, syscalls[i].compat, syscalls[i].kind);
 	}
 }

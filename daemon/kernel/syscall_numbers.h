@@ -5,6 +5,7 @@
 
 #include "bpf/layout.h"
 
-void syscall_numbers_fill(__u8 kinds[SYSCALL_NUMBERS]);
+/* The table must be zeroed, and no program may be reading it yet. */
+void syscall_numbers_fill(struct syscall_table *table);
 
 #endif

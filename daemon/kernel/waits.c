@@ -78,6 +78,7 @@ static const struct wait_function {
 	{ "zil_commit_impl", CAUSE_JOURNAL },
 	{ "zio_wait", CAUSE_DISK },
 };
+_Static_assert(ARRAY_SIZE(functions) <= WAIT_RANGES, "raise WAIT_RANGES");
 
 static FILE *symbols;
 static uint64_t modules_seen;
@@ -152,8 +153,13 @@ static void take_symbol(char *line)
 	const struct wait_function *function =
 		bsearch(name, functions, ARRAY_SIZE(functions), sizeof(*functions), compare_name);
 
-	if (!function || found_count == WAIT_RANGES)
+	if (!function)
 		return;
+	if (found_count == WAIT_RANGES) {
+		log_warn("no room for the address of %s, so sleeps in it may get the wrong cause",
+			 name);
+		return;
+	}
 	size_t place = found_count++;
 
 	for (; place && found.ranges[place - 1].start > address; place--)

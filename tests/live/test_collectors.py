@@ -1,14 +1,16 @@
 # SPDX-License-Identifier: MIT
 """Collectors come and go one by one, and docs/metrics.md describes what they give."""
 import json
+import os
 import re
 
 import pytest
 
 from lib import bpf
-from lib.layers import enabled, wait_measured, why_not
+from lib.layers import Span, enabled, wait_measured, why_not
 from lib.place import REPO
 from lib.system import run, wait_for
+from lib.workload import Workload
 
 # How each one's tracepoints start.
 TRACEPOINTS = {"block": "block_rq_", "ext4": "jbd2_", "xfs": "xfs_log_", "pagecache": "mm_filemap_"}
@@ -44,6 +46,28 @@ def test_function_hooks_go_with_their_collector(daemon):
         assert lookup_hooks()
     assert not lookup_hooks()
     assert "enable dcache" in why_not(daemon, "dcache.lookups", app="none")
+
+
+@pytest.mark.parametrize("toggled, metric, field", [("pagecache", "fs.latency", "count"),
+                                                    ("fs", "pagecache.reads", "sum")])
+def test_switching_one_collector_costs_another_no_call(start_daemon, shared_fs, toggled, metric,
+                                                       field):
+    mount = shared_fs("ext4")
+    daemon = start_daemon("--enable", "pagecache", hooks="syscall")
+    daemon.wait_monitored(mount)
+    # The reader must be making calls at the very moment of a switch, so keep off its CPU.
+    reader_cpu = min(os.sched_getaffinity(0))
+    os.sched_setaffinity(daemon.pid, os.sched_getaffinity(0) - {reader_cpu} or {reader_cpu})
+    with Workload(mount.new_folder(), "pread:0:1") as reader:
+        span = Span(daemon, app=reader.name, **mount.where)
+        reader.go()
+        for _ in range(23):
+            daemon.call("disable", collector=toggled)
+            daemon.call("enable", collector=toggled)
+        reader.finish()
+    daemon.settle()
+    answer = span.query(metric)
+    assert 0 <= reader.count - answer["rows"][0][field] <= answer["lost"] < reader.count / 100
 
 
 def test_one_failure_leaves_the_others_running(start_daemon, shared_fs):

@@ -8,14 +8,13 @@
 #include "daemon/collectors/fs/methods.h"
 #include "daemon/collectors/fs/syscalls.h"
 #include "daemon/collectors/self.h"
-#include "daemon/kernel/syscall_numbers.h"
 #include "daemon/collectors/collectors.h"
 #include "daemon/kernel/core.h"
 #include "daemon/kernel/hooks.h"
 #include "daemon/kernel/privileges.h"
 #include "daemon/kernel/rows.h"
 
-#define CALM_AFTER_TICKS 60
+#define TICKS_UNTIL_NEW_BASELINE 60
 
 static const struct label_value ops[] = { FS_OPS(AS_LABEL_VALUE){ 0 } };
 static const struct label_value transfers[] = { { .name = "read" }, { .name = "write" }, { 0 } };
@@ -76,7 +75,7 @@ static void take_calls(struct store *store, struct series_key key, const struct 
 	uint64_t sum = 0;
 
 	key.metric = &time_by_cause;
-	key.labels[0] = fs_op_names[detail >> 4];
+	key.labels[0] = fs_op_names[FS_DETAIL_OP(detail)];
 	for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
 		key.labels[1] = cause_names[cause];
 		if (row->values[cause])
@@ -84,10 +83,10 @@ static void take_calls(struct store *store, struct series_key key, const struct 
 		sum += row->values[cause];
 	}
 	key.metric = &latency;
-	key.labels[1] = fs_io_names[detail & 0xf];
+	key.labels[1] = fs_io_names[FS_DETAIL_OUTCOME(detail)];
 	row_add_histogram(store, &key, row, sum);
 	key.metric = &bytes;
-	if (detail >> 4 <= OP_WRITE)
+	if (FS_DETAIL_OP(detail) <= OP_WRITE)
 		store_add_counter(store, &key, row->values[FS_VALUE_BYTES]);
 }
 
@@ -100,14 +99,17 @@ static void take_row(struct store *store, struct series_key key, const struct ke
 		return;
 	}
 	key.metric = ROW_KIND(row->key.what) == FS_ROW_ERRORS ? &errors : &queued;
-	key.labels[0] = fs_op_names[detail & 0xf];
+	key.labels[0] = fs_op_names[FS_DETAIL_OP(detail)];
 	if (key.metric == &errors)
-		key.labels[1] = errno_label(detail >> 4);
+		key.labels[1] = errno_label(FS_DETAIL_OUTCOME(detail));
 	store_add_counter(store, &key, row->values[0]);
 }
 
-/* See pair_is_unsure() in bpf/record.h. */
-static void notice_calm(void)
+/*
+ * pair_is_unsure() in bpf/record.h doubts calls only while exits are being missed, which it knows
+ * by the count's differing from this baseline. A minute without a missed exit ends the doubt.
+ */
+static void update_no_exit_baseline(void)
 {
 	static uint64_t last_count;
 	static unsigned int quiet_ticks;
@@ -115,8 +117,8 @@ static void notice_calm(void)
 
 	quiet_ticks = count == last_count ? quiet_ticks + 1 : 0;
 	last_count = count;
-	if (quiet_ticks == CALM_AFTER_TICKS)
-		core.shared->missed_exits_when_calm = count;
+	if (quiet_ticks == TICKS_UNTIL_NEW_BASELINE)
+		core.shared->no_exit_baseline = count;
 }
 
 static void sample(struct store *store, uint64_t now_ns)
@@ -125,7 +127,7 @@ static void sample(struct store *store, uint64_t now_ns)
 	const struct stuck_call *calls = fs_calls_find_stuck(now_ns, &count);
 
 	loss_add("fs", "skipped", fs_methods_new_skips());
-	notice_calm();
+	update_no_exit_baseline();
 	for (size_t i = 0; i < count; i++) {
 		const struct call_identity *call = &calls[i].call;
 		struct series_key key = { &stuck, call->fsid, .labels = { fs_op_names[call->op] } };
@@ -257,11 +259,30 @@ static void refresh(const struct config *config)
 	fs_methods_refresh(config);
 }
 
+/* No exit will come for them, and sched and pagecache would go on taking them for running. */
+static void abandon_running_calls(void)
+{
+	for (size_t slot = 0; slot < CALL_SLOTS; slot++)
+		core.calls[slot].state = CALL_UNTIMED;
+}
+
+/*
+ * Not at the stop, when a program may still be using its slot. And not the whole of a slot: its
+ * `delay_mark` belongs to sched, which may be running.
+ */
+static void free_call_slots(void)
+{
+	for (struct call *call = core.calls; call < core.calls + CALL_SLOTS; call++) {
+		call->state = CALL_UNTIMED;
+		call->away_from_home = false;
+		call->spilled = 0;
+		call->tid = 0;
+	}
+}
+
 static const char *start(const struct config *config)
 {
-	/* Calls that were running when the hooks last went never saw their exit. */
-	memset(core.calls, 0, CALL_SLOTS * sizeof(*core.calls));
-	syscall_numbers_fill(core.shared->syscalls);
+	free_call_slots();
 	all_tasks_visible = sees_all_processes();
 	core.shared->split_calls = true;
 	int error = core_update_switch_hook();
@@ -276,6 +297,7 @@ static void stop(void)
 {
 	fs_methods_stop();
 	fs_calls_stop();
+	abandon_running_calls();
 	core.shared->split_calls = false;
 	core_update_switch_hook();
 }

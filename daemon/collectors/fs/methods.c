@@ -56,7 +56,7 @@ static bool serves(size_t index, const struct filesystem *fs)
 
 enum hook_method fs_type_method(enum fs_type type)
 {
-	return core.shared->hooks[type];
+	return core.shared->methods[type];
 }
 
 bool fs_type_is_mounted(enum fs_type type)
@@ -105,7 +105,7 @@ static void go_live(size_t index)
 	state->phase = LIVE;
 	state->live_ns = monotonic_ns();
 	if (index < FS_TYPE_COUNT)
-		core.shared->hooks[index] = state->method;
+		core.shared->methods[index] = state->method;
 	mark_monitored();
 	log_debug("%s is timed by %s", fs_drivers[index].module, hook_method_names[state->method]);
 }
@@ -219,7 +219,7 @@ static bool step(size_t index)
 			release(index);
 	} else if (!is_wanted(index)) {
 		if (index < FS_TYPE_COUNT && !syscalls_only)
-			core.shared->hooks[index] = HOOKS_AUTO;
+			core.shared->methods[index] = HOOKS_AUTO;
 		state->phase = DETACHING;
 	} else {
 		return false;
@@ -250,7 +250,7 @@ void fs_methods_refresh(const struct config *config)
 
 	memcpy(enabled, config->fs_type_enabled, sizeof(enabled));
 	for (enum fs_type type = 0; syscalls_only && type < FS_TYPE_COUNT; type++)
-		core.shared->hooks[type] = enabled[type] ? HOOKS_SYSCALL : HOOKS_AUTO;
+		core.shared->methods[type] = enabled[type] ? HOOKS_SYSCALL : HOOKS_AUTO;
 	for (size_t index = 0; index < FS_DRIVER_COUNT; index++) {
 		struct driver_state *state = &states[index];
 
@@ -285,7 +285,7 @@ const char *fs_methods_start(const struct config *config)
 
 void fs_methods_stop(void)
 {
-	memset(core.shared->hooks, HOOKS_AUTO, sizeof(core.shared->hooks));
+	memset(core.shared->methods, HOOKS_AUTO, sizeof(core.shared->methods));
 	for (size_t index = 0; index < FS_DRIVER_COUNT; index++)
 		function_hooks_free(states[index].hooks);
 	memset(states, 0, sizeof(states));
