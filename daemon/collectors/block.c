@@ -4,7 +4,7 @@
 
 #include "bpf/layers.h"
 #include "daemon/collectors/collector.h"
-#include "daemon/collectors/probes.h"
+#include "daemon/collectors/hook_status.h"
 #include "daemon/collectors/self.h"
 #include "daemon/kernel/rows.h"
 #include "daemon/kernel/sysfs.h"
@@ -57,38 +57,38 @@ static const struct metric *const metrics[BLOCK_ROW_KINDS + 1] = {
 	[BLOCK_ROW_ERRORS] = &errors,
 };
 
-static struct probes probes;
+static struct hook_set hooks;
 static uint64_t unseen_reported;
 
 static const char *block_start(const struct config *config)
 {
-	struct block_bpf *object = probes_open(&probes, block);
+	struct block_bpf *object = hook_set_open(&hooks, block);
 
 	if (!object)
-		return probes.failure;
-	probes_add(&probes, object->progs.iolens_complete);
-	probes_add_entry(&probes, object->progs.iolens_merge);
-	probes_add_entry(&probes, object->progs.iolens_issue);
-	probes_add(&probes, object->progs.iolens_insert);
-	return probes_attach(&probes) ? NULL : probes.failure;
+		return hooks.failure;
+	hook_set_add(&hooks, object->progs.iolens_complete);
+	hook_set_add(&hooks, object->progs.iolens_merge, .skips_uncounted = true);
+	hook_set_add(&hooks, object->progs.iolens_issue, .skips_uncounted = true);
+	hook_set_add(&hooks, object->progs.iolens_insert);
+	return hook_set_attach(&hooks) ? hooks.failure : NULL;
 }
 
 static void block_stop(void)
 {
-	probes_close(&probes);
+	hook_set_close(&hooks);
 	unseen_reported = 0;
 }
 
 static void block_sample(struct store *store, uint64_t now_ns)
 {
-	const struct block_bpf *object = probes.skeleton;
+	const struct block_bpf *object = hooks.skeleton;
 	uint64_t unseen = 0;
 
 	bpf_map__lookup_elem(object->maps.block_unseen, &(uint32_t){ 0 }, sizeof(uint32_t), &unseen,
 			     sizeof(unseen), 0);
-	probes_report_skips(&probes, COLLECTOR_BLOCK);
+	report_skips(&hooks, COLLECTOR_BLOCK);
 	/* The skipped runs of the first program, the completion's, are among them. */
-	uint64_t reported = unseen_reported + probes.list[0].skips;
+	uint64_t reported = unseen_reported + hook_status.hooks[0].skips_seen;
 
 	if (unseen > reported) {
 		loss_add(collector_names[COLLECTOR_BLOCK], "no_exit", unseen - reported);
@@ -134,7 +134,7 @@ static struct coverage block_coverage(const struct metric *metric, struct covera
 	return (struct coverage){ MEASURED, NULL };
 }
 
-static const char *block_hooks(void)
+static const char *block_method(void)
 {
 	return "tracepoint";
 }
@@ -147,5 +147,5 @@ const struct collector block_collector = {
 	.sample = block_sample,
 	.take_row = block_take_row,
 	.coverage = block_coverage,
-	.hooks = block_hooks,
+	.hooks = block_method,
 };

@@ -5,8 +5,8 @@
 
 #include "bpf/layers.h"
 #include "daemon/collectors/collector.h"
+#include "daemon/collectors/hook_status.h"
 #include "daemon/kernel/btf.h"
-#include "daemon/collectors/probes.h"
 #include "daemon/kernel/sysfs.h"
 
 #include "dcache.skel.h"
@@ -67,7 +67,7 @@ static const struct metric entries = {
 
 static const struct metric *const metrics[] = { &lookups, &hit_ratio, &entries, NULL };
 
-static struct probes probes;
+static struct hook_set hooks;
 static bool entries_are_readable;
 
 static bool read_entries(uint64_t *counts)
@@ -85,21 +85,21 @@ static void attach_programs(const struct config *config)
 
 	if ((arity != 1 && arity != 3) ||
 	    !kernel_function_takes(NULL, "lookup_fast", 0, "nameidata")) {
-		probes_give_up(&probes, "this kernel has no function lookup_fast to hook");
+		hook_set_give_up(&hooks, "this kernel has no function lookup_fast to hook");
 		return;
 	}
-	struct dcache_bpf *object = probes_open(&probes, dcache);
+	struct dcache_bpf *object = hook_set_open(&hooks, dcache);
 
 	if (!object)
 		return;
 	object->rodata->attribution = config->collectors[COLLECTOR_DCACHE].attribution;
-	probes_add(&probes, object->progs.iolens_splice);
-	probes_add(&probes, object->progs.iolens_add);
+	hook_set_add(&hooks, object->progs.iolens_splice);
+	hook_set_add(&hooks, object->progs.iolens_add);
 	if (kernel_function_arity(NULL, "__lookup_slow") == 3)
-		probes_add_entry(&probes, object->progs.iolens_slow);
-	probes_add(&probes,
-		   arity == 1 ? object->progs.iolens_lookup : object->progs.iolens_lookup3);
-	probes_attach(&probes);
+		hook_set_add(&hooks, object->progs.iolens_slow, .skips_uncounted = true);
+	hook_set_add(&hooks,
+		     arity == 1 ? object->progs.iolens_lookup : object->progs.iolens_lookup3);
+	hook_set_attach(&hooks);
 }
 
 static const char *dcache_start(const struct config *config)
@@ -107,21 +107,21 @@ static const char *dcache_start(const struct config *config)
 	uint64_t counts[ENTRY_STATE_COUNT];
 
 	entries_are_readable = read_entries(counts);
-	if (probes_may_hook_functions(&probes, config))
+	if (may_hook_functions(&hooks, config))
 		attach_programs(config);
-	return entries_are_readable || probes_are_attached(&probes) ? NULL : probes.failure;
+	return entries_are_readable || hook_set_is_attached(&hooks) ? NULL : hooks.failure;
 }
 
 static void dcache_stop(void)
 {
-	probes_close(&probes);
+	hook_set_close(&hooks);
 }
 
 static void dcache_sample(struct store *store, uint64_t now_ns)
 {
 	uint64_t counts[ENTRY_STATE_COUNT];
 
-	probes_report_skips(&probes, COLLECTOR_DCACHE);
+	report_skips(&hooks, COLLECTOR_DCACHE);
 	entries_are_readable = read_entries(counts);
 	for (size_t i = 0; entries_are_readable && i < ENTRY_STATE_COUNT; i++)
 		store_set_gauge(store,
@@ -146,16 +146,16 @@ static struct coverage dcache_coverage(const struct metric *metric, struct cover
 		return (struct coverage){ NOT_MEASURED, DENTRY_STATE " cannot be read" };
 	if (metric == &entries)
 		return (struct coverage){ MEASURED, NULL };
-	if (subject.fs && subject.fs->type == FS_TYPE_NONE && probes_are_attached(&probes))
+	if (subject.fs && subject.fs->type == FS_TYPE_NONE && hook_set_is_attached(&hooks))
 		return (struct coverage){
 			NOT_MEASURED, "filesystems of its type are counted together, as (other)"
 		};
-	return coverage_of_probes(&probes);
+	return coverage_of_hooks(&hooks);
 }
 
-static const char *dcache_hooks(void)
+static const char *dcache_method(void)
 {
-	return probes_are_attached(&probes) ? "fentry" : "procfs";
+	return hook_set_is_attached(&hooks) ? "fentry" : "procfs";
 }
 
 const struct collector dcache_collector = {
@@ -166,5 +166,5 @@ const struct collector dcache_collector = {
 	.sample = dcache_sample,
 	.take_row = dcache_take_row,
 	.coverage = dcache_coverage,
-	.hooks = dcache_hooks,
+	.hooks = dcache_method,
 };

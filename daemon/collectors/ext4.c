@@ -6,8 +6,8 @@
 
 #include "bpf/layers.h"
 #include "daemon/collectors/collector.h"
+#include "daemon/collectors/hook_status.h"
 #include "daemon/collectors/presence.h"
-#include "daemon/collectors/probes.h"
 #include "daemon/kernel/rows.h"
 #include "daemon/kernel/sysfs.h"
 #include "proto/clock.h"
@@ -70,7 +70,7 @@ static const struct metric stats_metric = {
 
 static const struct metric *const metrics[] = { &commit_metric, &stats_metric, NULL };
 
-static struct probes probes;
+static struct hook_set hooks;
 static struct presence presence;
 static uint32_t last_examined_fsid;
 
@@ -84,23 +84,23 @@ static uint64_t jiffy_ns(void)
 
 static void open_programs(void)
 {
-	struct ext4_bpf *object = probes_open(&probes, ext4);
+	struct ext4_bpf *object = hook_set_open(&hooks, ext4);
 
 	if (!object)
 		return;
 	object->rodata->jiffy_ns = jiffy_ns();
 	object->rodata->page_bytes = (uint64_t)getpagesize();
-	probes_add_entry(&probes, object->progs.iolens_logging);
-	probes_add_entry(&probes, object->progs.iolens_flushing);
-	probes_add_entry(&probes, object->progs.iolens_locking);
-	probes_add_entry(&probes, object->progs.iolens_fc_start);
-	probes_add(&probes, object->progs.iolens_commit);
-	probes_add(&probes, object->progs.iolens_fc_stop);
-	probes_add(&probes, object->progs.iolens_checkpt);
-	probes_add(&probes, object->progs.iolens_written);
-	probes_add(&probes, object->progs.iolens_alloc);
-	probes_add(&probes, object->progs.iolens_prealloc);
-	probes_add(&probes, object->progs.iolens_free);
+	hook_set_add(&hooks, object->progs.iolens_logging, .skips_uncounted = true);
+	hook_set_add(&hooks, object->progs.iolens_flushing, .skips_uncounted = true);
+	hook_set_add(&hooks, object->progs.iolens_locking, .skips_uncounted = true);
+	hook_set_add(&hooks, object->progs.iolens_fc_start, .skips_uncounted = true);
+	hook_set_add(&hooks, object->progs.iolens_commit);
+	hook_set_add(&hooks, object->progs.iolens_fc_stop);
+	hook_set_add(&hooks, object->progs.iolens_checkpt);
+	hook_set_add(&hooks, object->progs.iolens_written);
+	hook_set_add(&hooks, object->progs.iolens_alloc);
+	hook_set_add(&hooks, object->progs.iolens_prealloc);
+	hook_set_add(&hooks, object->progs.iolens_free);
 }
 
 static void look_for_journals(void)
@@ -132,20 +132,20 @@ static const char *ext4_start(const struct config *config)
 
 static void ext4_stop(void)
 {
-	probes_close(&probes);
+	hook_set_close(&hooks);
 	presence = (struct presence){ 0 };
 }
 
 static bool ext4_work(void)
 {
-	return probes_step(&probes);
+	return hook_set_step(&hooks);
 }
 
 static void ext4_sample(struct store *store, uint64_t now_ns)
 {
-	probes_report_skips(&probes, COLLECTOR_EXT4);
+	report_skips(&hooks, COLLECTOR_EXT4);
 	if (presence_ends(&presence, now_ns))
-		probes_close(&probes);
+		hook_set_close(&hooks);
 }
 
 static void ext4_take_row(struct store *store, struct series_key key, const struct kernel_row *row)
@@ -174,12 +174,12 @@ static struct coverage ext4_coverage(const struct metric *metric, struct coverag
 		return (struct coverage){ NOT_APPLICABLE, "it has no journal" };
 	if (!presence.wanted)
 		return (struct coverage){ NOT_APPLICABLE, "no ext4 filesystem is mounted" };
-	return coverage_of_probes(&probes);
+	return coverage_of_hooks(&hooks);
 }
 
-static const char *ext4_hooks(void)
+static const char *ext4_method(void)
 {
-	return probes_are_attached(&probes) ? "tracepoint" : NULL;
+	return hook_set_is_attached(&hooks) ? "tracepoint" : NULL;
 }
 
 const struct collector ext4_collector = {
@@ -192,5 +192,5 @@ const struct collector ext4_collector = {
 	.sample = ext4_sample,
 	.take_row = ext4_take_row,
 	.coverage = ext4_coverage,
-	.hooks = ext4_hooks,
+	.hooks = ext4_method,
 };

@@ -5,7 +5,7 @@
 
 #include "bpf/layers.h"
 #include "daemon/collectors/collector.h"
-#include "daemon/collectors/probes.h"
+#include "daemon/collectors/hook_status.h"
 #include "daemon/kernel/btf.h"
 
 #include "pagecache.skel.h"
@@ -77,28 +77,28 @@ static const struct metric miss_ratio = {
 static const struct metric *const metrics[] = { &reads,   &read_bytes, &faults, &filled,
 						&evicted, &miss_ratio, NULL };
 
-static struct probes probes;
+static struct hook_set hooks;
 static bool reads_are_hooked, faults_are_hooked;
 
 static void choose_read_hooks(struct pagecache_bpf *object)
 {
 	if (!reads_are_hooked) {
-		probes_add(&probes, object->progs.iolens_read_end);
+		hook_set_add(&hooks, object->progs.iolens_read_end);
 		return;
 	}
-	probes_add(&probes, object->progs.iolens_read_out);
-	probes_add(&probes, object->progs.iolens_read_in);
+	hook_set_add(&hooks, object->progs.iolens_read_out);
+	hook_set_add(&hooks, object->progs.iolens_read_in);
 	/* Before Linux 6.5, splice went through filemap_read() too. */
 	if (kernel_function_arity(NULL, "filemap_splice_read") == 5) {
-		probes_add(&probes, object->progs.iolens_send_out);
-		probes_add(&probes, object->progs.iolens_send_in);
+		hook_set_add(&hooks, object->progs.iolens_send_out);
+		hook_set_add(&hooks, object->progs.iolens_send_in);
 	}
 }
 
 static bool attach_programs(const struct config *config, bool on_functions)
 {
 	bool has_fault_tracepoints = kernel_has_tracepoint(NULL, "mm_filemap_fault");
-	struct pagecache_bpf *object = probes_open(&probes, pagecache);
+	struct pagecache_bpf *object = hook_set_open(&hooks, pagecache);
 
 	if (!object)
 		return false;
@@ -109,33 +109,33 @@ static bool attach_programs(const struct config *config, bool on_functions)
 		on_functions || has_fault_tracepoints;
 	choose_read_hooks(object);
 	if (has_fault_tracepoints) {
-		probes_add(&probes, object->progs.iolens_fault);
-		probes_add(&probes, object->progs.iolens_map);
+		hook_set_add(&hooks, object->progs.iolens_fault);
+		hook_set_add(&hooks, object->progs.iolens_map);
 	} else if (on_functions) {
-		probes_add(&probes, object->progs.iolens_fault_in);
-		probes_add(&probes, object->progs.iolens_map_in);
+		hook_set_add(&hooks, object->progs.iolens_fault_in);
+		hook_set_add(&hooks, object->progs.iolens_map_in);
 	}
-	probes_add(&probes, object->progs.iolens_fill);
-	probes_add(&probes, object->progs.iolens_evict);
-	return probes_attach(&probes);
+	hook_set_add(&hooks, object->progs.iolens_fill);
+	hook_set_add(&hooks, object->progs.iolens_evict);
+	return hook_set_attach(&hooks) == 0;
 }
 
 static const char *pagecache_start(const struct config *config)
 {
-	if (probes_may_hook_functions(&probes, config) &&
+	if (may_hook_functions(&hooks, config) &&
 	    kernel_function_arity(NULL, "filemap_read") == 3 && attach_programs(config, true))
 		return NULL;
-	return attach_programs(config, false) ? NULL : probes.failure;
+	return attach_programs(config, false) ? NULL : hooks.failure;
 }
 
 static void pagecache_stop(void)
 {
-	probes_close(&probes);
+	hook_set_close(&hooks);
 }
 
 static void pagecache_sample(struct store *store, uint64_t now_ns)
 {
-	probes_report_skips(&probes, COLLECTOR_PAGECACHE);
+	report_skips(&hooks, COLLECTOR_PAGECACHE);
 }
 
 static void pagecache_take_row(struct store *store, struct series_key key,
@@ -177,7 +177,7 @@ static struct coverage pagecache_coverage(const struct metric *metric,
 	return (struct coverage){ MEASURED, NULL };
 }
 
-static const char *pagecache_hooks(void)
+static const char *pagecache_method(void)
 {
 	return reads_are_hooked ? "fentry" : "tracepoint";
 }
@@ -190,5 +190,5 @@ const struct collector pagecache_collector = {
 	.sample = pagecache_sample,
 	.take_row = pagecache_take_row,
 	.coverage = pagecache_coverage,
-	.hooks = pagecache_hooks,
+	.hooks = pagecache_method,
 };

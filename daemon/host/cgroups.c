@@ -10,7 +10,7 @@
 #include <sys/vfs.h>
 
 #include "daemon/kernel/core.h"
-#include "daemon/kernel/hooks.h"
+#include "daemon/kernel/hook_set.h"
 #include "daemon/kernel/ring.h"
 #include "proto/label.h"
 #include "proto/memory.h"
@@ -25,7 +25,7 @@ static struct cgroup_name *buckets[BUCKETS];
 static size_t removed_count;
 static char *root;
 static struct ring *ring;
-static struct hook on_mkdir, on_rmdir;
+static struct hook_set hooks;
 static uint32_t tick, last_walk_tick, walks;
 static uint64_t drops_seen;
 
@@ -148,18 +148,19 @@ int cgroups_start(uv_loop_t *loop, const char *host_root)
 {
 	root = find_root(host_root);
 	ring = ring_open(loop, core.object->maps.cgroup_ring, take_message);
-	int error = ring ? hook_attach(&on_mkdir, core.object->progs.iolens_mkdir) : -errno;
+	if (!ring)
+		return -errno;
+	hook_set_add(&hooks, core.object->progs.iolens_mkdir);
+	hook_set_add(&hooks, core.object->progs.iolens_rmdir);
+	int error = hook_set_attach(&hooks);
 
-	if (!error)
-		error = hook_attach(&on_rmdir, core.object->progs.iolens_rmdir);
 	walk_all();
 	return error;
 }
 
 void cgroups_stop(void)
 {
-	hook_detach(&on_mkdir);
-	hook_detach(&on_rmdir);
+	hook_set_close(&hooks);
 	ring_close(ring);
 	ring = NULL;
 	forget(true);

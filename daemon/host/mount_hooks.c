@@ -3,28 +3,19 @@
 
 #include <errno.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
-#include "daemon/kernel/core.h"
-#include "daemon/kernel/hooks.h"
-#include "daemon/kernel/symbols.h"
+#include "bpf/layout.h"
+#include "daemon/kernel/hook_set.h"
 #include "mount_hooks.skel.h"
 
-static struct mount_hooks_bpf *object;
-static struct hook on_shutdown, on_mount, on_unmount;
+static struct hook_set hooks;
 static enum hook_method in_use;
 static char refusals[HOOKS_COUNT][256];
 
 void mount_hooks_stop(void)
 {
-	hook_detach(&on_mount);
-	hook_detach(&on_unmount);
-	hook_detach(&on_shutdown);
-	if (object)
-		core_forget(object->obj);
-	mount_hooks_bpf__destroy(object);
-	object = NULL;
+	hook_set_close(&hooks);
 	in_use = HOOKS_AUTO;
 }
 
@@ -35,69 +26,52 @@ static bool kernel_has_kprobes(void)
 
 static int hook_all_by_fentry(void)
 {
-	bpf_program__set_autoload(object->progs.enter_shutdown, true);
-	bpf_program__set_autoload(object->progs.enter_mount, true);
-	bpf_program__set_autoload(object->progs.enter_unmount, true);
-	int error = core_load(object->obj);
+	struct mount_hooks_bpf *object = hook_set_open(&hooks, mount_hooks);
 
-	if (!error)
-		error = hook_attach(&on_shutdown, object->progs.enter_shutdown);
-	if (!error)
-		error = hook_attach(&on_mount, object->progs.enter_mount);
-	if (!error)
-		error = hook_attach(&on_unmount, object->progs.enter_unmount);
-	in_use = HOOKS_FENTRY;
-	return error;
+	if (!object)
+		return hooks.error;
+	hook_set_add(&hooks, object->progs.enter_shutdown);
+	hook_set_add(&hooks, object->progs.enter_mount);
+	hook_set_add(&hooks, object->progs.enter_unmount);
+	if (hook_set_attach(&hooks) == 0)
+		in_use = HOOKS_FENTRY;
+	return hooks.error;
 }
 
-/* The program reads no argument, so a copy that the compiler made of the function will do. */
-static bool probe_change(struct hook *hook, const char *function)
-{
-	if (!hook_attach_kprobe(hook, object->progs.probe_change, function))
-		return true;
-	char *copy = kernel_function_copy(function);
-	bool attached = copy && !hook_attach_kprobe(hook, object->progs.probe_change, copy);
-
-	free(copy);
-	return attached;
-}
-
-/* Of the three functions only generic_shutdown_super is exported, and sure to exist: it decides. */
+/*
+ * Of the three functions only generic_shutdown_super is exported, and so sure to exist: it alone
+ * shows whether the method works. Without the other two, mount changes are found by polling.
+ */
 static int hook_with_kprobes_on_changes(enum hook_method method)
 {
-	bool fentry = method == HOOKS_FENTRY;
-	struct bpf_program *shutdown =
-		fentry ? object->progs.enter_shutdown : object->progs.probe_shutdown;
+	struct mount_hooks_bpf *object = hook_set_open(&hooks, mount_hooks);
 
-	bpf_program__set_autoload(shutdown, true);
-	bpf_program__set_autoload(object->progs.probe_change, kernel_has_kprobes());
-	int error = core_load(object->obj);
-
-	if (!error)
-		error = fentry ? hook_attach(&on_shutdown, shutdown)
-			       : hook_attach_kprobe(&on_shutdown, shutdown,
-						    "generic_shutdown_super");
-	if (!error && kernel_has_kprobes() && probe_change(&on_mount, "attach_recursive_mnt") &&
-	    probe_change(&on_unmount, "umount_tree"))
+	if (!object)
+		return hooks.error;
+	if (method == HOOKS_FENTRY)
+		hook_set_add(&hooks, object->progs.enter_shutdown);
+	else
+		hook_set_add(&hooks, object->progs.probe_shutdown,
+			     .target = "generic_shutdown_super");
+	if (!kernel_has_kprobes())
+		return hook_set_attach(&hooks);
+	hook_set_add(&hooks, object->progs.probe_change, .target = "attach_recursive_mnt",
+		     .any_copy = true, .optional = true);
+	hook_set_add(&hooks, object->progs.probe_change, .target = "umount_tree", .any_copy = true,
+		     .with_previous = true);
+	if (hook_set_attach(&hooks) == 0 && hooks.hooks[hooks.count - 1].link)
 		in_use = HOOKS_KPROBE;
-	return error;
-}
-
-static int open_afresh(void)
-{
-	mount_hooks_stop();
-	object = mount_hooks_bpf__open();
-	return object ? 0 : -errno;
+	return hooks.error;
 }
 
 static void attempt(enum hook_method method)
 {
 	int error = -ENOENT;
 
-	if (method == HOOKS_FENTRY && !(error = open_afresh()))
+	if (method == HOOKS_FENTRY)
 		error = hook_all_by_fentry();
 	/* A kernel that refuses fentry does so whatever the function. */
-	if (error && error != -EPERM && !(error = open_afresh()))
+	if (error && error != -EPERM)
 		error = hook_with_kprobes_on_changes(method);
 	if (!error)
 		return;
@@ -115,7 +89,7 @@ void mount_hooks_start(enum hook_method wanted)
 		if (wanted != HOOKS_AUTO && wanted != method)
 			snprintf(refusals[method], sizeof(refusals[method]), "hooks is set to %s",
 				 hook_method_names[wanted]);
-		else if (!object && !refusals[method][0])
+		else if (!hook_set_is_attached(&hooks) && !refusals[method][0])
 			attempt(method);
 }
 

@@ -8,7 +8,7 @@
 #include "proto/memory.h"
 
 #define CENSUS_TRIES 3
-#define CENSUS_MAX_RUNS 4096
+#define CENSUS_MAX_CALLS 4096
 /* More than can be handed out between two readings. */
 #define NUMBERS_KEPT_CLEAR 65536
 
@@ -18,14 +18,14 @@ void superblocks_census(void)
 
 	for (int tries = 0; tries < CENSUS_TRIES && result != CENSUS_DONE; tries++) {
 		result = CENSUS_MORE;
-		for (int runs = 0; runs < CENSUS_MAX_RUNS && result == CENSUS_MORE; runs++)
-			result = core_run(core.object->progs.iolens_census, runs == 0, -1);
+		for (int calls = 0; calls < CENSUS_MAX_CALLS && result == CENSUS_MORE; calls++)
+			result = program_invoke(core.object->progs.iolens_census, calls == 0, -1);
 	}
 }
 
 void superblocks_retire_dead(void)
 {
-	core_run(core.object->progs.iolens_retire, 0, -1);
+	program_invoke(core.object->progs.iolens_retire, 0, -1);
 }
 
 static int by_birth(const void *left, const void *right)

@@ -114,14 +114,6 @@ int kernel_field_offset(const char *module, const char *struct_name, const char 
 	return -1;
 }
 
-bool kernel_module_is_removable(const char *module)
-{
-	char path[128];
-
-	snprintf(path, sizeof(path), "/sys/module/%s/initstate", module ? module : "");
-	return access(path, F_OK) == 0;
-}
-
 void kernel_btf_release(void)
 {
 	btf__free(module_types);

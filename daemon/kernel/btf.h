@@ -15,8 +15,6 @@ bool kernel_function_takes(const char *module, const char *function, int argumen
 bool kernel_has_tracepoint(const char *module, const char *tracepoint);
 /* In bytes, or -1. */
 int kernel_field_offset(const char *module, const char *struct_name, const char *field);
-/* Whether it is loaded and can be unloaded: a hook on it would prevent that. */
-bool kernel_module_is_removable(const char *module);
 
 /* Frees the megabytes that the questions above keep. The collector table does so after its work. */
 void kernel_btf_release(void);

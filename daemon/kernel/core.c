@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "daemon/kernel/hooks.h"
+#include "daemon/kernel/hook_set.h"
 #include "daemon/kernel/privileges.h"
 #include "daemon/kernel/syscall_numbers.h"
 #include "daemon/kernel/targets.h"
@@ -26,7 +26,7 @@ struct core core;
 
 static struct bpf_object **objects;
 static size_t object_count;
-static struct hook switch_hook;
+static struct hook_set on_switch;
 static struct {
 	void *start;
 	size_t size;
@@ -145,7 +145,7 @@ int core_start(const struct config *config)
 
 void core_stop(void)
 {
-	hook_detach(&switch_hook);
+	hook_set_close(&on_switch);
 	while (mapping_count) {
 		mapping_count--;
 		munmap(mappings[mapping_count].start, mappings[mapping_count].size);
@@ -201,7 +201,7 @@ struct bpf_object *core_object_at(size_t index)
 	return index < object_count ? objects[index] : NULL;
 }
 
-int core_run(const struct bpf_program *program, uint64_t argument, int cpu)
+int program_invoke(const struct bpf_program *program, uint64_t argument, int cpu)
 {
 	struct bpf_test_run_opts run = {
 		.sz = sizeof(run),
@@ -218,11 +218,12 @@ int core_run(const struct bpf_program *program, uint64_t argument, int cpu)
 int core_update_switch_hook(void)
 {
 	if (!core.shared->split_calls && !core.shared->run_queue) {
-		hook_detach(&switch_hook);
+		hook_set_close(&on_switch);
 		return 0;
 	}
-	if (switch_hook.link)
+	if (hook_set_is_attached(&on_switch))
 		return 0;
 	memset(core.cpus, 0, core.cpu_count * sizeof(*core.cpus));
-	return hook_attach(&switch_hook, core.object->progs.iolens_switch);
+	hook_set_add(&on_switch, core.object->progs.iolens_switch);
+	return hook_set_attach(&on_switch);
 }

@@ -41,9 +41,8 @@ bool core_owns_map(const char *name);
 /* The index-th loaded object, the core first; NULL past the end. */
 struct bpf_object *core_object_at(size_t index);
 
-/* Runs a raw_tp program once, on `cpu` unless that is -1. Returns its result or a negative errno.
- */
-int core_run(const struct bpf_program *program, uint64_t argument, int cpu);
+/* Calls a raw_tp program, on `cpu` unless that is -1. Returns its result or a negative errno. */
+int program_invoke(const struct bpf_program *program, uint64_t argument, int cpu);
 /* Attaches sched_switch while `split_calls` or `run_queue` is set. */
 int core_update_switch_hook(void);
 

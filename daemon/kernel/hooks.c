@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "daemon/kernel/privileges.h"
+#include "daemon/kernel/symbols.h"
 #include "daemon/kernel/tracefs.h"
 
 /* The kernel's own, which it does not mean to show to programs. */
@@ -25,33 +26,42 @@ static int keep(struct hook *hook, struct bpf_link *link)
 	return link ? 0 : -errno;
 }
 
-int hook_attach(struct hook *hook, const struct bpf_program *program)
+static int attach_kprobe(struct hook *hook)
 {
-	return keep(hook, bpf_program__attach(program));
+	int error = keep(hook, bpf_program__attach_kprobe(hook->program, false, hook->target));
+	char *copy = error && hook->any_copy ? kernel_function_copy(hook->target) : NULL;
+
+	if (copy)
+		error = keep(hook, bpf_program__attach_kprobe(hook->program, false, copy));
+	free(copy);
+	return error;
 }
 
-int hook_attach_tracepoint(struct hook *hook, const struct bpf_program *program, const char *name)
+/* Through tracefs if it can be written, since only there can we ask for many pending returns. */
+static int attach_kretprobe(struct hook *hook)
 {
-	return keep(hook, bpf_program__attach_raw_tracepoint(program, name));
-}
-
-int hook_attach_kprobe(struct hook *hook, const struct bpf_program *program, const char *function)
-{
-	return keep(hook, bpf_program__attach_kprobe(program, false, function));
-}
-
-int hook_attach_kretprobe(struct hook *hook, const struct bpf_program *program,
-			  const char *function)
-{
-	int event = tracefs_open_kretprobe(function, &hook->tracefs_event);
+	int event = tracefs_open_kretprobe(hook->target, &hook->tracefs_event);
 
 	if (event >= 0) {
-		if (keep(hook, bpf_program__attach_perf_event(program, event)) == 0)
+		if (keep(hook, bpf_program__attach_perf_event(hook->program, event)) == 0)
 			return 0;
 		close(event);
 		hook_detach(hook);
 	}
-	return keep(hook, bpf_program__attach_kprobe(program, true, function));
+	return keep(hook, bpf_program__attach_kprobe(hook->program, true, hook->target));
+}
+
+int hook_attach(struct hook *hook)
+{
+	const char *section = bpf_program__section_name(hook->program);
+
+	if (strcmp(section, "kprobe") == 0)
+		return attach_kprobe(hook);
+	if (strcmp(section, "kretprobe") == 0)
+		return attach_kretprobe(hook);
+	if (strcmp(section, "raw_tp") == 0)
+		return keep(hook, bpf_program__attach_raw_tracepoint(hook->program, hook->target));
+	return keep(hook, bpf_program__attach(hook->program));
 }
 
 void hook_detach(struct hook *hook)
@@ -61,7 +71,8 @@ void hook_detach(struct hook *hook)
 	bpf_link__destroy(hook->link);
 	if (hook->tracefs_event && !handed_over)
 		tracefs_remove(hook->tracefs_event);
-	*hook = (struct hook){ 0 };
+	hook->link = NULL;
+	hook->tracefs_event = 0;
 }
 
 static bool is_hook(int fd)
@@ -115,17 +126,17 @@ void hooks_hand_over(void)
 	_exit(EXIT_SUCCESS);
 }
 
-uint64_t program_new_skips(const struct bpf_program *program, uint64_t *seen)
+uint64_t hook_new_skips(struct hook *hook)
 {
 	struct bpf_prog_info info = { 0 };
 	__u32 size = sizeof(info);
 
-	if (bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size) ||
-	    info.recursion_misses < *seen)
+	if (bpf_obj_get_info_by_fd(bpf_program__fd(hook->program), &info, &size) ||
+	    info.recursion_misses < hook->skips_seen)
 		return 0;
-	uint64_t skips = info.recursion_misses - *seen;
+	uint64_t skips = info.recursion_misses - hook->skips_seen;
 
-	*seen = info.recursion_misses;
+	hook->skips_seen = info.recursion_misses;
 	return skips;
 }
 

@@ -1,25 +1,30 @@
 /* SPDX-License-Identifier: MIT */
-/* Attaching programs, and what the kernel says about them afterwards. */
+/* A hook is one program attached at one place. Hooks are made through a set: see hook_set.h. */
 #ifndef IOLENS_HOOKS_H
 #define IOLENS_HOOKS_H
 
 #include <bpf/libbpf.h>
+#include <stdbool.h>
 #include <stdint.h>
 
-/* Starts zeroed. */
 struct hook {
+	struct bpf_program *program; /* its section says what kind of hook this is */
+	const char *target; /* the function or tracepoint, unless the section names it. Must last */
+	const char *module; /* the target's, for the sections of targets.h */
+	bool optional;      /* it, and those that go with it, may fail without their set */
+	bool with_previous; /* both are attached, or neither: the two ends of a call */
+	bool any_copy; /* a kprobe that reads no argument, so NAME.isra.0 and the like will do */
+	bool skips_uncounted; /* another program notices its skipped runs, or they lose nothing */
+
+	/* What came of attaching it. */
 	struct bpf_link *link;
-	unsigned int tracefs_event; /* not 0: the number of a probe that we defined there */
+	int error;
+	unsigned int tracefs_event; /* a kretprobe's number there; 0 with the kernel's small pool */
+	uint64_t skips_seen;
 };
 
-/* Each returns 0 or a negative errno. This one is for programs that name their own target. */
-int hook_attach(struct hook *hook, const struct bpf_program *program);
-int hook_attach_tracepoint(struct hook *hook, const struct bpf_program *program, const char *name);
-int hook_attach_kprobe(struct hook *hook, const struct bpf_program *program, const char *function);
-/* With as many pending returns as the kernel allows; `tracefs_event` stays 0 for its default few.
- */
-int hook_attach_kretprobe(struct hook *hook, const struct bpf_program *program,
-			  const char *function);
+/* Returns 0 or a negative errno. */
+int hook_attach(struct hook *hook);
 /* Copes with one that is not attached. */
 void hook_detach(struct hook *hook);
 
@@ -29,8 +34,8 @@ void hook_detach(struct hook *hook);
  */
 void hooks_hand_over(void);
 
-/* How many more runs of this program the kernel has skipped than *seen says; updates *seen. */
-uint64_t program_new_skips(const struct bpf_program *program, uint64_t *seen);
+/* The runs of its program that the kernel has skipped since this was last asked. */
+uint64_t hook_new_skips(struct hook *hook);
 
 /* Words for a failure to load or attach, with lockdown or a missing capability named. Static. */
 const char *bpf_failure_text(int error);

@@ -11,7 +11,7 @@
 #include "daemon/collectors/self.h"
 #include "daemon/host/who.h"
 #include "daemon/kernel/core.h"
-#include "daemon/kernel/hooks.h"
+#include "daemon/kernel/hook_set.h"
 #include "daemon/kernel/path.h"
 #include "daemon/kernel/ring.h"
 #include "daemon/host/mount_watch.h"
@@ -31,7 +31,7 @@ struct stuck_list {
 };
 
 static struct ring *slow_ring;
-static struct hook iterator;
+static struct hook_set iterator;
 static bool attributed;
 static struct stuck_list stuck;
 static uint64_t next_look_ns;
@@ -171,7 +171,7 @@ static void look_for_stuck(void)
 {
 	struct stuck_report reports[REPORTS_PER_READ];
 	struct stuck_list found = { 0 };
-	int fd = bpf_iter_create(bpf_link__fd(iterator.link));
+	int fd = bpf_iter_create(bpf_link__fd(iterator.hooks->link));
 
 	if (fd < 0) {
 		loss_add("stuck", "not_looked", 1);
@@ -208,12 +208,15 @@ int fs_calls_start(uv_loop_t *loop, bool attribution)
 {
 	attributed = attribution;
 	slow_ring = ring_open(loop, core.object->maps.slow_ring, take_slow_call);
-	return slow_ring ? hook_attach(&iterator, core.object->progs.iolens_stuck) : -errno;
+	if (!slow_ring)
+		return -errno;
+	hook_set_add(&iterator, core.object->progs.iolens_stuck);
+	return hook_set_attach(&iterator);
 }
 
 void fs_calls_stop(void)
 {
-	hook_detach(&iterator);
+	hook_set_close(&iterator);
 	ring_close(slow_ring);
 	slow_ring = NULL;
 	clear(&stuck);

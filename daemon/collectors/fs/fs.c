@@ -225,7 +225,7 @@ static bool report(size_t index, struct coverage_report *report)
 	return true;
 }
 
-static const char *hooks(void)
+static const char *method_name(void)
 {
 	enum hook_method common = HOOKS_AUTO;
 
@@ -313,6 +313,6 @@ const struct collector fs_collector = {
 	.sample = sample,
 	.take_row = take_row,
 	.coverage = coverage,
-	.hooks = hooks,
+	.hooks = method_name,
 	.report = report,
 };

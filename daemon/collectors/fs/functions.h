@@ -12,8 +12,9 @@ struct function_hooks;
 /* Loads the programs. Returns NULL, and why in `reason`, when this method does not work. */
 struct function_hooks *function_hooks_load(const struct fs_driver *driver, enum hook_method method,
 					   bool attribution, const char **reason);
-/* Each takes one function, and returns whether there was one left. */
+/* Hooks one function. Returns whether more are waiting. */
 bool function_hooks_attach_next(struct function_hooks *hooks);
+/* Unhooks one function. Returns whether there was one. */
 bool function_hooks_detach_next(struct function_hooks *hooks);
 void function_hooks_free(struct function_hooks *hooks);
 

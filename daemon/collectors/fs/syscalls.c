@@ -1,64 +1,59 @@
 // SPDX-License-Identifier: MIT
 #include "daemon/collectors/fs/syscalls.h"
 
-#include <errno.h>
-
 #include "daemon/kernel/btf.h"
 #include "daemon/kernel/core.h"
-#include "daemon/kernel/hooks.h"
+#include "daemon/kernel/hook_set.h"
 #include "fs_syscall.skel.h"
 
-static struct fs_syscall_bpf *object;
-static struct bpf_program *entry;
-static struct hook at_entry, at_exit;
-static struct hook markers[FS_TYPE_COUNT][OP_COUNT];
+static struct hook_set hooks;
+static struct hook_set markers[FS_TYPE_COUNT][OP_COUNT];
 static bool marker_works[FS_TYPE_COUNT][OP_COUNT];
-static uint64_t skips_seen;
+
+static struct bpf_program *program_of(const struct marker *marker)
+{
+	const struct fs_syscall_bpf *object = hooks.skeleton;
+
+	return bpf_object__find_program_by_name(object->obj, marker->program);
+}
 
 int syscall_hooks_start(bool attribution)
 {
-	if (object)
+	if (hook_set_is_attached(&hooks))
 		return 0;
-	object = fs_syscall_bpf__open();
-	if (!object)
-		return -errno;
-	object->rodata->attribution = attribution;
-	entry = kernel_function_arity(NULL, "bpf_rdonly_cast") < 0 ? object->progs.iolens_enter_old
-								   : object->progs.iolens_enter;
-	bpf_program__set_autoload(entry, true);
-	int error = core_load(object->obj);
+	struct fs_syscall_bpf *object = hook_set_open(&hooks, fs_syscall);
 
-	if (!error)
-		error = hook_attach(&at_exit, object->progs.iolens_exit);
-	if (!error)
-		error = hook_attach(&at_entry, entry);
-	if (error)
-		syscall_hooks_stop();
-	return error;
+	if (!object)
+		return hooks.error;
+	bool can_cast = kernel_function_arity(NULL, "bpf_rdonly_cast") >= 0;
+
+	object->rodata->attribution = attribution;
+	/* The exit comes first and goes last, so that no entry is left without one. */
+	hook_set_add(&hooks, object->progs.iolens_exit, .skips_uncounted = true);
+	hook_set_add(&hooks,
+		     can_cast ? object->progs.iolens_enter : object->progs.iolens_enter_old);
+	for (enum fs_type type = 0; type < FS_TYPE_COUNT; type++)
+		for (enum fs_op op = 0; op < OP_COUNT; op++)
+			if (fs_drivers[type].markers[op].tracepoint)
+				hook_set_include(&hooks, program_of(&fs_drivers[type].markers[op]));
+	return hook_set_attach(&hooks);
 }
 
 void syscall_hooks_stop(void)
 {
-	if (!object)
-		return;
 	for (enum fs_type type = 0; type < FS_TYPE_COUNT; type++)
 		markers_detach(type);
-	hook_detach(&at_entry);
-	hook_detach(&at_exit);
-	core_forget(object->obj);
-	fs_syscall_bpf__destroy(object);
-	object = NULL;
-	skips_seen = 0;
+	hook_set_close(&hooks);
 }
 
 bool syscall_hooks_attached(void)
 {
-	return object;
+	return hook_set_is_attached(&hooks);
 }
 
 uint64_t syscall_hooks_new_skips(void)
 {
-	return object ? program_new_skips(entry, &skips_seen) : 0;
+	return hook_set_new_skips(&hooks);
 }
 
 static void publish_marked_ops(void)
@@ -67,7 +62,7 @@ static void publish_marked_ops(void)
 
 	for (enum fs_type type = 0; type < FS_TYPE_COUNT; type++)
 		for (enum fs_op op = 0; op < OP_COUNT; op++)
-			if (markers[type][op].link)
+			if (hook_set_is_attached(&markers[type][op]))
 				ops |= 1U << op;
 	core.shared->marked_ops = ops;
 }
@@ -86,12 +81,12 @@ void markers_attach(enum fs_type type)
 	}
 	for (enum fs_op op = 0; op < OP_COUNT; op++) {
 		const struct marker *marker = &driver->markers[op];
+		struct hook_set *set = &markers[type][op];
 
-		if (marker->tracepoint && !markers[type][op].link)
-			marker_works[type][op] = !hook_attach_tracepoint(
-				&markers[type][op],
-				bpf_object__find_program_by_name(object->obj, marker->program),
-				marker->tracepoint);
+		if (!marker->tracepoint || hook_set_is_attached(set))
+			continue;
+		hook_set_add(set, program_of(marker), .target = marker->tracepoint);
+		marker_works[type][op] = hook_set_attach(set) == 0;
 	}
 	publish_marked_ops();
 }
@@ -99,7 +94,7 @@ void markers_attach(enum fs_type type)
 void markers_detach(enum fs_type type)
 {
 	for (enum fs_op op = 0; op < OP_COUNT; op++)
-		hook_detach(&markers[type][op]);
+		hook_set_close(&markers[type][op]);
 	publish_marked_ops();
 }
 

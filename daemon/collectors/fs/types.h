@@ -8,16 +8,16 @@
 
 #include "proto/names.h"
 
-/* The first seven are the operations themselves. */
+/* A site is a function to hook. Its kind says which arguments it takes, and what it counts as. */
 enum site_kind {
-	SITE_READ = OP_READ,
-	SITE_WRITE = OP_WRITE,
-	SITE_OPEN = OP_OPEN,
-	SITE_FSYNC = OP_FSYNC,
-	SITE_GETATTR = OP_GETATTR,
-	SITE_UNLINK = OP_UNLINK,
-	SITE_RENAME = OP_RENAME,
-	SITE_LOOKUP, /* an atomic_open */
+	SITE_READ,
+	SITE_WRITE,
+	SITE_OPEN,
+	SITE_ATOMIC_OPEN, /* looks a name up and opens it, in one trip to a server */
+	SITE_FSYNC,
+	SITE_GETATTR,
+	SITE_UNLINK,
+	SITE_RENAME,
 	SITE_KIND_COUNT,
 };
 

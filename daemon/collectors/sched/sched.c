@@ -61,7 +61,7 @@ static void charge_long_runs(void)
 		uint64_t switches = state->switches;
 
 		if (!state->known || (state->tid && switches - switches_seen[cpu] < FEW_SWITCHES))
-			core_run(core.object->progs.iolens_charge, 0, (int)cpu);
+			program_invoke(core.object->progs.iolens_charge, 0, (int)cpu);
 		switches_seen[cpu] = switches;
 	}
 }
@@ -112,7 +112,7 @@ static void stop(void)
 	switches_seen = NULL;
 }
 
-static const char *hooks(void)
+static const char *method_name(void)
 {
 	return "tracepoint";
 }
@@ -125,5 +125,5 @@ const struct collector sched_collector = {
 	.sample = sample,
 	.take_row = take_row,
 	.coverage = coverage,
-	.hooks = hooks,
+	.hooks = method_name,
 };

@@ -4,11 +4,10 @@
 
 #include "bpf/layers.h"
 #include "daemon/collectors/collector.h"
+#include "daemon/collectors/hook_status.h"
 #include "daemon/collectors/presence.h"
 #include "daemon/collectors/xfs/counters.h"
-#include "daemon/collectors/probes.h"
 #include "daemon/kernel/rows.h"
-#include "daemon/kernel/targets.h"
 
 #include "xfs.skel.h"
 
@@ -53,32 +52,31 @@ static const struct metric stats_metric = {
 
 static const struct metric *const metrics[] = { &wait_metric, &stats_metric, NULL };
 
-static struct probes tracepoints, functions;
+static struct hook_set tracepoints, functions;
 static struct presence presence;
 
 static void time_function(const char *function, struct bpf_program *enter,
 			  struct bpf_program *leave)
 {
-	target_set(enter, "xfs", function);
-	target_set(leave, "xfs", function);
-	probes_add_entry(&functions, enter);
-	probes_add(&functions, leave);
+	hook_set_add(&functions, enter, .module = "xfs", .target = function,
+		     .skips_uncounted = true);
+	hook_set_add(&functions, leave, .module = "xfs", .target = function);
 }
 
 static void open_programs(const struct config *config)
 {
 	bool attribution = config->collectors[COLLECTOR_XFS].attribution;
-	struct xfs_bpf *object = probes_open(&tracepoints, xfs);
+	struct xfs_bpf *object = hook_set_open(&tracepoints, xfs);
 
 	if (object) {
 		object->rodata->attribution = attribution;
-		probes_add_entry(&tracepoints, object->progs.iolens_space_in);
-		probes_add(&tracepoints, object->progs.iolens_space_out);
-		probes_add(&tracepoints, object->progs.iolens_cil_full);
+		hook_set_add(&tracepoints, object->progs.iolens_space_in, .skips_uncounted = true);
+		hook_set_add(&tracepoints, object->progs.iolens_space_out);
+		hook_set_add(&tracepoints, object->progs.iolens_cil_full);
 	}
-	if (!probes_may_hook_functions(&functions, config))
+	if (!may_hook_functions(&functions, config))
 		return;
-	object = probes_open(&functions, xfs);
+	object = hook_set_open(&functions, xfs);
 	if (object) {
 		object->rodata->attribution = attribution;
 		time_function("xfs_log_force", object->progs.iolens_force_in,
@@ -90,8 +88,8 @@ static void open_programs(const struct config *config)
 
 static void close_programs(void)
 {
-	probes_close(&tracepoints);
-	probes_close(&functions);
+	hook_set_close(&tracepoints);
+	hook_set_close(&functions);
 }
 
 static void xfs_refresh(const struct config *config)
@@ -116,7 +114,7 @@ static void xfs_stop(void)
 
 static bool xfs_work(void)
 {
-	return probes_step(&tracepoints) || probes_step(&functions);
+	return hook_set_step(&tracepoints) || hook_set_step(&functions);
 }
 
 static void add_counters(uint32_t fsid, const struct xfs_stats *increase, void *store)
@@ -133,8 +131,8 @@ static void add_counters(uint32_t fsid, const struct xfs_stats *increase, void *
 static void xfs_sample(struct store *store, uint64_t now_ns)
 {
 	xfs_counters_sample(add_counters, store);
-	probes_report_skips(&tracepoints, COLLECTOR_XFS);
-	probes_report_skips(&functions, COLLECTOR_XFS);
+	report_skips(&tracepoints, COLLECTOR_XFS);
+	report_skips(&functions, COLLECTOR_XFS);
 	if (presence_ends(&presence, now_ns))
 		close_programs();
 }
@@ -153,8 +151,8 @@ static void xfs_take_row(struct store *store, struct series_key key, const struc
 
 static struct coverage wait_coverage(const char *kind)
 {
-	struct coverage space = coverage_of_probes(&tracepoints);
-	struct coverage force = coverage_of_probes(&functions);
+	struct coverage space = coverage_of_hooks(&tracepoints);
+	struct coverage force = coverage_of_hooks(&functions);
 
 	if (kind)
 		return strcmp(kind, kinds[XFS_ROW_FORCE].name) == 0 ? force : space;
@@ -172,17 +170,17 @@ static struct coverage xfs_coverage(const struct metric *metric, struct coverage
 	if (metric == &wait_metric)
 		return wait_coverage(subject.value);
 	if (subject.value && strcmp(subject.value, CIL_FULL_WAITS) == 0)
-		return coverage_of_probes(&tracepoints);
+		return coverage_of_hooks(&tracepoints);
 	if (subject.fs && xfs_counters_are_unreadable(subject.fs))
 		return (struct coverage){ NOT_MEASURED, "its file in /sys/fs/xfs cannot be read" };
 	return (struct coverage){ MEASURED, NULL };
 }
 
-static const char *xfs_hooks(void)
+static const char *xfs_method(void)
 {
-	if (probes_are_attached(&functions))
+	if (hook_set_is_attached(&functions))
 		return "fentry";
-	return probes_are_attached(&tracepoints) ? "tracepoint" : NULL;
+	return hook_set_is_attached(&tracepoints) ? "tracepoint" : NULL;
 }
 
 const struct collector xfs_collector = {
@@ -195,5 +193,5 @@ const struct collector xfs_collector = {
 	.sample = xfs_sample,
 	.take_row = xfs_take_row,
 	.coverage = xfs_coverage,
-	.hooks = xfs_hooks,
+	.hooks = xfs_method,
 };
