@@ -20,6 +20,8 @@ struct request {
 	struct block_device *part;
 	__u64 start_time_ns;
 	__u64 io_start_time_ns;
+	struct {
+	} ref; /* an atomic_t or a refcount_t: 32 bits, and 0 while the request is free */
 };
 
 struct request___with_disk {
@@ -45,6 +47,8 @@ enum req_opf___local {
 #define FLIGHTS (1 << FLIGHT_BITS)
 #define FLIGHT_PROBES 12
 #define IN_FLIGHT 1
+/* The verifier follows a function once, but a loop in every turn. */
+#define AUDIT_GROUP 64
 
 /* The kernel stamps the issue only on some queues, so we keep that time ourselves. */
 struct flight {
@@ -57,9 +61,6 @@ struct flight {
 };
 
 static struct flight flights[FLIGHTS] __attribute__((aligned(32)));
-
-/* One count, of completions. The kernel does not own up to every run that it skips. */
-SHARED_ARRAY(block_unseen, __u64);
 
 static __always_inline struct flight *flight_at(__u64 request, __u32 probe)
 {
@@ -135,6 +136,20 @@ static __always_inline void flight_end(struct flight *flight, __u64 request)
 	STORE_RELEASE(flight->owner, request);
 }
 
+/*
+ * Counts a request that has ended without our seeing it. The kernel can leave a hook out without
+ * counting a skip, so this is the only account of them. Of two programs that notice, one wins.
+ */
+static __always_inline bool flight_count_missed_end(struct flight *flight, __u64 issued_ns)
+{
+	if (__sync_val_compare_and_swap(&flight->issued_ns, issued_ns, 0) != issued_ns)
+		return false;
+	count_loss(COLLECTOR_BLOCK, LOSS_NO_EXIT);
+	flight->done_bytes = 0;
+	flight->failed = 0;
+	return true;
+}
+
 /* With iostats on, `part` is set and the kernel has stamped the request's creation. */
 SEC("tp_btf/block_rq_insert")
 int iolens_insert(__u64 *args)
@@ -163,24 +178,77 @@ int iolens_merge(__u64 *args)
 }
 
 /* After a requeue the last issue counts, and the time before it is queue time. */
+SEC("tp_btf/block_rq_requeue")
+int iolens_requeue(__u64 *args)
+{
+	struct flight *flight = flight_find(address_of((void *)args[0]));
+
+	if (flight)
+		flight->issued_ns = 0;
+	return 0;
+}
+
 SEC("tp_btf/block_rq_issue")
 int iolens_issue(__u64 *args)
 {
-	struct request *request = (void *)args[0];
-	struct flight *flight = flight_begin(address_of(request));
+	struct flight *flight = flight_begin(address_of((void *)args[0]));
 
 	if (unlikely(!flight))
 		return 0;
-	/* The stamp is that of an earlier request at this address. */
-	if (unlikely(flight->issued_ns && flight->issued_ns < request->start_time_ns)) {
-		__u64 *unseen = array_at(&block_unseen, 0);
+	__u64 earlier_ns = flight->issued_ns;
 
-		if (unseen)
-			__sync_fetch_and_add(unseen, 1);
-		flight->done_bytes = 0;
-		flight->failed = 0;
-	}
+	/* Neither a completion nor a requeue has cleared the last stamp at this address. */
+	if (unlikely(earlier_ns))
+		flight_count_missed_end(flight, earlier_ns);
 	flight->issued_ns = bpf_ktime_get_ns();
+	return 0;
+}
+
+/* The request's memory may have gone with its disk, and then holds anything. */
+static __always_inline bool request_has_ended(struct request *request, __u64 issued_ns)
+{
+	__u32 references;
+
+	bpf_core_read(&references, sizeof(references), &request->ref);
+	return !references || PROBE(request, start_time_ns) > issued_ns;
+}
+
+/* The hook on a completion runs before the request is freed, and clears the stamp. */
+__noinline int flight_audit(__u64 index)
+{
+	struct flight *flight = &flights[index % FLIGHTS];
+	__u64 issued_ns = READ_ONCE(flight->issued_ns);
+	__u64 owner = READ_ONCE(flight->owner);
+	struct request *request = (void *)(owner & ~IN_FLIGHT);
+
+	if (!issued_ns || !request_has_ended(request, issued_ns) ||
+	    !flight_count_missed_end(flight, issued_ns))
+		return 0;
+	/* The slot is given up, unless the next request at this address may be using it by now. */
+	if (request_has_ended(request, ~0ULL) && !READ_ONCE(flight->issued_ns))
+		flight_end(flight, (__u64)request);
+	return 0;
+}
+
+__noinline int flight_audit_group(__u64 group)
+{
+	__u64 first = group % (FLIGHTS / AUDIT_GROUP) * AUDIT_GROUP;
+
+#pragma unroll
+	for (__u64 i = 0; i < AUDIT_GROUP; i++)
+		if (unlikely(READ_ONCE(flights[first + i].issued_ns)))
+			flight_audit(first + i);
+	return 0;
+}
+
+/* The daemon invokes this at each tick, since a request's address may not be used again for long.
+ */
+SEC("raw_tp")
+int iolens_audit(void *unused)
+{
+#pragma nounroll
+	for (__u64 group = 0; group < FLIGHTS / AUDIT_GROUP; group++)
+		flight_audit_group(group);
 	return 0;
 }
 
@@ -254,8 +322,13 @@ int iolens_complete(__u64 *args)
 	if (likely(request->part || op == BLOCK_FLUSH))
 		queued_ns = request->start_time_ns;
 	/* Then the hook on its issue was skipped, came too late or found no room. */
-	if (unlikely(!issued_ns || issued_ns < queued_ns))
+	if (unlikely(!issued_ns || issued_ns < queued_ns)) {
+		/* A stamp from before its creation is an earlier request's, whose end was missed.
+		 */
+		if (issued_ns)
+			count_loss(COLLECTOR_BLOCK, LOSS_NO_EXIT);
 		issued_ns = request->io_start_time_ns;
+	}
 	const __u64 *name = (const __u64 *)disk->disk_name;
 	struct row_key key = { .disk.name_words = { name[0], name[1] } };
 	__u64 what = ROW_WHAT(COLLECTOR_BLOCK, 0, op, ((const __u32 *)name)[4]);

@@ -5,7 +5,7 @@
 #include "bpf/layers.h"
 #include "daemon/collectors/collector.h"
 #include "daemon/collectors/hook_status.h"
-#include "daemon/collectors/self.h"
+#include "daemon/kernel/core.h"
 #include "daemon/kernel/rows.h"
 #include "daemon/kernel/sysfs.h"
 #include "proto/label.h"
@@ -58,7 +58,6 @@ static const struct metric *const metrics[BLOCK_ROW_KINDS + 1] = {
 };
 
 static struct hook_set hooks;
-static uint64_t unseen_reported;
 
 static const char *block_start(const struct config *config)
 {
@@ -66,34 +65,26 @@ static const char *block_start(const struct config *config)
 
 	if (!object)
 		return hooks.failure;
-	hook_set_add(&hooks, object->progs.iolens_complete);
+	hook_set_add(&hooks, object->progs.iolens_complete, .skips_uncounted = true);
+	hook_set_add(&hooks, object->progs.iolens_requeue, .skips_uncounted = true);
 	hook_set_add(&hooks, object->progs.iolens_merge, .skips_uncounted = true);
 	hook_set_add(&hooks, object->progs.iolens_issue, .skips_uncounted = true);
 	hook_set_add(&hooks, object->progs.iolens_insert);
+	hook_set_include(&hooks, object->progs.iolens_audit);
 	return hook_set_attach(&hooks) ? hooks.failure : NULL;
 }
 
 static void block_stop(void)
 {
 	hook_set_close(&hooks);
-	unseen_reported = 0;
 }
 
 static void block_sample(struct store *store, uint64_t now_ns)
 {
 	const struct block_bpf *object = hooks.skeleton;
-	uint64_t unseen = 0;
 
-	bpf_map__lookup_elem(object->maps.block_unseen, &(uint32_t){ 0 }, sizeof(uint32_t), &unseen,
-			     sizeof(unseen), 0);
+	program_invoke(object->progs.iolens_audit, 0, -1);
 	report_skips(&hooks, COLLECTOR_BLOCK);
-	/* The skipped runs of the first program, the completion's, are among them. */
-	uint64_t reported = unseen_reported + hook_status.hooks[0].skips_seen;
-
-	if (unseen > reported) {
-		loss_add(collector_names[COLLECTOR_BLOCK], "no_exit", unseen - reported);
-		unseen_reported += unseen - reported;
-	}
 }
 
 static void block_take_row(struct store *store, struct series_key key, const struct kernel_row *row)

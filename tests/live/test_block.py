@@ -1,9 +1,11 @@
 # SPDX-License-Identifier: MIT
 """The block collector against /proc/diskstats, and the way from a filesystem to its disks."""
 import concurrent.futures
+import ctypes
 import fcntl
 import mmap
 import os
+import platform
 import struct
 import time
 import types
@@ -11,8 +13,10 @@ from pathlib import Path
 
 import pytest
 
+from lib import bpf
 from lib.disks import MIB, FuseDisk, LoopDisk
 from lib.layers import Span, increase, opened, why_not
+from lib.place import IN_GUEST
 from lib.system import Resource, run, unique, wait_for
 from lib.workload import run_workload
 
@@ -20,6 +24,9 @@ BLKDISCARD = 0x1277
 SECTOR = 512
 DIRECT = os.O_RDWR | os.O_DIRECT
 MS = 1_000_000
+# struct flight of bpf/block.bpf.c: owner, inserted_ns, issued_ns, done_bytes and failed.
+FLIGHT = struct.Struct("QQQII")
+FLIGHTS = 1 << 14
 
 
 def diskstats(disk):
@@ -147,6 +154,77 @@ def test_time_in_the_queue_is_told_from_time_on_the_disk(daemon, cleanup, iostat
         return pytest.approx(answer["rows"][0]["over"], abs=answer["lost"])
     assert slow("block.queue") == 7
     assert slow("block.latency") == depth
+
+
+class FlightTable(Resource):
+    """The daemon's table of requests in flight, which is the one value of a BPF map."""
+    LOOKUP, UPDATE, GET_FD_BY_ID = 1, 2, 14
+
+    def __init__(self, daemon):
+        super().__init__()
+        self._key, self._value = ctypes.c_uint32(), (ctypes.c_char * FLIGHT.size * FLIGHTS)()
+        [map_id] = {int(fields["map_id"]) for fields in bpf.descriptors(daemon.pid)
+                    if fields.get("value_size") == str(ctypes.sizeof(self._value))}
+        descriptor = self._call(self.GET_FD_BY_ID, struct.pack("I", map_id))
+        self.callback(os.close, descriptor)
+        self._element = struct.pack("IQQ", descriptor, ctypes.addressof(self._key),
+                                    ctypes.addressof(self._value))
+
+    @staticmethod
+    def _call(command, attributes):
+        number = {"x86_64": 321, "aarch64": 280}[platform.machine()]
+        result = ctypes.CDLL(None).syscall(number, command, attributes, len(attributes))
+        assert result >= 0
+        return result
+
+    def slots_in_flight(self):
+        self._call(self.LOOKUP, self._element)
+        return {(index, slot) for index, slot in enumerate(FLIGHT.iter_unpack(self._value))
+                if slot[2]}
+
+    def put_back(self, slots):
+        self._call(self.LOOKUP, self._element)
+        for index, slot in slots:
+            FLIGHT.pack_into(self._value, index * FLIGHT.size, *slot)
+        self._call(self.UPDATE, self._element)
+
+
+@pytest.mark.guest
+@pytest.mark.parametrize("iostats, disk_goes_on", [(1, False), (0, False), (0, True)])
+def test_completions_that_no_hook_saw_are_lost_by_the_next_tick(start_daemon, cleanup, iostats,
+                                                                disk_goes_on):
+    """Plants what such a completion leaves behind: its slot, as it was during the request."""
+    daemon, disk = start_daemon("--disable", "all", "--enable", "block"), cleanup(FuseDisk(16))
+    loop = cleanup(Resource())
+    loop.name = disk.name
+    tune(loop, scheduler="none", iostats=iostats)
+    table, span = cleanup(FlightTable(daemon)), Span(daemon, disk=disk.name)
+    with opened(disk.device, DIRECT) as descriptor, \
+            concurrent.futures.ThreadPoolExecutor(7) as pool:
+        disk.hold()
+        try:
+            for number in range(7):
+                pool.submit(transfer, os.preadv, descriptor, 4096, 1, number * 65536)
+            daemon.settle()
+            slots = table.slots_in_flight()
+            daemon.settle()
+            slots &= table.slots_in_flight()
+        finally:
+            disk.release()
+    daemon.settle()
+    assert len(slots) >= 7
+    if IN_GUEST:
+        assert span.query("block.latency")["lost"] == 0
+
+    span = Span(daemon, disk=disk.name)
+    table.put_back(slots)
+    if disk_goes_on:
+        with opened(disk.device, DIRECT) as descriptor:
+            transfer(os.preadv, descriptor, 4096, 131)
+    daemon.settle()
+    lost = span.query("block.latency")["lost"]
+    # Losses are those of all disks, and only a guest has no others.
+    assert (lost if IN_GUEST else min(lost, 7)) == 7
 
 
 @pytest.mark.guest_only
