@@ -154,7 +154,10 @@ static __always_inline int enter_atomic_open(bool typed, __u64 frame, __u32 hook
 	return 0;
 }
 
-/* Returns whether the call is one to time, as the others are. */
+/*
+ * For a call that failed, is asynchronous, or is an atomic_open: counts what is not to be timed.
+ * Returns whether it should be recorded like any other call.
+ */
 __noinline int settle_unusual(struct call *call, __s64 result)
 {
 	if (!call)
@@ -190,7 +193,10 @@ static __always_inline int leave(bool typed, __u64 frame, __s64 result)
 
 	if (likely(call)) {
 		__u64 slack = typed ? 0 : RETURN_ADDRESS_SLACK;
-		/* To mismatch in one frame, fentry needs two skips: `exposure` covers that. */
+		/*
+		 * With fentry, an exit in the entry's own frame is taken as its pair. It is not
+		 * only if two hooks in a row were skipped, which pair_is_unsure() allows for.
+		 */
 		bool same_syscall = (typed && likely(frame == call->frame)) ||
 				    call->signature == syscall_signature(user_registers(task));
 

@@ -4,7 +4,7 @@
 
 #include "bpf/descriptors.h"
 #include "bpf/record.h"
-#include "bpf/waits.h"
+#include "bpf/sleep_causes.h"
 
 #define AT_REMOVEDIR 0x200
 #define AT_EMPTY_PATH 0x1000
@@ -86,7 +86,10 @@ static __always_inline void begin_by_descriptor(bool typed, struct task_struct *
 	call_start(call);
 }
 
-/* 1 or 0; negative while its page is not mapped, which the call itself will mend. */
+/*
+ * 1 or 0. Negative while the path's page is not mapped: the call will map it, so ask again at its
+ * exit.
+ */
 static __always_inline int path_is_empty(struct pt_regs *regs, bool is_32bit)
 {
 	const char *path = (const char *)SYSCALL_ARG1(regs, is_32bit);
@@ -132,8 +135,7 @@ static __always_inline int enter_listed(bool typed, struct pt_regs *regs, __u64 
 	return 0;
 }
 
-/* The work is a function of its own, so that other system calls do not pay for saving its
- * registers. */
+/* The work is a function apart, so that other system calls do not pay to save its registers. */
 #define ENTRY(name, typed)                                                                         \
 	static __noinline int name##_listed(struct pt_regs *regs, __u64 number)                    \
 	{                                                                                          \

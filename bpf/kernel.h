@@ -260,7 +260,9 @@ struct bpf_iter__task {
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 #endif
 
-/* BPF_CORE_READ() takes any field in its first argument for a kernel's too, so evaluate it first.
+/*
+ * BPF_CORE_READ() would relocate a field of our own structs in its first argument as if it were the
+ * kernel's, so that argument is evaluated beforehand.
  */
 #define PROBE(pointer, ...)                                                                        \
 	({                                                                                         \

@@ -205,7 +205,7 @@ struct call {
 	__u64 run_delay;
 	__u64 cause_ns[CAUSE_COUNT];
 	__u32 waiting;
-	__u32 exposure; /* to runs in which the kernel may have skipped a hook */
+	__u32 exposure; /* how many times its hooks could have been skipped: see expose() */
 } __attribute__((aligned(64)));
 _Static_assert(OP_COUNT < 256 && IO_COUNT < 256, "a call keeps its op and its io in a byte each");
 
@@ -315,17 +315,17 @@ enum loss_source {
 	LOSS_SOURCE_COUNT,
 };
 
-#define WAIT_RANGES 128
-_Static_assert(!(WAIT_RANGES & (WAIT_RANGES - 1)), "the search halves the table at each step");
+#define SLEEP_RANGES 128
+_Static_assert(!(SLEEP_RANGES & (SLEEP_RANGES - 1)), "the search halves the table at each step");
 _Static_assert(CAUSE_COUNT <= 32, "the causes on a stack are gathered as the bits of an int");
 
 /* Kernel functions in which a sleep has a known cause, by address. Unused entries start at ~0. */
-struct wait_ranges {
+struct sleep_ranges {
 	struct {
 		__u64 start;
 		__u32 size;
 		__u32 cause;
-	} ranges[WAIT_RANGES];
+	} ranges[SLEEP_RANGES];
 };
 
 #define SLOW_BUDGETS 64
@@ -349,8 +349,8 @@ struct shared_state {
 	__u32 who_row_quota;
 	__u8 split_calls;
 	__u8 run_queue;
-	__u8 wait_ranges_known;
-	__u8 wait_ranges_in_use;
+	__u8 sleep_ranges_known;
+	__u8 sleep_ranges_in_use;
 	__u32 marked_ops; /* by-path operations that some filesystem's tracepoint can place */
 	__u32 xfs_inode_offset;
 	__u8 methods[1 << FS_TYPE_BITS]; /* by type: the hook_method that is recording, or 0 */
@@ -358,7 +358,7 @@ struct shared_state {
 	__u64 slow_ns[1 << OP_BITS];
 	struct syscall_table syscalls;
 	__u64 fs_cache[1 << FS_CACHE_BITS];
-	struct wait_ranges wait_ranges[2];
+	struct sleep_ranges sleep_ranges[2];
 
 	__u64 who_rows __attribute__((aligned(64)));
 	__u32 last_fs_number;

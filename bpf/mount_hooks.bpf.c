@@ -3,7 +3,9 @@
 #include "bpf/filesystems.h"
 #include "bpf/registers.h"
 
-/* Both functions run under the lock that a reader of mountinfo waits for, so entry is not too soon.
+/*
+ * The change is not made yet at their entry, but both functions hold the lock that a reader of
+ * mountinfo waits for, so the daemon cannot read too soon.
  */
 SEC("?fentry/attach_recursive_mnt")
 int enter_mount(__u64 *args)

@@ -5,7 +5,9 @@
 
 #include "bpf/kernel.h"
 
-/* The verifier wants each load from a context at a fixed offset, so keep clang from merging them.
+/*
+ * The verifier allows loads from a context only at fixed offsets, so clang must not merge two of
+ * them into one load from a computed address.
  */
 #define REGISTER(regs, name)                                                                       \
 	({                                                                                         \

@@ -7,7 +7,7 @@
 
 #include "bpf/descriptors.h"
 #include "bpf/record.h"
-#include "bpf/waits.h"
+#include "bpf/sleep_causes.h"
 
 #define STUCK_NS 1000000000ULL
 
@@ -119,7 +119,7 @@ static __always_inline bool describe_untimed(struct task_struct *task, __u64 now
 	if (kind == SYSCALL_FORK)
 		return false;
 	struct file_target target = {};
-	struct wait_stack stack;
+	struct sleep_stack stack;
 	int fs = 0;
 
 	stuck.call.op = syscall_op(kind);
@@ -131,7 +131,7 @@ static __always_inline bool describe_untimed(struct task_struct *task, __u64 now
 	stuck.episode = sleeps;
 	report_file(&stuck.call, fs > 0 ? target.inode : 0, target.file, 0);
 	bpf_get_task_stack(task, &stack, sizeof(stack), 0);
-	stuck.waiting = wait_cause(&stack, is_in_iowait(task), stuck.call.fs);
+	stuck.waiting = sleep_cause(&stack, is_in_iowait(task), stuck.call.fs);
 	stuck.io = io_of_untimed(&target, syscall_asks_for_sync(regs, kind, is_32bit));
 	return READ_ONCE(task->nvcsw) == sleeps;
 }

@@ -5,15 +5,17 @@
 
 #include "bpf/calls.h"
 #include "bpf/rows.h"
-#include "bpf/waits.h"
+#include "bpf/sleep_causes.h"
 
 SHARED_ARRAY(cpus, struct cpu_state);
 
 #define TASK_DEAD 0x80
 #define CGROUP_DEPTH 8
+#define SOME_LOCAL_FS (FS_EXT4 << FS_NUMBER_BITS | 1)
 
 /* ---- Waits inside calls ---- */
 
+/* Each task that is pinned here may make the kernel skip one of this call's hooks. */
 static __always_inline void expose(struct call *call, const struct cpu_state *cpu)
 {
 	if (call->exposure < 2)
@@ -30,7 +32,10 @@ static __noinline void call_leaves_cpu(__u64 *args, struct call *call, const str
 		return;
 	bool has_ended = address_of(args) > call->frame ||
 			 call->signature != syscall_signature(user_registers(task));
-	/* It may be inside a hook that holds the record, and would count the loss again. */
+	/*
+	 * A task preempted inside a BPF program may be in its own exit hook, which is still using
+	 * the record. Releasing that here would count the call twice.
+	 */
 	bool maybe_in_hook = preempted && bpf_core_field_exists(task->migration_disabled) &&
 			     task->migration_disabled >= cpu->pin_floor;
 
@@ -53,17 +58,22 @@ static __noinline void call_leaves_cpu(__u64 *args, struct call *call, const str
 	}
 	bool in_iowait = is_in_iowait(task);
 
-	/* The commonest sleep of all needs no stack: a read is not throttled, and writes no
-	 * journal. */
+	/*
+	 * A read that waits for I/O is the commonest sleep, and needs no stack: reads are not
+	 * throttled for dirty pages, and write no journal.
+	 */
 	if (in_iowait && call->op == OP_READ) {
 		call->waiting = io_wait_cause(call->fs);
 		return;
 	}
-	struct wait_stack stack;
+	struct sleep_stack stack;
 
 	bpf_get_stack(args, &stack, sizeof(stack), 0);
-	/* The syscall method learns an open's filesystem only at its end, which mends this. */
-	call->waiting = wait_cause(&stack, in_iowait, call->fs ?: 1);
+	/*
+	 * The syscall method may not know a call's filesystem yet. Until then it is taken for a
+	 * local one, and place_late() moves the time if it is not.
+	 */
+	call->waiting = sleep_cause(&stack, in_iowait, call->fs ?: SOME_LOCAL_FS);
 }
 
 static __always_inline void call_gets_cpu(struct call *call, const struct cpu_state *cpu)
@@ -112,8 +122,7 @@ __noinline int has_been_throttled(__u64 address)
 	return group != NULL;
 }
 
-/* Counts the running task's wait for this run, and the CPU time it has had since the last charge.
- */
+/* Counts the running task's wait for this run, and its CPU time since the last charge. */
 static __always_inline void charge(struct cpu_state *cpu, struct task_struct *task)
 {
 	__u64 runtime = task->se.sum_exec_runtime;

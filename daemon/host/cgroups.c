@@ -125,8 +125,10 @@ static void forget(bool all)
 		}
 }
 
-/* Only the hierarchy's true root will do: a container's own would give paths that are not the
- * host's. */
+/*
+ * Only the hierarchy's true root will do: a container's own would give paths that are not the
+ * host's.
+ */
 static char *find_root(const char *host_root)
 {
 	static const char *const places[] = { "/sys/fs/cgroup", "/sys/fs/cgroup/unified" };

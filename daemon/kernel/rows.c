@@ -61,8 +61,7 @@ void rows_drain(void (*take)(const struct kernel_row *row, void *context), void 
 		     bits &= bits - 1) {
 			uint32_t index = word * 64 + (uint32_t)__builtin_ctzll(bits);
 
-			/* Rows are cold and scattered: fetch each while the one before is stored.
-			 */
+			/* Rows are cold and scattered: fetch each while the last is stored. */
 			for (size_t at = 0; at < sizeof(*core.rows); at += CACHE_LINE)
 				__builtin_prefetch((char *)&core.rows[index] + at, 1);
 			if (fetched != NO_ROW)

@@ -7,11 +7,11 @@
 
 #include "daemon/collectors/fs/functions.h"
 #include "daemon/collectors/fs/syscalls.h"
+#include "daemon/host/mount_hooks.h"
 #include "daemon/kernel/btf.h"
 #include "daemon/kernel/core.h"
 #include "daemon/kernel/hooks.h"
-#include "daemon/kernel/waits.h"
-#include "daemon/host/mount_hooks.h"
+#include "daemon/kernel/sleep_causes.h"
 #include "proto/clock.h"
 #include "proto/log.h"
 
@@ -41,7 +41,10 @@ static bool attribution;
 static bool enabled[FS_TYPE_COUNT];
 /* With no function hooks at all, every type is recorded from the start, mounted or not. */
 static bool syscalls_only;
-/* Their markers hold no module, so they stay: waiting for a mount would miss its first calls. */
+/*
+ * Types built into the kernel. Their markers keep no module loaded, so they stay attached: waiting
+ * for a mount would miss its first calls.
+ */
 static bool built_in[FS_DRIVER_COUNT];
 static uint64_t started_ns;
 static char refusal[512];
@@ -119,7 +122,7 @@ static void fall_back(size_t index, const char *why)
 		 used ? "; " : "", hook_method_names[state->method], why);
 	function_hooks_free(state->hooks);
 	state->hooks = NULL;
-	/* A driver that adds to another has to use the same method. */
+	/* A driver that adds to another, as nfsv4 does to nfs, must use that one's method. */
 	if (forced || state->method == HOOKS_SYSCALL || index >= FS_TYPE_COUNT) {
 		state->phase = FAILED;
 		log_warn("cannot time %s: %s", fs_drivers[index].module, state->remark);
@@ -183,7 +186,7 @@ static bool begin(size_t index)
 	state->remark[0] = '\0';
 	state->phase = LOADING;
 	/* Its module may be new, and with it the functions in which its calls sleep. */
-	waits_refresh();
+	sleep_causes_refresh();
 	return true;
 }
 
@@ -229,7 +232,7 @@ static bool step(size_t index)
 
 bool fs_methods_work(void)
 {
-	if (waits_work())
+	if (sleep_causes_work())
 		return true;
 	for (size_t index = 0; index < FS_DRIVER_COUNT; index++)
 		if (step(index))
@@ -279,7 +282,7 @@ const char *fs_methods_start(const struct config *config)
 	for (enum fs_type type = 0; type < FS_TYPE_COUNT; type++)
 		built_in[type] = syscalls_only && is_built_in(type);
 	started_ns = monotonic_ns();
-	waits_refresh();
+	sleep_causes_refresh();
 	return error ? bpf_failure_text(error) : NULL;
 }
 
@@ -290,7 +293,7 @@ void fs_methods_stop(void)
 		function_hooks_free(states[index].hooks);
 	memset(states, 0, sizeof(states));
 	syscall_hooks_stop();
-	waits_stop();
+	sleep_causes_stop();
 }
 
 uint64_t fs_methods_new_skips(void)

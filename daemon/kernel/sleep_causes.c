@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "daemon/kernel/waits.h"
+#include "daemon/kernel/sleep_causes.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,9 +12,11 @@
 #define LINES_PER_PIECE 8192
 #define LONGEST_FUNCTION 65536
 
-/* In the order of strcmp(). Callers are listed too where the compiler may inline the one that
- * sleeps. */
-static const struct wait_function {
+/*
+ * In the order of strcmp(). Callers are listed too where the compiler may inline the one that
+ * sleeps.
+ */
+static const struct sleep_function {
 	const char *name;
 	enum cause cause;
 } functions[] = {
@@ -78,11 +80,11 @@ static const struct wait_function {
 	{ "zil_commit_impl", CAUSE_JOURNAL },
 	{ "zio_wait", CAUSE_DISK },
 };
-_Static_assert(ARRAY_SIZE(functions) <= WAIT_RANGES, "raise WAIT_RANGES");
+_Static_assert(ARRAY_SIZE(functions) <= SLEEP_RANGES, "raise SLEEP_RANGES");
 
 static FILE *symbols;
 static uint64_t modules_seen;
-static struct wait_ranges found;
+static struct sleep_ranges found;
 static size_t found_count;
 /* Of every function: one ends where the next begins, and modules list theirs in no order. */
 static uint64_t *addresses;
@@ -118,7 +120,7 @@ static void end_search(void)
 	found_count = address_count = address_capacity = 0;
 }
 
-void waits_refresh(void)
+void sleep_causes_refresh(void)
 {
 	uint64_t modules = fingerprint_modules();
 
@@ -131,7 +133,7 @@ void waits_refresh(void)
 
 static int compare_name(const void *name, const void *function)
 {
-	return strcmp(name, ((const struct wait_function *)function)->name);
+	return strcmp(name, ((const struct sleep_function *)function)->name);
 }
 
 static void take_symbol(char *line)
@@ -150,12 +152,12 @@ static void take_symbol(char *line)
 
 	/* A copy that the compiler made, such as NAME.isra.0, counts as the function. */
 	name[strcspn(name, ".\t\n")] = '\0';
-	const struct wait_function *function =
+	const struct sleep_function *function =
 		bsearch(name, functions, ARRAY_SIZE(functions), sizeof(*functions), compare_name);
 
 	if (!function)
 		return;
-	if (found_count == WAIT_RANGES) {
+	if (found_count == SLEEP_RANGES) {
 		log_warn("no room for the address of %s, so sleeps in it may get the wrong cause",
 			 name);
 		return;
@@ -187,28 +189,28 @@ static void end_range_at(uint64_t address)
 
 static void publish(void)
 {
-	uint8_t spare = !core.shared->wait_ranges_in_use;
+	uint8_t spare = !core.shared->sleep_ranges_in_use;
 
 	for (size_t i = 0; i < address_count; i++)
 		end_range_at(addresses[i]);
 	causes_found = 0;
-	for (size_t i = 0; i < WAIT_RANGES; i++)
+	for (size_t i = 0; i < SLEEP_RANGES; i++)
 		if (i < found_count) {
 			causes_found |= 1U << found.ranges[i].cause;
 		} else {
 			found.ranges[i].start = UINT64_MAX;
 			found.ranges[i].size = 0;
 		}
-	core.shared->wait_ranges[spare] = found;
-	__atomic_store_n(&core.shared->wait_ranges_in_use, spare, __ATOMIC_RELEASE);
-	core.shared->wait_ranges_known = found_count > 0;
+	core.shared->sleep_ranges[spare] = found;
+	__atomic_store_n(&core.shared->sleep_ranges_in_use, spare, __ATOMIC_RELEASE);
+	core.shared->sleep_ranges_known = found_count > 0;
 	if (!found_count)
 		log_warn("/proc/kallsyms shows no addresses, so waits for the journal and for "
 			 "dirty pages count as `other`: give the daemon CAP_SYSLOG, and keep "
 			 "kernel.kptr_restrict below 2");
 }
 
-bool waits_work(void)
+bool sleep_causes_work(void)
 {
 	char line[1024];
 
@@ -225,7 +227,7 @@ bool waits_work(void)
 	return true;
 }
 
-void waits_stop(void)
+void sleep_causes_stop(void)
 {
 	end_search();
 	modules_seen = 0;
