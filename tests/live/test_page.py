@@ -34,9 +34,13 @@ def scene(daemon):
         disk = made.enter_context(SlowDisk())
         fs = made.enter_context(mount_new(disk=disk, path=path))
         daemon.wait_monitored(fs)
-        reads = made.enter_context(Workload(fs, "pread:37:4096", direct=True, name=MARKUP_APP))
-        disk.set_delay(40)
-        reads.finish()
+        # One is slower: where all are alike, the grey line of `max` hides the percentiles.
+        runs = [(made.enter_context(Workload(fs.new_folder(), f"pread:{count}:4096", direct=True,
+                                             name=MARKUP_APP)), delay)
+                for count, delay in [(18, 40), (1, 200), (18, 40)]]
+        for reads, delay in runs:
+            disk.set_delay(delay)
+            reads.finish()
         disk.set_delay(0)
         assert_counted(daemon, 37, **fs.where, op="read")
         yield types.SimpleNamespace(fs=fs, disk=disk, web=made.enter_context(Web(daemon.socket)))
