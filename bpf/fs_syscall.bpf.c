@@ -117,13 +117,14 @@ static __always_inline int enter_listed(bool typed, struct pt_regs *regs, __u64 
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	bool is_32bit = IN_32BIT_CALL(task);
-	enum syscall_kind kind = syscall_kind_of(number, is_32bit);
 
 	/* The commonest call gets a copy of the code without the others' branches. */
-	if (kind == SYSCALL_READ && !is_32bit) {
+	if (!is_32bit && syscall_kind_of(number, false) == SYSCALL_READ) {
 		begin_by_descriptor(typed, task, regs, SYSCALL_READ, false);
 		return 0;
 	}
+	enum syscall_kind kind = syscall_kind_of(number, is_32bit);
+
 	if (kind == SYSCALL_NEW_SUPERBLOCK)
 		fs_retire_dead();
 	if (kind == SYSCALL_OTHER || kind > SYSCALL_LAST_TIMED)
