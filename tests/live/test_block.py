@@ -329,3 +329,27 @@ def test_model_and_serial_come_from_the_disk(daemon, cleanup):
                                   if disk["name"].startswith("sd")), None), "the SCSI disk")
     serial = Path(f"/sys/block/{disk['name']}/device/vpd_pg80").read_bytes()[4:].decode()
     assert (disk["model"], disk["serial"], disk["traced"]) == ("scsi_debug", serial, True)
+
+
+@pytest.mark.guest_only
+def test_a_requeued_request_counts_once_and_is_no_loss(daemon, cleanup, folder):
+    driver, host_busy = Path("/sys/bus/pseudo/drivers/scsi_debug"), 0x8000
+    run("modprobe", "-a", "sd_mod", "scsi_debug")
+    undo = cleanup(Resource())
+    undo.callback(run, "rmmod", "scsi_debug", check=False)
+    disk = wait_for(lambda: next(Path("/dev").glob("sd?"), None), "the SCSI disk")
+    run("mount", "-t", "tracefs", "none", folder)
+    undo.callback(run, "umount", folder)
+    requeues = folder / "events/block/block_rq_requeue/enable"
+    requeues.write_text("1")
+    undo.callback(requeues.write_text, "0")
+    with opened(disk, DIRECT) as descriptor:
+        span = Span(daemon, disk=disk.name)
+        (driver / "every_nth").write_text("3")
+        (driver / "opts").write_text(str(host_busy))
+        transfer(os.pwritev, descriptor, 4096, 37)
+        (driver / "opts").write_text("0")
+    daemon.settle()
+    assert (folder / "trace").read_text().count("block_rq_requeue") >= 37 // 3
+    answer = span.query("block.latency", op="write")
+    assert (answer["rows"][0]["count"], answer["lost"]) == (37, 0)
