@@ -23,7 +23,8 @@ set(IOLENS_BPF_FLAGS ${flags} CACHE INTERNAL "")
 function(add_skeletons target)
   file(GLOB programs CONFIGURE_DEPENDS *.bpf.c)
   file(GLOB headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/bpf/*.h
-       ${PROJECT_SOURCE_DIR}/proto/names.h ${PROJECT_SOURCE_DIR}/proto/buckets.h)
+       ${PROJECT_SOURCE_DIR}/proto/names.h ${PROJECT_SOURCE_DIR}/proto/buckets.h
+       ${PROJECT_SOURCE_DIR}/proto/label_values.h)
   foreach(program ${programs})
     get_filename_component(name ${program} NAME_WE)
     add_custom_command(

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* iolensd: starts each stage, drives them from one loop, and stops them. */
+/* iolensd: builds the parts, joins them in one recording, drives them from one loop, and stops
+ * them. */
 #include <errno.h>
 #include <malloc.h>
 #include <signal.h>
@@ -9,14 +10,22 @@
 #include <unistd.h>
 
 #include "daemon/collectors/collectors.h"
-#include "proto/clock.h"
-#include "proto/log.h"
+#include "daemon/collectors/self.h"
+#include "daemon/host/cgroups.h"
+#include "daemon/host/mount_hooks.h"
+#include "daemon/host/mount_watch.h"
+#include "daemon/host/origin.h"
+#include "daemon/kernel/core.h"
+#include "daemon/kernel/hooks.h"
 #include "daemon/runtime/manager.h"
 #include "daemon/runtime/settings.h"
+#include "daemon/runtime/switch.h"
 #include "daemon/runtime/ticker.h"
+#include "daemon/server/connections.h"
 #include "daemon/server/listener.h"
 #include "daemon/server/server.h"
-#include "proto/json.h"
+#include "proto/clock.h"
+#include "proto/log.h"
 #include "proto/memory.h"
 
 /* Clients wait for the first tick, so that even the first answer has some history. */
@@ -26,7 +35,8 @@
 static uv_loop_t loop;
 static uv_signal_t hangup, terminate, interrupt;
 static struct config *config;
-static struct store *store;
+static struct recording *recording;
+static struct host host;
 static int listener;
 static int exit_status = EXIT_SUCCESS;
 static bool serving;
@@ -62,6 +72,35 @@ static void mask_reloads(int how)
 	sigprocmask(how, &signals, NULL);
 }
 
+static void catch_up(void)
+{
+	struct own_cost *cost = &recording->status.cost;
+
+	mount_watch_catch_up();
+	origin_catch_up(&recording->origin);
+	self_measure_cost(cost);
+	cost->clients = connection_count();
+	cost->ticks = ticker_counts().ticks;
+	cost->late_ticks = ticker_counts().late_ticks;
+}
+
+static struct service service = {
+	.methods = (const struct method *const[]){ READING_METHODS, &subscribe_method,
+						   &unsubscribe_method, &enable_method,
+						   &disable_method, NULL },
+	.topics = (const struct topic *const[]){ READING_TOPICS, NULL },
+	.catch_up = catch_up,
+};
+
+/* The settings that a reload may change, the collectors' own aside. */
+static void apply_settings(void)
+{
+	host.root = config->host_root;
+	service.limits = config->limits;
+	store_set_budget(recording->store, config->history_bytes);
+	who_use_groups(config->apps, config->app_count);
+}
+
 static void on_reload(uv_signal_t *handle, int number)
 {
 	struct config *old = config;
@@ -75,9 +114,9 @@ static void on_reload(uv_signal_t *handle, int number)
 		return;
 	}
 	config = fresh;
-	store_set_budget(store, config->history_bytes);
-	collectors_reload(config);
-	server_reload(config);
+	apply_settings();
+	collectors_reload(&config->measuring);
+	server_review();
 	config_free(old);
 	log_info("reloaded the settings");
 	manager_ready("Measuring");
@@ -85,23 +124,33 @@ static void on_reload(uv_signal_t *handle, int number)
 
 static void start_serving(void)
 {
-	if (server_start(&loop, listener, store, config)) {
+	if (server_start(&loop, listener, &service)) {
 		exit_status = EXIT_FAILURE;
 		uv_stop(&loop);
 		return;
 	}
 	serving = true;
+	recording->on_news = connections_wake;
 	uv_signal_start(&hangup, on_reload, SIGHUP);
 	mask_reloads(SIG_UNBLOCK);
 	log_info("version " IOLENS_VERSION " is listening on %s", listener_name());
 	manager_ready("Measuring");
 }
 
+static void sample(uint64_t now_ns)
+{
+	mount_watch_tick();
+	cgroups_tick();
+	collectors_sample(now_ns);
+}
+
 static void on_tick(uint64_t now_ns)
 {
-	collectors_tick(now_ns);
+	recording_forget_past(recording, now_ns);
+	sample(now_ns);
+	recording_commit(recording, now_ns);
 	if (serving)
-		server_tick();
+		server_review();
 	else
 		start_serving();
 }
@@ -119,18 +168,71 @@ static void on_stop_while_loading(int number)
 	_exit(EXIT_SUCCESS);
 }
 
+/* Programs attach one after another, so no span fits what they have counted while loading. */
+static void leave_out_loading_time(void)
+{
+	struct store *store = recording->store;
+	uint64_t now_ns = monotonic_ns();
+
+	recording->store = store_new(store_start_ns(store), config->history_bytes);
+	sample(now_ns);
+	losses_store(&recording->losses, recording->store);
+	store_free(recording->store);
+	recording->store = store;
+	recording_begin(recording, now_ns);
+}
+
+/* On failure it has logged the cause and the remedy. */
+static int start_measuring(void)
+{
+	const struct collector_settings *settings = &config->measuring;
+	int error = core_start(&(struct core_settings){
+		.rows = config->rows,
+		.max_filesystems = config->max_filesystems,
+		.sched_attribution = settings->collectors[COLLECTOR_SCHED].attribution,
+	});
+
+	if (error)
+		return error;
+	error = cgroups_start(&loop, host.root);
+	if (error) {
+		log_error("cannot follow cgroups: %s", bpf_failure_text(error));
+		return error;
+	}
+	mount_hooks_start(settings->hooks);
+	error = mount_watch_start(&loop, &host, collectors_refresh);
+	if (error)
+		return error;
+	collectors_start(&loop, recording, settings);
+	leave_out_loading_time();
+	return 0;
+}
+
+/* Safe after a failed start. */
+static void stop_measuring(void)
+{
+	if (core.object &&
+	    (!function_hooks_refusal(HOOKS_FENTRY) || !function_hooks_refusal(HOOKS_KPROBE)))
+		hooks_hand_over();
+	collectors_stop();
+	mount_watch_stop();
+	mount_hooks_stop();
+	cgroups_stop();
+	core_stop();
+}
+
 static void run(void)
 {
-	store = store_new(monotonic_ns(), config->history_bytes);
+	service.recording = host.recording = recording =
+		recording_new(monotonic_ns(), config->history_bytes);
+	origin_describe(&recording->origin);
+	apply_settings();
 	uv_signal_init(&loop, &hangup);
 	uv_signal_init(&loop, &terminate);
 	uv_signal_init(&loop, &interrupt);
 	manager_start(&loop);
 
-	int error = collectors_start(&loop, config, store);
-	uint64_t start_ns = monotonic_ns();
-
-	if (error || ticker_start(&loop, start_ns, start_ns + FIRST_TICK_NS, on_tick)) {
+	if (start_measuring() || ticker_start(&loop, monotonic_ns() + FIRST_TICK_NS, on_tick)) {
 		exit_status = EXIT_FAILURE;
 	} else {
 		uv_signal_start(&terminate, on_stop, SIGTERM);
@@ -143,12 +245,12 @@ static void run(void)
 	manager_stop();
 	ticker_stop();
 	server_stop();
-	collectors_stop();
+	stop_measuring();
 	uv_close((uv_handle_t *)&hangup, NULL);
 	uv_close((uv_handle_t *)&terminate, NULL);
 	uv_close((uv_handle_t *)&interrupt, NULL);
 	uv_run(&loop, UV_RUN_NOWAIT);
-	store_free(store);
+	recording_free(recording);
 }
 
 static int serve(void)

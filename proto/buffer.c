@@ -27,3 +27,13 @@ void buffer_reset(struct buffer *buffer)
 		buffer_release(buffer);
 	buffer->length = 0;
 }
+
+char *buffer_take_text(struct buffer *buffer)
+{
+	*BUFFER_PUSH(buffer, char) = '\0';
+
+	char *text = buffer->data;
+
+	*buffer = (struct buffer){ 0 };
+	return text;
+}

@@ -6,13 +6,7 @@
 #include <stdint.h>
 #include <time.h>
 
-#include "proto/units.h"
-
-/* One instant on both clocks. */
-struct moment {
-	uint64_t mono_ns;
-	double unix_seconds;
-};
+#include "proto/moment.h"
 
 static inline uint64_t clock_ns(clockid_t clock)
 {
@@ -30,12 +24,6 @@ static inline uint64_t monotonic_ns(void)
 static inline struct moment moment_now(void)
 {
 	return (struct moment){ monotonic_ns(), (double)clock_ns(CLOCK_REALTIME) / 1e9 };
-}
-
-/* A monotonic time as the wall clock of `now` would give it. */
-static inline double unix_time_of(uint64_t mono_ns, struct moment now)
-{
-	return now.unix_seconds + (double)(int64_t)(mono_ns - now.mono_ns) / 1e9;
 }
 
 #endif

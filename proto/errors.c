@@ -67,6 +67,28 @@ int rpc_fail_unknown(struct rpc_error *error, enum rpc_code code, const char *wh
 	return -1;
 }
 
+int rpc_fail_unmeasured(struct rpc_error *error, const char *reason, const char *format, ...)
+{
+	size_t reason_length = strlen(reason);
+	va_list args;
+
+	va_start(args, format);
+	char *what = xvasprintf(format, args);
+	va_end(args);
+	rpc_fail(error, RPC_NOT_MEASURED, "%s, because %s", what, reason);
+	error->reason = error->message + strlen(error->message) - reason_length;
+	free(what);
+	return -1;
+}
+
+int rpc_error_move(struct rpc_error *error, struct rpc_error *from)
+{
+	rpc_error_clear(error);
+	*error = *from;
+	*from = (struct rpc_error){ 0 };
+	return -1;
+}
+
 void rpc_error_clear(struct rpc_error *error)
 {
 	free(error->message);

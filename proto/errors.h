@@ -26,7 +26,8 @@ enum rpc_code {
 struct rpc_error {
 	enum rpc_code code;
 	char *message;
-	cJSON *valid; /* an array of the valid names, or NULL */
+	const char *reason; /* of RPC_NOT_MEASURED: the end of the message, after "because" */
+	cJSON *valid;       /* an array of the valid names, or NULL */
 };
 
 const char *rpc_code_kind(enum rpc_code code);
@@ -36,6 +37,11 @@ int rpc_fail(struct rpc_error *error, enum rpc_code code, const char *format, ..
 /* The same for `unknown WHAT "NAME"`, naming the valid ones. valid ends with NULL. */
 int rpc_fail_unknown(struct rpc_error *error, enum rpc_code code, const char *what,
 		     const char *name, const char *const *valid);
+/* The same for `WHAT, because REASON`, where the format gives WHAT. */
+int rpc_fail_unmeasured(struct rpc_error *error, const char *reason, const char *format, ...)
+	__attribute__((format(printf, 3, 4)));
+/* Hands an error on, and leaves `from` zeroed. Returns -1. */
+int rpc_error_move(struct rpc_error *error, struct rpc_error *from);
 void rpc_error_clear(struct rpc_error *error);
 
 /* "a, b, c", with "..." after `most` names. names ends with NULL. Release with free(). */

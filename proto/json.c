@@ -3,64 +3,29 @@
 
 #include <math.h>
 #include <stdbool.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "proto/json_writer.h"
 #include "proto/memory.h"
-
-cJSON *json_u64(uint64_t value)
-{
-	char digits[24];
-	char *first = digits + sizeof(digits) - 1;
-
-	/* By hand: a large reply is mostly integers, and printf() would dominate its cost. */
-	*first = '\0';
-	do
-		*--first = (char)('0' + value % 10);
-	while (value /= 10);
-	return cJSON_CreateRaw(first);
-}
-
-void json_add_u64(cJSON *object, const char *name, uint64_t value)
-{
-	cJSON_AddItemToObject(object, name, json_u64(value));
-}
 
 void json_add_text(cJSON *object, const char *name, const char *text)
 {
 	cJSON_AddItemToObject(object, name, text ? cJSON_CreateString(text) : cJSON_CreateNull());
 }
 
-void json_add_time(cJSON *object, const char *name, double unix_seconds)
-{
-	char digits[32];
-
-	if (unix_seconds == 0 || !isfinite(unix_seconds)) {
-		cJSON_AddNullToObject(object, name);
-		return;
-	}
-	snprintf(digits, sizeof(digits), "%.3f", unix_seconds);
-	cJSON_AddRawToObject(object, name, digits);
-}
-
-cJSON *json_append_object(cJSON *array)
-{
-	cJSON *object = cJSON_CreateObject();
-
-	cJSON_AddItemToArray(array, object);
-	return object;
-}
-
-void json_append_text(cJSON *array, const char *text)
-{
-	cJSON_AddItemToArray(array, cJSON_CreateString(text));
-}
-
-/* A second pass over text that cJSON accepted. It also refuses what cJSON lets through. */
+/* A pass over the text, for what cJSON lets through or does not keep. The grammar is cJSON's. */
 struct scan {
 	const char *at, *end;
+	long depth, max_depth;
+	enum json_fault fault;
 };
+
+static bool scan_fail(struct scan *scan, enum json_fault fault)
+{
+	scan->fault = fault;
+	return false;
+}
 
 static bool scan_take(struct scan *scan, const char *any_of)
 {
@@ -112,7 +77,7 @@ static bool scan_string(struct scan *scan)
 			if (!scan_take(scan, "0123456789abcdefABCDEF"))
 				return false;
 		if (memcmp(scan->at - 4, "0000", 4) == 0)
-			return false;
+			return scan_fail(scan, JSON_HOLDS_NUL);
 	}
 	return false;
 }
@@ -128,10 +93,23 @@ static bool scan_to_number(struct scan *scan)
 		if (byte < ' ' && byte != '\t' && byte != '\r' && byte != '\n')
 			return false;
 		scan->at++;
+		scan->depth += (byte == '[' || byte == '{') - (byte == ']' || byte == '}');
+		if (scan->depth > scan->max_depth)
+			return scan_fail(scan, JSON_TOO_DEEP);
 		if (byte == '"' && !scan_string(scan))
 			return false;
 	}
 	return true;
+}
+
+enum json_fault json_check(const char *text, size_t length, uint32_t max_depth)
+{
+	struct scan scan = { text, text + length, .max_depth = max_depth };
+
+	while (scan.at < scan.end)
+		if (!scan_to_number(&scan) || (scan.at < scan.end && !scan_number(&scan)))
+			return scan.fault ? scan.fault : JSON_MALFORMED;
+	return JSON_SOUND;
 }
 
 /* cJSON frees and copies the valuestring of any type, so a number can carry its digits there. */
@@ -164,7 +142,7 @@ cJSON *json_parse_exact(const char *text, size_t length)
 	if (!value)
 		return NULL;
 
-	struct scan scan = { text, rest.at };
+	struct scan scan = { text, rest.at, .max_depth = CJSON_NESTING_LIMIT };
 
 	while (scan_take(&rest, " \t\r\n"))
 		continue;
@@ -176,29 +154,15 @@ cJSON *json_parse_exact(const char *text, size_t length)
 
 const char *json_number_text(const cJSON *number)
 {
-	return cJSON_IsNumber(number) || cJSON_IsRaw(number) ? number->valuestring : NULL;
-}
-
-static void digits_to_raw(cJSON *value)
-{
-	if (cJSON_IsNumber(value) && value->valuestring)
-		value->type = (value->type & ~cJSON_Number) | cJSON_Raw;
-	for (cJSON *child = value->child; child; child = child->next)
-		digits_to_raw(child);
+	return cJSON_IsNumber(number) ? number->valuestring : NULL;
 }
 
 char *json_print_exact(const cJSON *value)
 {
-	cJSON *copy = cJSON_Duplicate(value, true);
+	struct buffer out = { 0 };
 
-	if (!copy)
-		return xstrdup("null");
-	digits_to_raw(copy);
-
-	char *text = cJSON_PrintUnformatted(copy);
-
-	cJSON_Delete(copy);
-	return text;
+	json_put_tree(&out, NULL, value);
+	return buffer_take_text(&out);
 }
 
 const cJSON *json_field(const cJSON *object, const char *name)
@@ -220,7 +184,5 @@ double json_number(const cJSON *object, const char *name)
 {
 	const cJSON *field = json_field(object, name);
 
-	if (cJSON_IsRaw(field))
-		return strtod(field->valuestring, NULL);
 	return cJSON_IsNumber(field) ? field->valuedouble : NAN;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What cJSON lacks: whole 64-bit integers, and fields that may be null. */
+/* Reading JSON, with what cJSON lacks: strictness, and whole 64-bit integers. */
 #ifndef IOLENS_JSON_H
 #define IOLENS_JSON_H
 
@@ -7,17 +7,15 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Raw text to cJSON, so read it back with json_number(), not valuedouble. */
-cJSON *json_u64(uint64_t value);
-void json_add_u64(cJSON *object, const char *name, uint64_t value);
-/* A NULL text gives null. */
-void json_add_text(cJSON *object, const char *name, const char *text);
-/* Unix seconds to the millisecond; 0 gives null. */
-void json_add_time(cJSON *object, const char *name, double unix_seconds);
-/* Adds an empty object to an array, and returns it. */
-cJSON *json_append_object(cJSON *array);
-void json_append_text(cJSON *array, const char *text);
+enum json_fault {
+	JSON_SOUND,
+	JSON_MALFORMED,
+	JSON_HOLDS_NUL, /* a string has \u0000 */
+	JSON_TOO_DEEP,
+};
 
+/* For a stranger's text, before it is parsed: then its depth costs no stack. */
+enum json_fault json_check(const char *text, size_t length, uint32_t max_depth);
 /* Parses a whole text, and keeps each number's digits. Returns NULL when it is not JSON. */
 cJSON *json_parse_exact(const char *text, size_t length);
 /* A number's digits as json_parse_exact() read them. */
@@ -29,5 +27,7 @@ char *json_print_exact(const cJSON *value);
 const cJSON *json_field(const cJSON *object, const char *name);
 const char *json_text(const cJSON *object, const char *name);
 double json_number(const cJSON *object, const char *name);
+/* A NULL text gives null. */
+void json_add_text(cJSON *object, const char *name, const char *text);
 
 #endif

@@ -134,3 +134,18 @@ void mount_tidy(char *path)
 			*out++ = *in;
 	*out = '\0';
 }
+
+char *pattern_of_literal(const char *label)
+{
+	char *pattern = xcalloc(2 * strlen(label) + 1, 1);
+
+	for (char *out = pattern; *label; *out++ = *label++)
+		if (*label == '*')
+			*out++ = '\\';
+	return pattern;
+}
+
+bool same_text(const char *a, const char *b)
+{
+	return a == b || (a && b && strcmp(a, b) == 0);
+}

@@ -24,6 +24,10 @@ char *label_to_name(const char *label);
 /* In a pattern, `*` matches anything, `/` too, and `\*` is a star. */
 bool label_matches(const char *pattern, const char *label);
 bool pattern_has_wildcard(const char *pattern);
+/* The pattern that matches just this label. Release with free(). */
+char *pattern_of_literal(const char *label);
+/* Either may be NULL. */
+bool same_text(const char *a, const char *b);
 /* Removes doubled and trailing slashes. */
 void mount_tidy(char *path);
 

@@ -1,123 +1,106 @@
-/* SPDX-License-Identifier: MIT */
+// SPDX-License-Identifier: MIT
 #include "daemon/answers/call_view.h"
 
-#include "daemon/collectors/collectors.h"
-#include "proto/json.h"
-
-int viewer_parse(struct viewer *viewer, const cJSON *params, uid_t uid, struct rpc_error *error)
+int call_view_parse(struct call_view *view, const struct request *request, struct period period,
+		    struct rpc_error *error)
 {
-	const cJSON *redact = json_field(params, "redact");
+	const cJSON *redact = json_field(request->params, "redact");
 
+	*view = (struct call_view){ request->recording, .uid = request->uid,
+				    .redact = cJSON_IsTrue(redact), .now = request->now };
 	if (redact && !cJSON_IsBool(redact))
 		return rpc_fail(error, RPC_INVALID_PARAMS, "\"redact\" must be true or false");
-	*viewer = (struct viewer){ .uid = uid, .redact = cJSON_IsTrue(redact) };
-	return 0;
+	view->filter = filter_parse(view->recording, &fs_latency_metric, request->params, error);
+	return view->filter ? filter_resolve(view->filter, period, error) : -1;
 }
 
-bool viewer_sees(struct viewer viewer, const struct call_identity *call)
+void call_view_release(struct call_view *view)
 {
-	return !viewer.redact && (viewer.uid == 0 || viewer.uid == call->uid);
+	filter_free(view->filter);
+	view->filter = NULL;
 }
 
-struct filter *call_filter_parse(const cJSON *params, struct rpc_error *error)
+bool view_sees(const struct call_view *view, const struct call_identity *call)
 {
-	return filter_parse(metric_by_name("fs.latency"), params, error);
+	return !view->redact && (view->uid == 0 || view->uid == call->uid);
 }
 
-static const char *op_name(enum fs_op op)
-{
-	return op < OP_COUNT ? fs_op_names[op] : NULL;
-}
-
-static struct series_key key_of(const struct call_identity *call, const char *io)
+/* Each list of names ends with NULL, which is what the count stands for: unknown. */
+static struct series_key key_of(const struct call_identity *call)
 {
 	return (struct series_key){
 		.fsid = call->fsid,
 		.cgroup = call->cgroup,
 		.app = call->app,
-		.labels = { op_name(call->op), io },
+		.labels = { fs_op_names[call->op], fs_io_names[call->io] },
 	};
 }
 
-bool filter_keeps_slow_call(const struct filter *filter, const struct call_record *record)
+bool view_keeps_slow_call(const struct call_view *view, const struct call_record *record)
 {
-	struct series_key key = key_of(&record->call, fs_io_names[record->io]);
+	struct series_key key = key_of(&record->call);
 
-	return filter_keeps(filter, &key);
+	return filter_keeps(view->filter, &key);
 }
 
-bool filter_keeps_stuck_call(const struct filter *filter, const struct call_record *record)
+bool view_keeps_stuck_call(const struct call_view *view, const struct call_record *record)
 {
-	struct series_key key = key_of(&record->call, NULL);
+	struct series_key key = key_of(&record->call);
 
-	return filter_may_keep(filter, &key);
+	return filter_may_keep(view->filter, &key);
 }
 
-void add_filesystem_labels(cJSON *object, uint32_t fsid)
+static void put_identity(struct buffer *out, const struct call_view *view,
+			 const struct call_identity *call)
 {
-	const struct metric *latency = metric_by_name("fs.latency");
-	const struct series_key key = { .metric = latency, .fsid = fsid };
-	bool known = filesystem_by_fsid(fsid);
-	struct label_buffer buffer;
+	bool shown = view_sees(view, call);
 
-	for (enum label_id label = LABEL_MOUNT; label <= LABEL_FSID; label++)
-		json_add_text(object, label_name(latency, label),
-			      known ? label_value_of(&key, label, &buffer) : NULL);
+	json_put_text(out, "op", fs_op_names[call->op]);
+	json_put_text(out, "io", fs_io_names[call->io]);
+	json_put_filesystem(out, view->recording, call->fsid);
+	json_put_text(out, "path", shown ? call->path : NULL);
+	json_put_bool(out, "path_cut", shown && call->path_cut);
+	json_put_u64_if(out, "inode", shown && call->inode, call->inode);
+	json_put_u64_if(out, "pid", shown, call->pid);
+	json_put_u64_if(out, "tid", shown, call->tid);
+	json_put_u64_if(out, "uid", shown, call->uid);
+	json_put_text(out, "app", call->app ? call->app : "");
+	json_put_text(out, "cgroup", call->cgroup ? call->cgroup : "");
+	json_put_bool(out, "redacted", !shown);
 }
 
-void add_cause_times(cJSON *object, const uint64_t cause_ns[CAUSE_COUNT])
+void slow_call_members(struct buffer *out, const struct call_view *view,
+		       const struct call_record *record)
 {
-	cJSON *causes = cJSON_AddObjectToObject(object, "causes");
-
+	json_put_time(out, "time", unix_time_of(record->end_ns, view->now));
+	json_put_u64(out, "duration", record->duration_ns);
+	put_identity(out, view, &record->call);
+	json_put_u64(out, "bytes", record->bytes);
+	json_put_text(out, "error", record->error);
+	json_open_object(out, "causes");
 	for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
-		json_add_u64(causes, cause_names[cause], cause_ns[cause]);
+		json_put_u64(out, cause_names[cause], record->cause_ns[cause]);
+	json_close_object(out);
 }
 
-static void add_number_if(cJSON *object, const char *name, bool shown, uint64_t value)
+void stuck_call_members(struct buffer *out, const struct call_view *view,
+			const struct call_record *record)
 {
-	cJSON_AddItemToObject(object, name, shown ? json_u64(value) : cJSON_CreateNull());
+	json_put_time(out, "since", unix_time_of(record->end_ns - record->duration_ns, view->now));
+	json_put_u64(out, "age", record->duration_ns);
+	json_put_bool(out, "ongoing", record->ongoing);
+	put_identity(out, view, &record->call);
+	json_put_text(out, "waiting", cause_names[record->waiting]);
 }
 
-static void add_identity(cJSON *object, const struct call_identity *call, struct viewer viewer)
+void json_put_call(struct buffer *out, const char *name, call_writer *members,
+		   const struct call_view *view, const struct call_record *record)
 {
-	bool shown = viewer_sees(viewer, call);
-
-	add_filesystem_labels(object, call->fsid);
-	json_add_text(object, "path", shown ? call->path : NULL);
-	cJSON_AddBoolToObject(object, "path_cut", shown && call->path_cut);
-	add_number_if(object, "inode", shown && call->inode, call->inode);
-	add_number_if(object, "pid", shown, call->pid);
-	add_number_if(object, "tid", shown, call->tid);
-	add_number_if(object, "uid", shown, call->uid);
-	json_add_text(object, "app", call->app ? call->app : "");
-	json_add_text(object, "cgroup", call->cgroup ? call->cgroup : "");
-	cJSON_AddBoolToObject(object, "redacted", !shown);
-}
-
-cJSON *slow_call_json(const struct call_record *record, struct viewer viewer, struct moment now)
-{
-	cJSON *object = cJSON_CreateObject();
-
-	json_add_time(object, "time", unix_time_of(record->end_ns, now));
-	json_add_u64(object, "duration", record->duration_ns);
-	json_add_text(object, "op", op_name(record->call.op));
-	json_add_text(object, "io", fs_io_names[record->io]);
-	add_identity(object, &record->call, viewer);
-	json_add_u64(object, "bytes", record->bytes);
-	json_add_text(object, "error", record->error);
-	add_cause_times(object, record->cause_ns);
-	return object;
-}
-
-cJSON *stuck_call_json(const struct call_record *record, struct viewer viewer, struct moment now)
-{
-	cJSON *object = cJSON_CreateObject();
-
-	json_add_time(object, "since", unix_time_of(record->end_ns - record->duration_ns, now));
-	json_add_u64(object, "age", record->duration_ns);
-	cJSON_AddBoolToObject(object, "ongoing", record->ongoing);
-	json_add_text(object, "op", op_name(record->call.op));
-	add_identity(object, &record->call, viewer);
-	json_add_text(object, "waiting", cause_names[record->waiting]);
-	return object;
+	if (!record) {
+		json_put_null(out, name);
+		return;
+	}
+	json_open_object(out, name);
+	members(out, view, record);
+	json_close_object(out);
 }

@@ -3,33 +3,34 @@
 #ifndef IOLENS_CALL_VIEW_H
 #define IOLENS_CALL_VIEW_H
 
-#include <sys/types.h>
-
-#include "daemon/recording/call_log.h"
+#include "daemon/answers/method.h"
 #include "daemon/answers/query/filter.h"
-#include "proto/clock.h"
 
-struct viewer {
+struct call_view {
+	const struct recording *recording;
+	struct filter *filter; /* with the labels of fs.latency */
 	uid_t uid;
 	bool redact;
+	struct moment now;
 };
 
-/* Reads `redact`. */
-int viewer_parse(struct viewer *viewer, const cJSON *params, uid_t uid, struct rpc_error *error);
+/* Reads `where`, `not` and `redact`. Release it after a failure too. */
+int call_view_parse(struct call_view *view, const struct request *request, struct period period,
+		    struct rpc_error *error);
+void call_view_release(struct call_view *view);
+
 /* Whether it may see the call's path, inode, pid, tid and uid. */
-bool viewer_sees(struct viewer viewer, const struct call_identity *call);
-
-/* Reads `where` and `not`, with the labels of fs.latency. NULL on an error. */
-struct filter *call_filter_parse(const cJSON *params, struct rpc_error *error);
-bool filter_keeps_slow_call(const struct filter *filter, const struct call_record *record);
+bool view_sees(const struct call_view *view, const struct call_identity *call);
+bool view_keeps_slow_call(const struct call_view *view, const struct call_record *record);
 /* What is not known of a stuck call passes every condition. */
-bool filter_keeps_stuck_call(const struct filter *filter, const struct call_record *record);
+bool view_keeps_stuck_call(const struct call_view *view, const struct call_record *record);
 
-cJSON *slow_call_json(const struct call_record *record, struct viewer viewer, struct moment now);
-cJSON *stuck_call_json(const struct call_record *record, struct viewer viewer, struct moment now);
-/* Adds mount, fstype, device, devnum and fsid, as null for one that is not in the table. */
-void add_filesystem_labels(cJSON *object, uint32_t fsid);
-/* Adds `causes`: each cause's name with its nanoseconds. */
-void add_cause_times(cJSON *object, const uint64_t cause_ns[CAUSE_COUNT]);
+/* Writes a call's members into an open object. */
+typedef void call_writer(struct buffer *out, const struct call_view *view,
+			 const struct call_record *record);
+call_writer slow_call_members, stuck_call_members;
+/* The whole object, or null for a NULL record. */
+void json_put_call(struct buffer *out, const char *name, call_writer *members,
+		   const struct call_view *view, const struct call_record *record);
 
 #endif

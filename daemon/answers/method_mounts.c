@@ -2,162 +2,203 @@
 /* The method and the topic `mounts`. */
 #include <stdlib.h>
 
-#include "daemon/collectors/collectors.h"
-#include "daemon/host/mount_watch.h"
-#include "daemon/server/methods.h"
-#include "proto/json.h"
+#include "daemon/answers/method.h"
+#include "daemon/answers/query/filter.h"
+#include "daemon/answers/query/span.h"
 #include "proto/memory.h"
 
-/* Numbers the events, of which the log keeps only the latest. */
-static uint64_t events_seen;
+static const struct metric filesystem_labels = { .name = "mounts", .by_filesystem = true };
 
-static void add_fsid(cJSON *item, uint32_t fsid)
+static void put_disk_members(struct buffer *out, const struct disk *disk)
 {
-	char text[16];
-
-	snprintf(text, sizeof(text), "%u", fsid);
-	json_add_text(item, "fsid", text);
+	json_put_text(out, "name", disk->name);
+	json_put_text(out, "devnum", disk->devnum);
+	json_put_text(out, "model", *disk->model ? disk->model : NULL);
+	json_put_text(out, "serial", *disk->serial ? disk->serial : NULL);
+	json_put_bool(out, "traced", !disk->untraced);
+	json_put_text(out, "reason", disk->untraced);
 }
 
-static void describe_disk(cJSON *item, const struct disk *disk)
+static void put_disks_beneath(struct buffer *out, const struct filesystem *fs)
 {
-	json_add_text(item, "name", disk->name);
-	json_add_text(item, "devnum", disk->devnum);
-	json_add_text(item, "model", *disk->model ? disk->model : NULL);
-	json_add_text(item, "serial", *disk->serial ? disk->serial : NULL);
-	cJSON_AddBoolToObject(item, "traced", !disk->untraced);
-	json_add_text(item, "reason", disk->untraced);
-}
-
-static void add_disks_beneath(cJSON *item, const struct filesystem *fs)
-{
-	cJSON *disks = cJSON_AddArrayToObject(item, "disks");
-
-	for (size_t i = 0; i < fs->disk_count; i++) {
-		const struct disk_use *use = &fs->disks[i];
-		cJSON *disk = json_append_object(disks);
-
-		describe_disk(disk, &use->disk);
-
-		cJSON *via = cJSON_AddArrayToObject(disk, "via");
-
-		for (size_t v = 0; v < use->via_count; v++)
-			json_append_text(via, use->via[v]);
+	json_open_list(out, "disks");
+	for (const struct disk_use *use = fs->disks; use && use < fs->disks + fs->disk_count;
+	     use++) {
+		json_open_object(out, NULL);
+		put_disk_members(out, &use->disk);
+		json_open_list(out, "via");
+		for (size_t i = 0; i < use->via_count; i++)
+			json_put_text(out, NULL, use->via[i]);
+		json_close_list(out);
+		json_close_object(out);
 	}
+	json_close_list(out);
+	json_put_text(out, "disks_missing", fs->disks_missing);
 }
 
-static void add_monitoring(cJSON *item, const struct filesystem *fs, struct moment now)
+static void put_monitoring(struct buffer *out, const struct request *request,
+			   const struct filesystem *fs)
 {
-	struct coverage coverage = metric_coverage(metric_by_name("fs.latency"),
-						   (struct coverage_subject){ .fs = fs });
-	bool covered = coverage.level == MEASURED || coverage.level == PARTLY_MEASURED;
-	bool monitored = covered && fs->monitored_ns;
-	const char *not_hooked = fs->unmounted_ns
-					 ? "it was unmounted before its hooks were attached"
-					 : "its hooks are not attached yet";
+	const struct recording *recording = request->recording;
+	/* Of one that is gone, this gives how things stood at its end. */
+	struct coverage coverage =
+		coverage_during(recording, &fs_latency_metric,
+				(struct coverage_subject){ .fs = fs }, period_present());
+	bool monitored = coverage_sees_any(coverage);
 
-	cJSON_AddBoolToObject(item, "monitored", monitored);
-	json_add_moment(item, "monitored_since", monitored ? fs->monitored_ns : 0, now);
-	json_add_text(item, "hooks", monitored ? filesystem_hooks(fs) : NULL);
-	json_add_text(item, "reason", monitored ? NULL : covered ? not_hooked : coverage.reason);
+	json_put_bool(out, "monitored", monitored);
+	json_put_moment(out, "monitored_since", monitored ? fs->monitored_ns : 0, request->now);
+	json_put_text(out, "hooks", monitored ? hook_method_names[fs->method] : NULL);
+	json_put_text(out, "reason", monitored ? NULL : coverage.reason);
 }
 
-static void describe_filesystem(cJSON *item, const struct filesystem *fs, struct moment now)
+static bool came_back(const struct filesystem *fs, size_t point)
 {
-	add_fsid(item, fs->fsid);
-	json_add_text(item, "mount", fs->mount);
+	for (size_t later = point + 1; fs->points[point].gone_ns && later < fs->point_count;
+	     later++)
+		if (strcmp(fs->points[later].path, fs->points[point].path) == 0)
+			return true;
+	return false;
+}
 
-	cJSON *points = cJSON_AddArrayToObject(item, "mount_points");
-	cJSON *past_points = cJSON_AddArrayToObject(item, "past_mount_points");
-
+static void put_points(struct buffer *out, const char *name, const struct filesystem *fs, bool past)
+{
+	json_open_list(out, name);
 	for (size_t i = 0; i < fs->point_count; i++)
-		json_append_text(fs->points[i].gone_ns && !fs->unmounted_ns ? past_points : points,
-				 fs->points[i].path);
-	json_add_text(item, "fstype", fs->fstype);
-	json_add_text(item, "device", fs->device);
-	json_add_text(item, "devnum", fs->devnum);
-	cJSON_AddBoolToObject(item, "mounted", !fs->unmounted_ns);
-	cJSON_AddBoolToObject(item, "container", fs->in_container);
-	json_add_moment(item, "unmounted_at", fs->unmounted_ns, now);
-	add_monitoring(item, fs, now);
-	add_disks_beneath(item, fs);
+		if (past == (fs->points[i].gone_ns && !fs->unmounted_ns) && !came_back(fs, i))
+			json_put_text(out, NULL, fs->points[i].path);
+	json_close_list(out);
 }
 
-static void describe_event(cJSON *item, const struct mount_event *event, struct moment now)
+static void put_filesystem(struct buffer *out, const struct request *request,
+			   const struct filesystem *fs)
 {
-	json_add_moment(item, "time", event->time_ns, now);
-	json_add_text(item, "event", event->mounted ? "mount" : "unmount");
-	add_fsid(item, event->fsid);
-	json_add_text(item, "mount", event->mount);
-	json_add_text(item, "fstype", event->fstype);
-	json_add_text(item, "device", event->device);
+	json_open_object(out, NULL);
+	json_put_fsid(out, fs->fsid);
+	json_put_text(out, "mount", fs->mount);
+	put_points(out, "mount_points", fs, false);
+	put_points(out, "past_mount_points", fs, true);
+	json_put_text(out, "fstype", fs->fstype);
+	json_put_text(out, "device", fs->device);
+	json_put_text(out, "devnum", fs->devnum);
+	json_put_bool(out, "mounted", !fs->unmounted_ns);
+	json_put_bool(out, "container", fs->in_container);
+	json_put_moment(out, "unmounted_at", fs->unmounted_ns, request->now);
+	put_monitoring(out, request, fs);
+	put_disks_beneath(out, fs);
+	json_close_object(out);
+}
+
+static void put_event_members(struct buffer *out, const struct mount_event *event,
+			      struct moment now)
+{
+	json_put_moment(out, "time", event->time_ns, now);
+	json_put_text(out, "event", event->mounted ? "mount" : "unmount");
+	json_put_fsid(out, event->fsid);
+	json_put_text(out, "mount", event->mount);
+	json_put_text(out, "fstype", event->fstype);
+	json_put_text(out, "device", event->device);
+}
+
+static void put_host_disks(struct buffer *out, const struct disks *disks)
+{
+	json_open_list(out, "disks");
+	BUFFER_FOR_EACH (const struct known_disk, known, &disks->known) {
+		if (known->gone_ns)
+			continue;
+		json_open_object(out, NULL);
+		put_disk_members(out, &known->disk);
+		json_close_object(out);
+	}
+	json_close_list(out);
+}
+
+static void put_events(struct buffer *out, const struct request *request,
+		       const struct filter *filter)
+{
+	const struct mount_log *log = &request->recording->mount_log;
+
+	json_open_list(out, "events");
+	for (uint64_t number = mount_log_oldest(log); number < log->added; number++) {
+		if (!filter_keeps_mount_event(filter, mount_log_numbered(log, number)))
+			continue;
+		json_open_object(out, NULL);
+		put_event_members(out, mount_log_numbered(log, number), request->now);
+		json_close_object(out);
+	}
+	json_close_list(out);
+}
+
+static void put_listing(struct buffer *out, const struct request *request,
+			const struct filter *filter)
+{
+	json_open_object(out, NULL);
+	json_open_list(out, "filesystems");
+	FOR_EACH_FILESYSTEM (fs, &request->recording->filesystems)
+		if (filter_keeps_filesystem(filter, fs))
+			put_filesystem(out, request, fs);
+	json_close_list(out);
+	put_host_disks(out, &request->recording->disks);
+	put_events(out, request, filter);
+	json_close_object(out);
 }
 
 static int call(const struct request *request, struct reply *reply, struct rpc_error *error)
 {
-	cJSON *result = cJSON_CreateObject();
-	cJSON *filesystems = cJSON_AddArrayToObject(result, "filesystems");
-	cJSON *disks = cJSON_AddArrayToObject(result, "disks");
-	cJSON *events = cJSON_AddArrayToObject(result, "events");
-	size_t disk_count;
-	const struct disk *all_disks = disks_all(&disk_count);
+	struct filter *filter;
+	struct span span;
 
-	for (size_t i = 0; i < disk_count; i++)
-		describe_disk(json_append_object(disks), &all_disks[i]);
-	for (size_t i = 0; i < filesystem_count(); i++)
-		describe_filesystem(json_append_object(filesystems), filesystem_at(i),
-				    request->now);
-	for (size_t i = 0; i < mount_event_count(); i++)
-		describe_event(json_append_object(events), mount_event_at(i), request->now);
-	reply->result = result;
-	return 0;
-}
+	if (span_parse(&span, request->params, request->now, error) ||
+	    !(filter =
+		      filter_parse(request->recording, &filesystem_labels, request->params, error)))
+		return -1;
 
-static void on_mount_event(const struct mount_event *event, void *context)
-{
-	events_seen++;
-	topic_wake(&mounts_topic);
-}
+	int result =
+		filter_resolve(filter, span.given ? span_mounts(span) : period_present(), error);
 
-void mounts_topic_listen(void)
-{
-	mount_watch_listen(on_mount_event, NULL);
+	if (!result)
+		put_listing(&reply->result, request, filter);
+	filter_free(filter);
+	return result;
 }
 
 static int follow(const struct request *request, void **state, struct rpc_error *error)
 {
-	uint64_t *events_sent = xcalloc(1, sizeof(*events_sent));
+	uint64_t *next_number = xcalloc(1, sizeof(*next_number));
 
-	*events_sent = events_seen;
-	*state = events_sent;
+	*next_number = request->recording->mount_log.added;
+	*state = next_number;
 	return 0;
 }
 
 static int next_event(void *state, const struct request *request, struct reply *reply,
 		      struct rpc_error *error)
 {
-	uint64_t *events_sent = state;
-	uint64_t behind = events_seen - *events_sent;
-	uint64_t kept = behind < mount_event_count() ? behind : mount_event_count();
+	const struct mount_log *log = &request->recording->mount_log;
+	uint64_t *next_number = state;
+	uint64_t dropped =
+		*next_number < mount_log_oldest(log) ? mount_log_oldest(log) - *next_number : 0;
 
-	if (!kept)
+	if (*next_number == log->added)
 		return 0;
-	reply->result = cJSON_CreateObject();
-	describe_event(reply->result, mount_event_at(mount_event_count() - kept), request->now);
-	json_add_u64(reply->result, "dropped", behind - kept);
-	*events_sent = events_seen - kept + 1;
+	*next_number += dropped;
+	json_open_object(&reply->result, NULL);
+	put_event_members(&reply->result, mount_log_numbered(log, (*next_number)++), request->now);
+	json_put_u64(&reply->result, "dropped", dropped);
+	json_close_object(&reply->result);
 	return 0;
 }
 
 const struct method mounts_method = {
 	.name = "mounts",
-	.params = (const char *const[]){ NULL },
+	.params = (const char *const[]){ "where", "not", "window", "start", "end", NULL },
 	.call = call,
 };
 
 const struct topic mounts_topic = {
 	.name = "mounts",
 	.params = (const char *const[]){ NULL },
+	.news = NEWS_OF_MOUNT,
 	.open = follow,
 	.next = next_event,
 	.close = free,

@@ -3,22 +3,9 @@
 #include "daemon/answers/query/query.h"
 #include "daemon/answers/method.h"
 
-static int step(void *query, cJSON **result, struct rpc_error *error)
+static int step(void *query, struct buffer *result, struct rpc_error *error)
 {
-	size_t length;
-
-	if (query_work(query))
-		return 1;
-
-	char *text = query_take_json(query, &length, error);
-
-	if (!text)
-		return -1;
-	/* cJSON_CreateRaw() would copy what may be megabytes. */
-	*result = cJSON_CreateNull();
-	(*result)->type = cJSON_Raw;
-	(*result)->valuestring = text;
-	return 0;
+	return query_work(query) ? 1 : query_take_json(query, result, error);
 }
 
 static void release(void *query)
@@ -28,12 +15,11 @@ static void release(void *query)
 
 static int call(const struct request *request, struct reply *reply, struct rpc_error *error)
 {
-	struct query *query = query_parse(request->params, request->now, error);
+	struct query *query = query_parse(request->recording, request->params, request->now, error);
 
 	if (!query)
 		return -1;
-	if (query_start(query, request->store, request->now, request->config->max_reply_bytes,
-			error)) {
+	if (query_start(query, request->now, request->max_reply_bytes, error)) {
 		query_free(query);
 		return -1;
 	}
@@ -43,11 +29,11 @@ static int call(const struct request *request, struct reply *reply, struct rpc_e
 
 static int follow(const struct request *request, void **state, struct rpc_error *error)
 {
-	struct query *query = query_parse(request->params, request->now, error);
+	struct query *query = query_parse(request->recording, request->params, request->now, error);
 
 	if (!query)
 		return -1;
-	if (query_follow(query, request->store, request->now, error)) {
+	if (query_follow(query, error)) {
 		query_free(query);
 		return -1;
 	}
@@ -60,7 +46,7 @@ static int next_tick(void *query, const struct request *request, struct reply *r
 {
 	if (!query_is_behind(query))
 		return 0;
-	if (query_start_next(query, request->now, request->config->max_reply_bytes, error))
+	if (query_start_next(query, request->now, request->max_reply_bytes, error))
 		return -1;
 	reply->job = (struct job){ .state = query, .step = step };
 	return 0;

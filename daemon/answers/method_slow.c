@@ -3,15 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "daemon/collectors/self.h"
-#include "daemon/collectors/collectors.h"
-#include "daemon/recording/slow_log.h"
 #include "daemon/answers/call_listing.h"
-#include "proto/json.h"
+#include "daemon/answers/query/unmeasured.h"
 #include "proto/memory.h"
 
 #define DEFAULT_LIMIT 100
-#define LOSS_SOURCE "slow"
 
 static int parse_over(const cJSON *params, double *over_ns, struct rpc_error *error)
 {
@@ -47,21 +43,22 @@ static int parse_sort(const cJSON *params, comparison_fn_t *order, struct rpc_er
 	return 0;
 }
 
-static bool is_wanted(const struct call_record *record, const struct filter *filter, double over_ns)
+static bool is_wanted(const struct call_record *record, const struct call_view *view,
+		      double over_ns)
 {
-	return (double)record->duration_ns > over_ns && filter_keeps_slow_call(filter, record);
+	return (double)record->duration_ns > over_ns && view_keeps_slow_call(view, record);
 }
 
 static void pick_calls(struct call_listing *listing, double over_ns, comparison_fn_t order)
 {
-	const struct call_record **calls =
-		xcalloc(slow_log()->count + 1, sizeof(struct call_record *));
+	const struct call_log *log = &listing->view.recording->slow_calls;
+	const struct call_record **calls = xcalloc(log->count + 1, sizeof(struct call_record *));
 	size_t count = 0;
 
-	for (const struct call_record *record = call_log_first(slow_log()); record;
+	for (const struct call_record *record = call_log_first(log); record;
 	     record = call_log_next(record))
 		if (span_holds(&listing->span, record->end_ns) &&
-		    is_wanted(record, listing->filter, over_ns))
+		    is_wanted(record, &listing->view, over_ns))
 			calls[count++] = record;
 	qsort(calls, count, sizeof(struct call_record *), order);
 	for (size_t i = 0; i < count; i++)
@@ -69,43 +66,42 @@ static void pick_calls(struct call_listing *listing, double over_ns, comparison_
 	free(calls);
 }
 
-static void take_dropped(const struct query *query, const struct answer *answer,
-			 const struct rpc_error *error, void *context)
+static void take_dropped(const struct query *query, const struct answer *answer, void *context)
 {
-	cJSON *result = *(cJSON **)context;
-
-	json_add_u64(result, "dropped", answer ? query_row(query, 0).sum : 0);
+	json_put_u64(&(*(struct call_listing **)context)->members, "dropped",
+		     query_row(query, 0).sum);
 }
 
 static void count_dropped(struct call_listing *listing)
 {
-	struct query *query = query_new(metric_by_name("self.lost"), listing->span);
+	struct query *query = query_new(listing->view.recording, &self_lost_metric, listing->span);
 
-	query_where(query, "collector", LOSS_SOURCE);
-	batch_add(&listing->batch, query, take_dropped, &listing->result, sizeof(cJSON *));
+	query_where(query, "collector", LOSS_SOURCE_SLOW);
+	batch_add(&listing->batch, query, (struct batch_taker){ .take = take_dropped }, &listing,
+		  sizeof(struct call_listing *));
 }
 
 static int call_slow(const struct request *request, struct reply *reply, struct rpc_error *error)
 {
+	const struct recording *recording = request->recording;
+	struct call_listing *listing;
 	comparison_fn_t order = NULL;
+	struct span span;
 	double over_ns;
 
 	if (parse_over(request->params, &over_ns, error) ||
-	    parse_sort(request->params, &order, error))
+	    parse_sort(request->params, &order, error) ||
+	    span_parse(&span, request->params, request->now, error) ||
+	    !(listing = call_listing_new(request, span, slow_call_members, DEFAULT_LIMIT, error)))
 		return -1;
-	struct call_listing *listing =
-		call_listing_new(request, slow_call_json, DEFAULT_LIMIT, error);
-	if (!listing)
-		return -1;
-
-	cJSON *thresholds = cJSON_AddObjectToObject(listing->result, "thresholds");
-
+	json_open_object(&listing->members, "thresholds");
 	for (enum fs_op op = 0; op < OP_COUNT; op++)
-		json_add_u64(thresholds, fs_op_names[op], request->config->slow_ns[op]);
-	cJSON_AddBoolToObject(listing->result, "thinned",
-			      call_log_is_thinned(slow_log(), listing->span.start_ns));
+		json_put_u64(&listing->members, fs_op_names[op], recording->status.slow_ns[op]);
+	json_close_object(&listing->members);
+	json_put_bool(&listing->members, "thinned",
+		      call_log_is_thinned(&recording->slow_calls, span.start_ns));
 	pick_calls(listing, over_ns, order);
-	call_listing_check_coverage(listing, "fs.latency");
+	call_listing_check_coverage(listing, &fs_latency_metric, LABEL_COUNT);
 	count_dropped(listing);
 	reply->job = call_listing_job(listing);
 	return 0;
@@ -119,96 +115,75 @@ const struct method slow_method = {
 };
 
 struct follower {
-	struct filter *filter;
-	struct viewer viewer;
+	struct call_view view;
 	double over_ns;
 	uint64_t next_number;
 	uint64_t overrun;      /* calls that left the log before this client took them */
 	uint64_t dropped_told; /* of those and the kernel's drops */
 };
 
-static uint64_t dropped_by_kernel(void)
-{
-	const struct loss *loss;
-	uint64_t count = 0;
-
-	for (size_t i = 0; (loss = loss_at(i)); i++)
-		if (!strcmp(loss->source, LOSS_SOURCE))
-			count += loss->count;
-	return count;
-}
-
-static void wake_followers(void)
-{
-	topic_wake(&slow_topic);
-}
-
-/* Silence must mean that no call is slow, so a subscription is refused whenever a query is. */
-static int check_measured(const struct request *request, const struct filter *filter,
-			  struct rpc_error *error)
-{
-	struct query *query = query_new(metric_by_name("fs.latency"), span_last(1, request->now));
-
-	filter_inherit(query_filter(query), filter);
-	int failed = query_follow(query, request->store, request->now, error);
-
-	query_free(query);
-	return failed;
-}
-
 static void close_follower(void *state)
 {
 	struct follower *follower = state;
 
-	filter_free(follower->filter);
+	call_view_release(&follower->view);
 	free(follower);
 }
 
 static int open_follower(const struct request *request, void **state, struct rpc_error *error)
 {
-	struct follower parsed = { .next_number = slow_log()->added,
-				   .dropped_told = dropped_by_kernel() };
+	const struct recording *recording = request->recording;
+	struct follower *follower = xcalloc(1, sizeof(*follower));
 
-	if (parse_over(request->params, &parsed.over_ns, error) ||
-	    viewer_parse(&parsed.viewer, request->params, request->uid, error) ||
-	    !(parsed.filter = call_filter_parse(request->params, error)))
-		return -1;
-	if (check_measured(request, parsed.filter, error)) {
-		filter_free(parsed.filter);
+	follower->next_number = recording->slow_calls.added;
+	follower->dropped_told = losses_of(&recording->losses, LOSS_SOURCE_SLOW);
+	/* Silence must mean that no call is slow, so it is refused whenever a query would be. */
+	if (parse_over(request->params, &follower->over_ns, error) ||
+	    call_view_parse(&follower->view, request, period_present(), error) ||
+	    require_measured(recording, &fs_latency_metric, follower->view.filter, period_present(),
+			     error) ||
+	    require_attribution(recording, &fs_latency_metric, follower->view.filter, error)) {
+		close_follower(follower);
 		return -1;
 	}
-	*state = memcpy(xcalloc(1, sizeof(parsed)), &parsed, sizeof(parsed));
-	slow_log_listen(wake_followers);
+	*state = follower;
 	return 0;
+}
+
+static void put_notification(struct buffer *out, struct follower *follower,
+			     const struct call_record *record)
+{
+	uint64_t dropped =
+		losses_of(&follower->view.recording->losses, LOSS_SOURCE_SLOW) + follower->overrun;
+
+	json_open_object(out, NULL);
+	slow_call_members(out, &follower->view, record);
+	json_put_u64(out, "dropped", dropped - follower->dropped_told);
+	json_close_object(out);
+	follower->dropped_told = dropped;
 }
 
 static int next_call(void *state, const struct request *request, struct reply *reply,
 		     struct rpc_error *error)
 {
+	const struct call_log *log = &request->recording->slow_calls;
 	struct follower *follower = state;
-	struct rpc_error not_mounted = { 0 };
 
-	if (follower->next_number == slow_log()->added)
+	if (follower->next_number == log->added)
 		return 0;
-	/* Another filesystem may have taken the mount point, or none may be there for now. */
-	filter_resolve(follower->filter, &not_mounted);
-	rpc_error_clear(&not_mounted);
-	if (slow_log()->added - follower->next_number > CALL_LOG_LATEST) {
-		follower->overrun += slow_log()->added - CALL_LOG_LATEST - follower->next_number;
-		follower->next_number = slow_log()->added - CALL_LOG_LATEST;
+	if (log->added - follower->next_number > CALL_LOG_LATEST) {
+		follower->overrun += log->added - CALL_LOG_LATEST - follower->next_number;
+		follower->next_number = log->added - CALL_LOG_LATEST;
 	}
-	while (follower->next_number < slow_log()->added) {
-		const struct call_record *record =
-			call_log_numbered(slow_log(), follower->next_number++);
+	follower->view.now = request->now;
+	/* Another filesystem may have taken the mount point, or none may be there for now. */
+	filter_resolve(follower->view.filter,
+		       period_from(call_log_numbered(log, follower->next_number)->end_ns, 0), NULL);
+	while (follower->next_number < log->added && !reply->result.length) {
+		const struct call_record *record = call_log_numbered(log, follower->next_number++);
 
-		if (is_wanted(record, follower->filter, follower->over_ns)) {
-			uint64_t dropped = dropped_by_kernel() + follower->overrun;
-
-			reply->result = slow_call_json(record, follower->viewer, request->now);
-			json_add_u64(reply->result, "dropped", dropped - follower->dropped_told);
-			follower->dropped_told = dropped;
-			break;
-		}
+		if (is_wanted(record, &follower->view, follower->over_ns))
+			put_notification(&reply->result, follower, record);
 	}
 	return 0;
 }
@@ -216,6 +191,7 @@ static int next_call(void *state, const struct request *request, struct reply *r
 const struct topic slow_topic = {
 	.name = "slow",
 	.params = (const char *const[]){ "where", "not", "over", "redact", NULL },
+	.news = NEWS_OF_SLOW_CALL,
 	.open = open_follower,
 	.next = next_call,
 	.close = close_follower,

@@ -1,43 +1,43 @@
-/* SPDX-License-Identifier: MIT */
+// SPDX-License-Identifier: MIT
 /* The method `stuck`. */
 #include <stdlib.h>
 
-#include "daemon/collectors/collectors.h"
-#include "daemon/recording/stuck_list.h"
 #include "daemon/answers/call_listing.h"
-#include "proto/json.h"
 
 #define DEFAULT_LIMIT 1000
 
 static int call_stuck(const struct request *request, struct reply *reply, struct rpc_error *error)
 {
+	const struct stuck_list *list = &request->recording->stuck_calls;
+	struct coverage running =
+		coverage_of_collector(request->recording, COLLECTOR_FS, period_present());
+	struct span span;
+
+	if (span_parse(&span, request->params, request->now, error))
+		return -1;
+	if (!span.given && !coverage_sees_any(running))
+		return rpc_fail_unmeasured(error, running.reason, "stuck calls are not measured");
+
 	struct call_listing *listing =
-		call_listing_new(request, stuck_call_json, DEFAULT_LIMIT, error);
+		call_listing_new(request, span.given ? span : span_last(1, request->now),
+				 stuck_call_members, DEFAULT_LIMIT, error);
 
 	if (!listing)
 		return -1;
-	struct collector_status status = collector_status(COLLECTOR_FS);
-	struct stuck_calls found;
+	struct stuck_calls found =
+		span.given ? stuck_calls_during(list, span_period(span)) : stuck_calls_now(list);
 
-	if (listing->span.given) {
-		found = stuck_calls_between(listing->span.start_ns, listing->span.end_ns);
-	} else if (status.state == COLLECTOR_ON) {
-		found = stuck_calls_now();
-		listing->span = span_last(1, request->now);
-	} else {
-		call_listing_free(listing);
-		return rpc_fail(error, RPC_NOT_MEASURED, "stuck calls are not measured, because %s",
-				status.reason);
-	}
 	for (size_t i = 0; i < found.count; i++)
-		if (filter_keeps_stuck_call(listing->filter, found.calls[i]))
+		if (view_keeps_stuck_call(&listing->view, found.calls[i]))
 			call_listing_add(listing, found.calls[i]);
 	free(found.calls);
 
 	listing->truncated |= found.truncated;
-	json_add_time(listing->result, "time", request->now.unix_seconds);
-	cJSON_AddBoolToObject(listing->result, "thinned", found.thinned);
-	call_listing_check_coverage(listing, "fs.stuck");
+	json_put_time(&listing->members, "time", request->now.unix_seconds);
+	json_put_bool(&listing->members, "thinned", found.thinned);
+	/* The gauge is by filesystem and op only, and sees every kind of I/O and every app alike.
+	 */
+	call_listing_check_coverage(listing, &fs_stuck_metric, LABEL_OWN + 1);
 	reply->job = call_listing_job(listing);
 	return 0;
 }

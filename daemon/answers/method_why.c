@@ -23,17 +23,16 @@ static const struct {
 	{ .of_report = gaps_find },
 };
 
-static int step(void *state, cJSON **result, struct rpc_error *error)
+static int step(void *state, struct buffer *result, struct rpc_error *error)
 {
 	struct inquiry *inquiry = state;
 	struct report *report = &inquiry->report;
+	int status = batch_work(&report->batch, report->view.now, error);
 
-	if (batch_work(&report->batch, report->now))
-		return 1;
-	if (report->failure.code)
-		return rpc_fail(error, report->failure.code, "%s", report->failure.message);
+	if (status)
+		return status;
 	if (inquiry->next_stage == ARRAY_SIZE(stages)) {
-		*result = report_json(report);
+		report_put(result, report);
 		return 0;
 	}
 	size_t stage = inquiry->next_stage++;
@@ -54,10 +53,9 @@ static void release(void *state)
 static int parse(struct report *report, const struct request *request, struct rpc_error *error)
 {
 	if (span_parse(&report->window, request->params, request->now, error) ||
-	    viewer_parse(&report->viewer, request->params, request->uid, error) ||
-	    !(report->filter = call_filter_parse(request->params, error)))
+	    call_view_parse(&report->view, request, span_mounts(report->window), error))
 		return -1;
-	if (filter_uses(report->filter, LABEL_OWN + 1))
+	if (filter_uses(report->view.filter, LABEL_OWN + 1))
 		return rpc_fail(
 			error, RPC_INVALID_PARAMS,
 			"causes are measured for each `op` and not for each `io`; filter by "
@@ -73,10 +71,9 @@ static int call_why(const struct request *request, struct reply *reply, struct r
 	struct inquiry *inquiry = xcalloc(1, sizeof(*inquiry));
 	struct report *report = &inquiry->report;
 
-	report->batch.store = request->store;
-	report->now = request->now;
-	report->history_start_ns = (int64_t)store_start_ns(request->store);
-	memcpy(report->threshold_ns, request->config->slow_ns, sizeof(report->threshold_ns));
+	report->history_start_ns = (int64_t)store_start_ns(request->recording->store);
+	memcpy(report->threshold_ns, request->recording->status.slow_ns,
+	       sizeof(report->threshold_ns));
 	if (parse(report, request, error)) {
 		release(inquiry);
 		return -1;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
-#include <string.h>
+#include "daemon/answers/params.h"
 
-#include "daemon/answers/method.h"
+#include <string.h>
 
 const cJSON no_params = { .type = cJSON_Object };
 

@@ -4,62 +4,22 @@
 
 #include "bpf/layers.h"
 #include "daemon/collectors/collector.h"
-#include "daemon/collectors/hook_status.h"
+#include "daemon/host/disks.h"
 #include "daemon/kernel/core.h"
-#include "daemon/kernel/rows.h"
-#include "daemon/kernel/sysfs.h"
 #include "proto/label.h"
 
 #include "block.skel.h"
 
-static const struct label_value ops[] = { BLOCK_OPS(AS_LABEL_VALUE){ 0 } };
-
-#define BY_DISK_AND_OP                                                                             \
-	.collector = COLLECTOR_BLOCK,                                                              \
-	.labels = { { .name = "disk" }, { .name = "op", .values = ops } }
-
-static const struct metric latency = {
-	.name = "block.latency",
-	.description = "Time from a request's issue to the disk until its completion",
-	.kind = METRIC_HISTOGRAM,
-	.unit = UNIT_NS,
-	BY_DISK_AND_OP,
-};
-
-static const struct metric queue = {
-	.name = "block.queue",
-	.description = "Time that a request waited in the kernel before its issue to the disk",
-	.kind = METRIC_HISTOGRAM,
-	.unit = UNIT_NS,
-	BY_DISK_AND_OP,
-};
-
-static const struct metric size = {
-	.name = "block.size",
-	.description = "Size of a request to a disk",
-	.kind = METRIC_HISTOGRAM,
-	.unit = UNIT_BYTES,
-	BY_DISK_AND_OP,
-};
-
-static const struct metric errors = {
-	.name = "block.errors",
-	.description = "Requests to a disk that failed",
-	.kind = METRIC_COUNTER,
-	.unit = UNIT_COUNT,
-	BY_DISK_AND_OP,
-};
-
-static const struct metric *const metrics[BLOCK_ROW_KINDS + 1] = {
-	[BLOCK_ROW_LATENCY] = &latency,
-	[BLOCK_ROW_QUEUE] = &queue,
-	[BLOCK_ROW_SIZE] = &size,
-	[BLOCK_ROW_ERRORS] = &errors,
+static const struct metric *const metrics[BLOCK_ROW_KINDS] = {
+	[BLOCK_ROW_LATENCY] = &block_latency_metric,
+	[BLOCK_ROW_QUEUE] = &block_queue_metric,
+	[BLOCK_ROW_SIZE] = &block_size_metric,
+	[BLOCK_ROW_ERRORS] = &block_errors_metric,
 };
 
 static struct hook_set hooks;
 
-static const char *block_start(const struct config *config)
+static const char *block_start(const struct collector_context *context)
 {
 	struct block_bpf *object = hook_set_open(&hooks, block);
 
@@ -79,15 +39,31 @@ static void block_stop(void)
 	hook_set_close(&hooks);
 }
 
-static void block_sample(struct store *store, uint64_t now_ns)
+static bool block_sample(struct recording *recording, uint64_t now_ns)
 {
 	const struct block_bpf *object = hooks.skeleton;
 
 	program_invoke(object->progs.iolens_audit, 0, -1);
-	report_skips(&hooks, COLLECTOR_BLOCK);
+	report_skips(recording, &hooks, COLLECTOR_BLOCK);
+	BUFFER_FOR_EACH (struct known_disk, known, &recording->disks.known) {
+		known->iostats_checked = known->iostats_off && !known->gone_ns;
+		if (known->iostats_checked)
+			disk_check_iostats(known);
+	}
+	return false;
 }
 
-static void block_take_row(struct store *store, struct series_key key, const struct kernel_row *row)
+/* Once a tick, for a disk that had requests. */
+static void check_iostats(struct known_disk *known)
+{
+	if (!known || known->iostats_checked)
+		return;
+	known->iostats_checked = true;
+	disk_check_iostats(known);
+}
+
+static void block_take_row(struct recording *recording, struct series_key key,
+			   const struct kernel_row *row)
 {
 	uint32_t name_end = ROW_SUBJECT(row->key.what);
 	char name[sizeof(row->key.disk.name) + sizeof(name_end) + 1] = "";
@@ -99,30 +75,31 @@ static void block_take_row(struct store *store, struct series_key key, const str
 	for (char *slash; (slash = strchr(name, '/'));)
 		*slash = '!';
 	label_escape(disk, name);
-	key = (struct series_key){ .metric = metrics[ROW_KIND(row->key.what)],
-				   .labels = { disk, ops[ROW_DETAIL(row->key.what)].name } };
-	if (key.metric == &errors)
-		store_add_counter(store, &key, row->values[0]);
+	check_iostats(disk_by_name(&recording->disks, name));
+	key = (struct series_key){ .metric = metrics[ROW_KIND(row->key.what)], .labels = { disk } };
+	key.labels[1] = key.metric->labels[1].values[ROW_DETAIL(row->key.what)].name;
+	if (key.metric == &block_errors_metric)
+		store_add_counter(recording->store, &key, row->values[0]);
 	else
-		row_add_histogram(store, &key, row, row->values[0]);
+		row_add_histogram(recording->store, &key, row, row->values[0]);
 }
 
 static struct coverage block_coverage(const struct metric *metric, struct coverage_subject subject)
 {
-	const char *untraced = subject.value ? disk_untraced(subject.value) : NULL;
-	uint64_t iostats;
+	const struct disk *disk = subject.disk ? &subject.disk->disk : NULL;
 
-	if (untraced)
-		return (struct coverage){ disk_only_passes_io_on(subject.value) ? NOT_APPLICABLE
-										: NOT_MEASURED,
-					  untraced };
-	if (metric == &queue && subject.value &&
-	    sysfs_number(&iostats, "/sys/block/%s/queue/iostats", subject.value) && !iostats)
+	if (disk && disk->untraced)
+		return (struct coverage){ disk_only_passes_io_on(disk->name) ? NOT_APPLICABLE
+									     : NOT_MEASURED,
+					  .reason = disk->untraced };
+	if (disk && subject.disk->iostats_off && metric == &block_queue_metric)
 		return (struct coverage){
 			PARTLY_MEASURED,
-			"its iostats are off, so only the wait in an I/O scheduler is seen"
+			.reason =
+				"its iostats are off, so only the wait in an I/O scheduler is seen",
+			"its iostats were off, so only the wait in an I/O scheduler was seen",
 		};
-	return (struct coverage){ MEASURED, NULL };
+	return (struct coverage){ .level = MEASURED };
 }
 
 static const char *block_method(void)
@@ -131,12 +108,10 @@ static const char *block_method(void)
 }
 
 const struct collector block_collector = {
-	.id = COLLECTOR_BLOCK,
-	.metrics = metrics,
 	.start = block_start,
 	.stop = block_stop,
 	.sample = block_sample,
 	.take_row = block_take_row,
 	.coverage = block_coverage,
-	.hooks = block_method,
+	.method = block_method,
 };

@@ -2,21 +2,18 @@
 #include "daemon/collectors/collectors.h"
 
 #include <malloc.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "daemon/host/cgroups.h"
-#include "daemon/collectors/fs/fs.h"
+#include "daemon/collectors/fs/syscalls.h"
+#include "daemon/collectors/publish.h"
 #include "daemon/collectors/self.h"
+#include "daemon/host/mount_hooks.h"
+#include "daemon/host/mount_watch.h"
 #include "daemon/host/who.h"
 #include "daemon/kernel/btf.h"
 #include "daemon/kernel/core.h"
-#include "daemon/kernel/hooks.h"
 #include "daemon/kernel/rows.h"
-#include "daemon/kernel/waits.h"
-#include "daemon/host/mount_hooks.h"
-#include "daemon/host/mount_watch.h"
+#include "daemon/kernel/sleep_causes.h"
 #include "proto/clock.h"
 #include "proto/log.h"
 #include "proto/memory.h"
@@ -35,35 +32,46 @@ static const struct collector *const collectors[COLLECTOR_COUNT] = {
 	[COLLECTOR_SELF] = &self_collector,
 };
 
-static struct standing {
-	char *reason;
-	uint64_t until_ns;
-	enum collector_state state;
-	bool configured;  /* what the settings last said */
-	bool attribution; /* as at the daemon's start: it is compiled into the programs */
-	bool measured;    /* at some time in the open tick */
-	bool on_afterwards;
-} standings[COLLECTOR_COUNT];
-
-static struct config settings;
-static struct store *history;
-static uv_loop_t *daemon_loop;
+static struct collector_context context;
+static struct collector_status *statuses;   /* the recording's */
+static bool on_afterwards[COLLECTOR_COUNT]; /* when a timed change ends */
+static bool had_work[COLLECTOR_COUNT]; /* so its next piece may change something, though its last */
 static uv_idle_t worker;
 
 #define FOR_EACH_RUNNING(id)                                                                       \
 	for (enum collector_id id = 0; (id) < COLLECTOR_COUNT; (id)++)                             \
-		if (standings[id].state == COLLECTOR_ON)
+		if (statuses[id].state == COLLECTOR_ON)
 
-uv_loop_t *collectors_loop(void)
+/* What the daemon can do that is no one collector's. */
+static void publish_abilities(void)
 {
-	return daemon_loop;
+	enum hook_method method = mount_hooks_method();
+
+	/* Without hooks of their own, mount changes are heard of through those on system calls. */
+	if (method == HOOKS_AUTO && syscall_hooks_attached())
+		method = HOOKS_SYSCALL;
+	context.recording->status.mount_events = method ? hook_method_names[method] : "poll";
+	for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+		context.recording->status.tells_apart[cause] = sleep_causes_can_tell(cause);
+}
+
+static void publish(enum collector_id id, uint64_t from_ns)
+{
+	publish_all(context.recording, id, collectors[id], from_ns);
+	publish_abilities();
 }
 
 static bool work_once(void)
 {
-	FOR_EACH_RUNNING (id)
-		if (collectors[id]->work && collectors[id]->work())
+	FOR_EACH_RUNNING (id) {
+		bool more = collectors[id]->work && collectors[id]->work();
+
+		if (more || had_work[id])
+			publish(id, monotonic_ns());
+		had_work[id] = more;
+		if (more)
 			return true;
+	}
 	return false;
 }
 
@@ -86,12 +94,21 @@ static void on_idle(uv_idle_t *idle)
 	tidy_up();
 }
 
-static void refresh(void)
+static void refresh(enum collector_id id, uint64_t now_ns)
 {
-	FOR_EACH_RUNNING (id)
-		if (collectors[id]->refresh)
-			collectors[id]->refresh(&settings);
+	if (collectors[id]->refresh)
+		collectors[id]->refresh(&context);
+	publish(id, now_ns);
+	had_work[id] = collectors[id]->work;
 	uv_idle_start(&worker, on_idle);
+}
+
+void collectors_refresh(void)
+{
+	if (!statuses)
+		return;
+	FOR_EACH_RUNNING (id)
+		refresh(id, monotonic_ns());
 }
 
 static void take_row(const struct kernel_row *row, void *unused)
@@ -109,269 +126,154 @@ static void take_row(const struct kernel_row *row, void *unused)
 
 		key.fsid = fs ? fs->fsid : 0;
 	}
-	collector->take_row(history, key, row);
+	collector->take_row(context.recording, key, row);
 }
 
-static void set_state(enum collector_id id, enum collector_state state, char *reason)
+/* Takes over both texts. */
+static void record_absence(enum collector_id id, enum collector_state state, char *reason,
+			   char *past_reason, uint64_t from_ns)
 {
-	free(standings[id].reason);
-	standings[id].state = state;
-	standings[id].reason = reason;
+	statuses[id].state = state;
+	statuses[id].hooks = NULL;
+	coverage_publish_running(context.recording, id,
+				 (struct coverage){ NOT_MEASURED, .reason = reason, past_reason },
+				 from_ns);
+	publish_abilities();
+	free(reason);
+	free(past_reason);
 }
 
-static void turn_off(enum collector_id id)
+static void turn_off(enum collector_id id, uint64_t now_ns)
 {
 	const char *name = collector_names[id];
 
-	if (standings[id].state == COLLECTOR_ON) {
+	if (statuses[id].state == COLLECTOR_ON) {
 		/* While the collector can still make sense of its rows. */
 		rows_drain(take_row, NULL);
 		collectors[id]->stop();
 	}
-	set_state(id, COLLECTOR_OFF,
-		  xasprintf("the %s collector is off: run `iolens enable %s` as root, or set "
-			    "`enabled = yes` under [%s] in the config file",
-			    name, name, name));
+	record_absence(id, COLLECTOR_OFF,
+		       xasprintf("the %s collector is off: run `iolens enable %s` as root, or set "
+				 "`enabled = yes` under [%s] in the config file",
+				 name, name, name),
+		       xasprintf("the %s collector was off", name), now_ns);
 }
 
-static void turn_on(enum collector_id id)
+static void turn_on(enum collector_id id, uint64_t now_ns)
 {
-	if (standings[id].state == COLLECTOR_ON)
+	const char *name = collector_names[id];
+
+	if (statuses[id].state == COLLECTOR_ON)
 		return;
-	const char *reason = collectors[id]->start(&settings);
+	const char *reason = collectors[id]->start(&context);
 
 	if (reason) {
-		set_state(id, COLLECTOR_UNAVAILABLE,
-			  xasprintf("the %s collector is unavailable: %s", collector_names[id],
-				    reason));
-		log_warn("%s", standings[id].reason);
+		char *now = xasprintf("the %s collector is unavailable: %s", name, reason);
+		char *then = xasprintf("the %s collector was unavailable: %s", name, reason);
+
+		log_warn("%s", now);
 		collectors[id]->stop();
+		record_absence(id, COLLECTOR_UNAVAILABLE, now, then, now_ns);
 		return;
 	}
-	set_state(id, COLLECTOR_ON, NULL);
-	standings[id].measured = true;
-	if (collectors[id]->refresh)
-		collectors[id]->refresh(&settings);
-	uv_idle_start(&worker, on_idle);
+	uint64_t started_ns = monotonic_ns();
+
+	statuses[id].state = COLLECTOR_ON;
+	coverage_publish_running(context.recording, id, (struct coverage){ .level = MEASURED },
+				 started_ns);
+	refresh(id, started_ns);
 }
 
-static void turn(enum collector_id id, bool on)
+static void turn(enum collector_id id, bool on, uint64_t now_ns)
 {
-	standings[id].until_ns = 0;
-	if (on)
-		turn_on(id);
-	else
-		turn_off(id);
+	statuses[id].until_ns = 0;
+	(on ? turn_on : turn_off)(id, now_ns);
 }
 
 void collector_switch(enum collector_id id, bool on, uint64_t for_ns)
 {
-	struct standing *standing = &standings[id];
-
 	/* A second timed change extends the first, and ends where that would have. */
-	if (!standing->until_ns)
-		standing->on_afterwards = standing->state != COLLECTOR_OFF;
-	turn(id, on);
+	if (!statuses[id].until_ns)
+		on_afterwards[id] = statuses[id].state != COLLECTOR_OFF;
+	turn(id, on, monotonic_ns());
 	if (for_ns)
-		standing->until_ns = monotonic_ns() + for_ns;
+		statuses[id].until_ns = monotonic_ns() + for_ns;
 }
 
 bool collectors_are_busy(void)
 {
-	return daemon_loop && uv_is_active((uv_handle_t *)&worker);
+	return uv_is_active((uv_handle_t *)&worker);
 }
 
-static void adopt(const struct config *config)
+/* Attribution stays as at the start: it is compiled into the programs. */
+static void adopt(const struct collector_settings *settings)
 {
-	settings = *config;
-	who_use_config(&settings);
+	context.settings = *settings;
 	for (enum collector_id id = 0; id < COLLECTOR_COUNT; id++)
-		settings.collectors[id].attribution = standings[id].attribution;
+		context.settings.collectors[id].attribution = statuses[id].attribution;
+	memcpy(context.recording->status.slow_ns, settings->slow_ns, sizeof(settings->slow_ns));
 }
 
-/* Programs attach one after another, so no span fits what they have counted while loading. */
-static void leave_out_loading_time(void)
+void collectors_start(uv_loop_t *loop, struct recording *recording,
+		      const struct collector_settings *settings)
 {
-	struct store *store = history;
-	uint64_t now_ns = monotonic_ns();
-
-	history = store_new(now_ns - NS_PER_SECOND, settings.history_bytes);
-	collectors_tick(now_ns);
-	store_free(history);
-	history = store;
-	store_commit(store, now_ns, 0);
-}
-
-int collectors_start(uv_loop_t *loop, const struct config *config, struct store *store)
-{
-	daemon_loop = loop;
-	history = store;
+	context = (struct collector_context){ .loop = loop, .recording = recording };
+	statuses = recording->status.collectors;
 	uv_idle_init(loop, &worker);
 	for (enum collector_id id = 0; id < COLLECTOR_COUNT; id++)
-		standings[id].attribution = config->collectors[id].attribution;
-	adopt(config);
-	int error = core_start(config);
-
-	if (error)
-		return error;
-	error = cgroups_start(loop, config->host_root);
-	if (error) {
-		log_error("cannot follow cgroups: %s", bpf_failure_text(error));
-		return error;
-	}
-	mount_hooks_start(config->hooks);
-	error = mount_watch_start(loop, config, store, refresh);
-	if (error)
-		return error;
-	for (enum collector_id id = 0; id < COLLECTOR_COUNT; id++) {
-		standings[id].configured = config->collectors[id].enabled || id == COLLECTOR_SELF;
-		turn(id, standings[id].configured);
-	}
+		statuses[id].attribution = settings->collectors[id].attribution;
+	adopt(settings);
+	for (enum collector_id id = 0; id < COLLECTOR_COUNT; id++)
+		turn(id, settings->collectors[id].enabled || id == COLLECTOR_SELF, monotonic_ns());
 	/* Nobody is waiting for the loop yet, and the first answer should be a whole one. */
 	while (work_once())
 		;
 	tidy_up();
-	leave_out_loading_time();
-	return 0;
 }
 
-void collectors_reload(const struct config *config)
+void collectors_reload(const struct collector_settings *settings)
 {
-	adopt(config);
+	struct collector_settings before = context.settings;
+
+	adopt(settings);
 	for (enum collector_id id = 0; id < COLLECTOR_SELF; id++) {
-		if (config->collectors[id].attribution != standings[id].attribution)
+		if (settings->collectors[id].attribution != statuses[id].attribution)
 			log_warn("the attribution of %s changes at the next restart",
 				 collector_names[id]);
 		/* A switch made by hand stands until the file says something new. */
-		if (config->collectors[id].enabled == standings[id].configured)
-			continue;
-		standings[id].configured = config->collectors[id].enabled;
-		turn(id, standings[id].configured);
+		if (settings->collectors[id].enabled != before.collectors[id].enabled)
+			turn(id, settings->collectors[id].enabled, monotonic_ns());
 	}
-	refresh();
+	collectors_refresh();
 }
 
-void collectors_tick(uint64_t now_ns)
+void collectors_sample(uint64_t now_ns)
 {
-	uint32_t measuring = 0;
+	struct recording *recording = context.recording;
+	/* What a sample finds may have been so at any time in the tick. */
+	uint64_t from_ns = store_end_ns(recording->store);
 
-	mount_watch_tick(now_ns);
-	cgroups_tick();
 	FOR_EACH_RUNNING (id)
-		if (collectors[id]->sample)
-			collectors[id]->sample(history, now_ns);
+		if (collectors[id]->sample && collectors[id]->sample(recording, now_ns))
+			publish(id, from_ns);
 	rows_drain(take_row, NULL);
-	losses_store(history);
-	for (enum collector_id id = 0; id < COLLECTOR_COUNT; id++) {
-		struct standing *standing = &standings[id];
-
-		measuring |= (uint32_t)standing->measured << id;
-		if (standing->until_ns && now_ns >= standing->until_ns)
-			turn(id, standing->on_afterwards);
-		standing->measured = standing->state == COLLECTOR_ON;
-	}
-	store_commit(history, now_ns, measuring);
+	self_take_kernel_losses(&recording->losses);
+	FOR_EACH_RUNNING (id)
+		publish_host(recording, id, collectors[id], from_ns);
+	for (enum collector_id id = 0; id < COLLECTOR_COUNT; id++)
+		if (statuses[id].until_ns && now_ns >= statuses[id].until_ns)
+			turn(id, on_afterwards[id], now_ns);
 	/* Hooks are detached a while after an unmount, with no event to say when. */
 	uv_idle_start(&worker, on_idle);
 }
 
 void collectors_stop(void)
 {
-	if (!daemon_loop)
+	if (!statuses)
 		return;
-	if (core.object &&
-	    (!function_hooks_refusal(HOOKS_FENTRY) || !function_hooks_refusal(HOOKS_KPROBE)))
-		hooks_hand_over();
-	for (enum collector_id id = 0; id < COLLECTOR_COUNT; id++) {
-		if (standings[id].state == COLLECTOR_ON)
-			collectors[id]->stop();
-		set_state(id, COLLECTOR_OFF, NULL);
-	}
-	mount_watch_stop();
-	mount_hooks_stop();
-	cgroups_stop();
+	FOR_EACH_RUNNING (id)
+		collectors[id]->stop();
+	statuses = NULL;
 	kernel_btf_release();
-	core_stop();
 	uv_close((uv_handle_t *)&worker, NULL);
-	daemon_loop = NULL;
-}
-
-struct collector_status collector_status(enum collector_id id)
-{
-	const struct standing *standing = &standings[id];
-	bool on = standing->state == COLLECTOR_ON;
-
-	return (struct collector_status){
-		.state = standing->state,
-		.hooks = on && collectors[id]->hooks ? collectors[id]->hooks() : NULL,
-		.reason = standing->reason,
-		.attribution = standing->attribution,
-		.until_ns = standing->until_ns,
-	};
-}
-
-bool collector_report(enum collector_id id, size_t index, struct coverage_report *report)
-{
-	const struct collector *collector = collectors[id];
-
-	*report = (struct coverage_report){ .subject = collector_names[id] };
-	if (standings[id].state != COLLECTOR_ON)
-		return false;
-	if (collector->report)
-		return collector->report(index, report);
-	report->hooks = collector_status(id).hooks;
-	for (const struct metric *const *metric = collector->metrics; *metric; metric++) {
-		report->items[report->item_count].name = (*metric)->name;
-		report->items[report->item_count++].coverage =
-			metric_coverage(*metric, (struct coverage_subject){ 0 });
-	}
-	return index == 0;
-}
-
-const struct metric *metric_at(size_t index)
-{
-	for (enum collector_id id = 0; id < COLLECTOR_COUNT; id++)
-		for (size_t i = 0; collectors[id]->metrics[i]; i++)
-			if (index-- == 0)
-				return collectors[id]->metrics[i];
-	return NULL;
-}
-
-const struct metric *metric_by_name(const char *name)
-{
-	const struct metric *metric;
-
-	for (size_t i = 0; (metric = metric_at(i)); i++)
-		if (strcmp(metric->name, name) == 0)
-			break;
-	return metric;
-}
-
-struct coverage metric_coverage(const struct metric *metric, struct coverage_subject subject)
-{
-	const struct collector *collector = collectors[metric->collector];
-
-	if (standings[metric->collector].state != COLLECTOR_ON)
-		return (struct coverage){ NOT_MEASURED, standings[metric->collector].reason };
-	return collector->coverage ? collector->coverage(metric, subject)
-				   : (struct coverage){ MEASURED, NULL };
-}
-
-const char *filesystem_hooks(const struct filesystem *fs)
-{
-	return standings[COLLECTOR_FS].state == COLLECTOR_ON ? fs_method_of(fs) : NULL;
-}
-
-const char *mount_event_hooks(void)
-{
-	enum hook_method method = mount_hooks_method();
-
-	if (method == HOOKS_AUTO && fs_watches_syscalls())
-		method = HOOKS_SYSCALL;
-	return method == HOOKS_AUTO ? "poll" : hook_method_names[method];
-}
-
-bool cause_is_told_apart(enum cause cause)
-{
-	return waits_can_tell(cause);
 }

@@ -5,12 +5,13 @@
 
 #define LINGER_NS (5 * NS_PER_SECOND)
 
-bool presence_begins(struct presence *presence, enum fs_type type)
+bool presence_begins(struct presence *presence, const struct filesystems *filesystems,
+		     enum fs_type type)
 {
 	bool was_wanted = presence->wanted;
 
-	for (size_t i = 0; i < filesystem_count(); i++)
-		if (filesystem_at(i)->type == type && !filesystem_at(i)->unmounted_ns) {
+	FOR_EACH_FILESYSTEM (fs, filesystems)
+		if (fs->type == type && !fs->unmounted_ns) {
 			*presence = (struct presence){ .wanted = true };
 			return !was_wanted;
 		}

@@ -11,8 +11,9 @@ struct presence {
 	uint64_t ends_ns; /* 0 while one is mounted */
 };
 
-/* Looks at the table of filesystems. Returns whether the hooks have just become wanted. */
-bool presence_begins(struct presence *presence, enum fs_type type);
+/* Returns whether the hooks have just become wanted. */
+bool presence_begins(struct presence *presence, const struct filesystems *filesystems,
+		     enum fs_type type);
 /* Returns true once, a few seconds after the last one was unmounted. */
 bool presence_ends(struct presence *presence, uint64_t now_ns);
 

@@ -14,56 +14,8 @@
 #include "proto/clock.h"
 #include "proto/memory.h"
 
-#define MAX_LOSSES 128
 #define MAX_MAPS 48
 
-static const struct metric cpu = {
-	.name = "self.cpu",
-	.description = "CPU time of the daemon itself, without its hooks in the kernel",
-	.kind = METRIC_COUNTER,
-	.unit = UNIT_NS,
-	.collector = COLLECTOR_SELF,
-};
-
-static const struct metric memory = {
-	.name = "self.memory",
-	.description =
-		"Resident memory of the daemon, history included, without the mapped BPF maps",
-	.kind = METRIC_GAUGE,
-	.unit = UNIT_BYTES,
-	.collector = COLLECTOR_SELF,
-};
-
-static const struct metric map_memory = {
-	.name = "self.map_memory",
-	.description = "Kernel memory of the daemon's BPF maps",
-	.kind = METRIC_GAUGE,
-	.unit = UNIT_BYTES,
-	.collector = COLLECTOR_SELF,
-	.labels = { { .name = "map" } },
-};
-
-static const struct metric map_entries = {
-	.name = "self.map_entries",
-	.description = "Entries in use of the BPF maps that can fill up",
-	.kind = METRIC_GAUGE,
-	.unit = UNIT_COUNT,
-	.collector = COLLECTOR_SELF,
-	.labels = { { "map", .distinct = true } },
-};
-
-static const struct metric lost = {
-	.name = "self.lost",
-	.description = "Events that the daemon or the kernel missed",
-	.kind = METRIC_COUNTER,
-	.unit = UNIT_COUNT,
-	.collector = COLLECTOR_SELF,
-	.labels = { { .name = "collector" }, { .name = "reason" } },
-};
-
-static struct loss losses[MAX_LOSSES];
-static uint64_t losses_stored[MAX_LOSSES];
-static size_t loss_count;
 static uint64_t kernel_losses_seen[LOSS_SOURCE_COUNT][LOSS_REASON_COUNT];
 
 static struct map_size {
@@ -76,27 +28,7 @@ static uint32_t maps_generation;
 static int statm = -1;
 static uint64_t cpu_stored;
 
-void loss_add(const char *source, const char *reason, uint64_t count)
-{
-	size_t index = 0;
-
-	if (!count)
-		return;
-	while (index < loss_count && (strcmp(losses[index].source, source) != 0 ||
-				      strcmp(losses[index].reason, reason) != 0))
-		index++;
-	assert(index < MAX_LOSSES);
-	if (index == loss_count)
-		losses[loss_count++] = (struct loss){ .source = source, .reason = reason };
-	losses[index].count += count;
-}
-
-const struct loss *loss_at(size_t index)
-{
-	return index < loss_count ? &losses[index] : NULL;
-}
-
-static void take_kernel_losses(void)
+void self_take_kernel_losses(struct losses *losses)
 {
 	static const char *const sources[] = { COLLECTORS(AS_NAME) "slow", "mounts", "cgroups" };
 	static const char *const reasons[] = { LOSS_REASONS(AS_NAME) };
@@ -105,22 +37,10 @@ static void take_kernel_losses(void)
 		for (size_t reason = 0; reason < LOSS_REASON_COUNT; reason++) {
 			uint64_t total = core.shared->lost[source][reason];
 
-			loss_add(sources[source], reasons[reason],
-				 total - kernel_losses_seen[source][reason]);
+			losses_add(losses, sources[source], reasons[reason],
+				   total - kernel_losses_seen[source][reason]);
 			kernel_losses_seen[source][reason] = total;
 		}
-}
-
-void losses_store(struct store *store)
-{
-	take_kernel_losses();
-	for (size_t i = 0; i < loss_count; i++) {
-		struct series_key key = { &lost, .labels = { losses[i].source, losses[i].reason } };
-
-		if (losses[i].count != losses_stored[i])
-			store_add_counter(store, &key, losses[i].count - losses_stored[i]);
-		losses_stored[i] = losses[i].count;
-	}
 }
 
 static uint64_t bytes_of(const struct bpf_map *map)
@@ -183,14 +103,14 @@ static uint64_t resident_bytes(void)
 	return resident - (of_files < core.mapped_bytes ? of_files : core.mapped_bytes);
 }
 
-struct own_cost own_cost(void)
+void self_measure_cost(struct own_cost *cost)
 {
-	struct own_cost cost = { clock_ns(CLOCK_PROCESS_CPUTIME_ID), resident_bytes(), 0 };
-
+	cost->cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+	cost->memory_bytes = resident_bytes();
+	cost->map_bytes = 0;
 	measure_maps();
 	for (size_t i = 0; i < map_count; i++)
-		cost.map_bytes += maps[i].bytes;
-	return cost;
+		cost->map_bytes += maps[i].bytes;
 }
 
 static void set_gauge(struct store *store, const struct metric *metric, const char *map,
@@ -199,26 +119,29 @@ static void set_gauge(struct store *store, const struct metric *metric, const ch
 	store_set_gauge(store, &(struct series_key){ metric, .labels = { map } }, value);
 }
 
-static void sample(struct store *store, uint64_t now_ns)
+static bool sample(struct recording *recording, uint64_t now_ns)
 {
-	struct own_cost cost = own_cost();
+	struct own_cost *cost = &recording->status.cost;
 	uint64_t rows = 0;
 	uint64_t filesystems = 0;
 
-	store_add_counter(store, &(struct series_key){ .metric = &cpu }, cost.cpu_ns - cpu_stored);
-	cpu_stored = cost.cpu_ns;
-	set_gauge(store, &memory, NULL, cost.memory_bytes);
+	self_measure_cost(cost);
+	store_add_counter(recording->store, &(struct series_key){ .metric = &self_cpu_metric },
+			  cost->cpu_ns - cpu_stored);
+	cpu_stored = cost->cpu_ns;
+	set_gauge(recording->store, &self_memory_metric, NULL, cost->memory_bytes);
 	for (size_t i = 0; i < map_count; i++)
-		set_gauge(store, &map_memory, maps[i].name, maps[i].bytes);
+		set_gauge(recording->store, &self_map_memory_metric, maps[i].name, maps[i].bytes);
 	for (uint32_t word = 0; word * 64 < core.row_count; word++)
 		rows += (uint64_t)__builtin_popcountll(core.rows_in_use[word]);
-	for (size_t i = 0; i < filesystem_count(); i++)
-		filesystems += filesystem_at(i)->kernel_id && !filesystem_at(i)->unmounted_ns;
-	set_gauge(store, &map_entries, "rows", rows);
-	set_gauge(store, &map_entries, "fs_handles", filesystems);
+	FOR_EACH_FILESYSTEM (fs, &recording->filesystems)
+		filesystems += fs->kernel_id && !fs->unmounted_ns;
+	set_gauge(recording->store, &self_map_entries_metric, "rows", rows);
+	set_gauge(recording->store, &self_map_entries_metric, "fs_handles", filesystems);
+	return false;
 }
 
-static const char *start(const struct config *config)
+static const char *start(const struct collector_context *context)
 {
 	statm = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
 	/* What starting took is no part of the first tick. */
@@ -233,17 +156,14 @@ static void stop(void)
 	statm = -1;
 }
 
-static const char *hooks(void)
+static const char *method_name(void)
 {
 	return "procfs";
 }
 
 const struct collector self_collector = {
-	.id = COLLECTOR_SELF,
-	.metrics = (const struct metric *const[]){ &cpu, &memory, &map_memory, &map_entries, &lost,
-						   NULL },
 	.start = start,
 	.stop = stop,
 	.sample = sample,
-	.hooks = hooks,
+	.method = method_name,
 };

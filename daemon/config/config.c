@@ -14,26 +14,26 @@ struct config *config_defaults(void)
 	*config = (struct config){
 		.socket = xstrdup(CONFIG_DEFAULT_SOCKET),
 		.host_root = xstrdup(""),
-		.hooks = HOOKS_AUTO,
+		.measuring.hooks = HOOKS_AUTO,
 		.rows = 4096,
 		.max_filesystems = 1024,
-		.max_clients = 512,
-		.max_batch = 64,
-		.max_nesting = 32,
-		.max_request_bytes = 64 << 10,
-		.max_reply_bytes = 16 << 20,
+		.limits.max_clients = 512,
+		.limits.max_batch = 64,
+		.limits.max_nesting = 32,
+		.limits.max_request_bytes = 64 << 10,
+		.limits.max_reply_bytes = 16 << 20,
 		.history_bytes = 32 << 20,
 	};
 	for (int id = 0; id < COLLECTOR_COUNT; id++) {
 		/* Those two hook hot paths. */
-		config->collectors[id].enabled =
+		config->measuring.collectors[id].enabled =
 			id != COLLECTOR_DCACHE && id != COLLECTOR_PAGECACHE;
-		config->collectors[id].attribution = true;
+		config->measuring.collectors[id].attribution = true;
 	}
 	for (int type = 0; type < FS_TYPE_COUNT; type++)
-		config->fs_type_enabled[type] = true;
+		config->measuring.fs_type_enabled[type] = true;
 	for (int op = 0; op < OP_COUNT; op++)
-		config->slow_ns[op] = 10 * NS_PER_MS;
+		config->measuring.slow_ns[op] = 10 * NS_PER_MS;
 	return config;
 }
 
@@ -74,15 +74,15 @@ static void print_daemon(const struct config *config, FILE *out)
 	print_word(config->socket, out);
 	fputs("\nhost_root =", out);
 	print_word(*config->host_root ? config->host_root : "/", out);
-	fprintf(out, "\nhooks = %s\n", hook_method_names[config->hooks]);
+	fprintf(out, "\nhooks = %s\n", hook_method_names[config->measuring.hooks]);
 	fprintf(out, "rows = %u\n", config->rows);
 	fprintf(out, "history = %s\n", exact_size(config->history_bytes).text);
 	fprintf(out, "max_filesystems = %u\n", config->max_filesystems);
-	fprintf(out, "max_clients = %u\n", config->max_clients);
-	fprintf(out, "max_request = %s\n", exact_size(config->max_request_bytes).text);
-	fprintf(out, "max_nesting = %u\n", config->max_nesting);
-	fprintf(out, "max_batch = %u\n", config->max_batch);
-	fprintf(out, "max_reply = %s\n", exact_size(config->max_reply_bytes).text);
+	fprintf(out, "max_clients = %u\n", config->limits.max_clients);
+	fprintf(out, "max_request = %s\n", exact_size(config->limits.max_request_bytes).text);
+	fprintf(out, "max_nesting = %u\n", config->limits.max_nesting);
+	fprintf(out, "max_batch = %u\n", config->limits.max_batch);
+	fprintf(out, "max_reply = %s\n", exact_size(config->limits.max_reply_bytes).text);
 }
 
 static void print_group(const struct app_group *group, FILE *out)
@@ -102,16 +102,17 @@ void config_print(const struct config *config, FILE *out)
 	for (int id = 0; id < COLLECTOR_COUNT; id++)
 		if (id != COLLECTOR_SELF)
 			fprintf(out, "\n[%s]\nenabled = %s\nattribution = %s\n",
-				collector_names[id], on_or_off(config->collectors[id].enabled),
-				on_or_off(config->collectors[id].attribution));
+				collector_names[id],
+				on_or_off(config->measuring.collectors[id].enabled),
+				on_or_off(config->measuring.collectors[id].attribution));
 	fputs("\n[filesystems]\n", out);
 	for (int type = 0; type < FS_TYPE_COUNT; type++)
 		fprintf(out, "%s = %s\n", fs_type_names[type],
-			on_or_off(config->fs_type_enabled[type]));
+			on_or_off(config->measuring.fs_type_enabled[type]));
 	fputs("\n[slow]\n", out);
 	for (int op = 0; op < OP_COUNT; op++)
 		fprintf(out, "%s = %s\n", fs_op_names[op],
-			exact_duration(config->slow_ns[op]).text);
+			exact_duration(config->measuring.slow_ns[op]).text);
 	fputs("\n[apps]\n", out);
 	for (size_t i = 0; i < config->app_count; i++)
 		print_group(&config->apps[i], out);

@@ -8,34 +8,18 @@
 #include <stdint.h>
 #include <stdio.h>
 
-#include "proto/names.h"
-
-struct collector_config {
-	bool enabled;
-	bool attribution; /* its own key, else [daemon]'s */
-};
-
-struct app_group {
-	char *name;
-	char **patterns; /* process names, or cgroup paths when they start with a slash */
-	size_t pattern_count;
-};
+#include "daemon/collectors/settings.h"
+#include "daemon/host/who.h"
+#include "daemon/server/service.h"
 
 struct config {
 	char *socket;
 	char *host_root; /* "" on the host itself */
-	enum hook_method hooks;
 	uint32_t rows;
 	uint32_t max_filesystems;
-	uint32_t max_clients;
-	uint32_t max_batch;
-	uint32_t max_nesting;
-	uint64_t max_request_bytes;
-	uint64_t max_reply_bytes;
 	uint64_t history_bytes;
-	struct collector_config collectors[COLLECTOR_COUNT];
-	bool fs_type_enabled[FS_TYPE_COUNT];
-	uint64_t slow_ns[OP_COUNT];
+	struct server_limits limits;
+	struct collector_settings measuring;
 	struct app_group *apps;
 	size_t app_count;
 };

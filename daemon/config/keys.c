@@ -98,7 +98,7 @@ static char *set_hooks(struct config *config, const char *value)
 
 	if (index < 0)
 		return unknown("hook method", value, hook_method_names);
-	config->hooks = (enum hook_method)index;
+	config->measuring.hooks = (enum hook_method)index;
 	return NULL;
 }
 
@@ -109,7 +109,7 @@ static char *set_attribution(struct draft *draft, const char *key, const char *v
 
 	for (int id = 0; id < COLLECTOR_COUNT; id++)
 		if (!draft->has_own_attribution[id])
-			draft->config->collectors[id].attribution = on;
+			draft->config->measuring.collectors[id].attribution = on;
 	return problem;
 }
 
@@ -135,15 +135,15 @@ static char *set_in_daemon(struct draft *draft, const char *key, const char *val
 	case KEY_MAX_FILESYSTEMS:
 		return set_count(&config->max_filesystems, key, value, 1, 4096);
 	case KEY_MAX_CLIENTS:
-		return set_count(&config->max_clients, key, value, 1, 65536);
+		return set_count(&config->limits.max_clients, key, value, 1, 65536);
 	case KEY_MAX_REQUEST:
-		return set_size(&config->max_request_bytes, key, value, KIB, MIB);
+		return set_size(&config->limits.max_request_bytes, key, value, KIB, MIB);
 	case KEY_MAX_NESTING:
-		return set_count(&config->max_nesting, key, value, 8, 256);
+		return set_count(&config->limits.max_nesting, key, value, 8, 256);
 	case KEY_MAX_BATCH:
-		return set_count(&config->max_batch, key, value, 1, 4096);
+		return set_count(&config->limits.max_batch, key, value, 1, 4096);
 	case KEY_MAX_REPLY:
-		return set_size(&config->max_reply_bytes, key, value, 64 * KIB, GIB);
+		return set_size(&config->limits.max_reply_bytes, key, value, 64 * KIB, GIB);
 	default:
 		return unknown("[daemon] key", key, keys);
 	}
@@ -152,7 +152,7 @@ static char *set_in_daemon(struct draft *draft, const char *key, const char *val
 static char *set_in_collector(struct draft *draft, int id, const char *key, const char *value)
 {
 	static const char *const keys[] = { "enabled", "attribution", NULL };
-	struct collector_config *collector = &draft->config->collectors[id];
+	struct collector_config *collector = &draft->config->measuring.collectors[id];
 	int index = name_index(key, keys);
 
 	if (index < 0)
@@ -174,7 +174,7 @@ static char *set_in_filesystems(struct config *config, const char *key, const ch
 	int type = name_index(key, fs_type_names);
 
 	return type < 0 ? unknown("filesystem type", key, fs_type_names)
-			: set_switch(&config->fs_type_enabled[type], key, value);
+			: set_switch(&config->measuring.fs_type_enabled[type], key, value);
 }
 
 static char *set_in_slow(struct draft *draft, const char *key, const char *value)
@@ -195,7 +195,7 @@ static char *set_in_slow(struct draft *draft, const char *key, const char *value
 		draft->has_own_threshold[index] = true;
 	for (int op = 0; op < OP_COUNT; op++)
 		if (op == index || (index == OP_COUNT && !draft->has_own_threshold[op]))
-			draft->config->slow_ns[op] = ns;
+			draft->config->measuring.slow_ns[op] = ns;
 	return NULL;
 }
 

@@ -7,17 +7,13 @@
 #include <string.h>
 
 #include "daemon/kernel/sysfs.h"
-#include "proto/clock.h"
 #include "proto/label.h"
-#include "proto/memory.h"
 
 /* The kernel announces nearly every change to a disk; this catches the rest. */
-#define LIST_LIFE_NS (10 * NS_PER_SECOND)
+#define LIST_LIFE_NS (60 * NS_PER_SECOND)
 #define VPD_HEADER_BYTES 4
 
-static struct disk *disks;
-static size_t disk_count;
-static uint64_t listed_ns, listed_at_event;
+static uint64_t checked_ns, listed_ns, listed_at_event;
 
 bool disk_only_passes_io_on(const char *name)
 {
@@ -58,29 +54,16 @@ static void read_identity(struct disk *disk)
 		copy_as_label(disk->serial, sizeof(disk->serial), text + VPD_HEADER_BYTES);
 }
 
-static int by_name(const void *left, const void *right)
+struct disk disk_describe(const struct disks *disks, const char *name)
 {
-	return strverscmp(((const struct disk *)left)->name, ((const struct disk *)right)->name);
-}
-
-static const struct disk *find_listed(const char *name)
-{
-	struct disk wanted;
-
-	snprintf(wanted.name, sizeof(wanted.name), "%s", name);
-	return disk_count ? bsearch(&wanted, disks, disk_count, sizeof(*disks), by_name) : NULL;
-}
-
-static struct disk read_disk(const char *name)
-{
-	const struct disk *known = find_listed(name);
+	const struct known_disk *known = disk_by_name(disks, name);
 	struct disk disk = { 0 };
 	unsigned int major, minor;
 
 	sysfs_number(&disk.sequence, "/sys/block/%s/diskseq", name);
 	/* virtio asks the device for its serial number, so do that once, while it answers. */
-	if (known && known->sequence == disk.sequence)
-		return *known;
+	if (known && !known->gone_ns && known->disk.sequence == disk.sequence)
+		return known->disk;
 	snprintf(disk.name, sizeof(disk.name), "%s", name);
 	/* The paths of a multipath NVMe namespace have no number. */
 	if (sysfs_text(disk.devnum, sizeof(disk.devnum), "/sys/block/%s/dev", name) > 0 &&
@@ -91,46 +74,52 @@ static struct disk read_disk(const char *name)
 	return disk;
 }
 
-static void list_again(void)
+void disk_check_iostats(struct known_disk *known)
 {
-	DIR *directory = sysfs_list("/sys/block");
-	struct disk *found = NULL;
-	size_t count = 0;
+	uint64_t iostats;
 
-	for (const char *name; (name = sysfs_next(directory));) {
-		uint64_t sectors;
-
-		if (!sysfs_number(&sectors, "/sys/block/%s/size", name) || !sectors)
-			continue;
-		found = xreallocarray(found, count + 1, sizeof(*found));
-		found[count++] = read_disk(name);
-	}
-	if (count)
-		qsort(found, count, sizeof(*found), by_name);
-	free(disks);
-	disks = found;
-	disk_count = count;
+	known->iostats_off =
+		!known->disk.untraced &&
+		sysfs_number(&iostats, "/sys/block/%s/queue/iostats", known->disk.name) && !iostats;
 }
 
-const struct disk *disks_all(size_t *count)
+static bool has_a_size(const char *name)
 {
-	uint64_t now_ns = monotonic_ns(), event = 0;
+	uint64_t sectors;
+
+	return sysfs_number(&sectors, "/sys/block/%s/size", name) && sectors;
+}
+
+static void list_again(struct disks *disks, uint64_t now_ns)
+{
+	DIR *directory = sysfs_list("/sys/block");
+	struct buffer found = { 0 };
+
+	for (const char *name; (name = sysfs_next(directory));)
+		if (has_a_size(name))
+			*BUFFER_PUSH(&found, struct disk) = disk_describe(disks, name);
+	BUFFER_FOR_EACH (struct known_disk, known, &disks->known)
+		if (!known->gone_ns)
+			known->gone_ns = now_ns;
+	/* A new one has come at some time since the last look. */
+	BUFFER_FOR_EACH (const struct disk, disk, &found)
+		disk_check_iostats(disks_add(disks, disk, checked_ns));
+	buffer_release(&found);
+}
+
+bool disks_catch_up(struct disks *disks, uint64_t now_ns)
+{
+	uint64_t event = 0;
 
 	sysfs_number(&event, "/sys/kernel/uevent_seqnum");
-	if (!listed_ns || event != listed_at_event || now_ns - listed_ns > LIST_LIFE_NS) {
-		list_again();
+
+	bool is_stale = !listed_ns || event != listed_at_event || now_ns > listed_ns + LIST_LIFE_NS;
+
+	if (is_stale) {
+		list_again(disks, now_ns);
 		listed_ns = now_ns;
 		listed_at_event = event;
 	}
-	*count = disk_count;
-	return disks;
-}
-
-struct disk disk_describe(const char *name)
-{
-	size_t count;
-
-	if (!listed_ns)
-		disks_all(&count);
-	return read_disk(name);
+	checked_ns = now_ns;
+	return is_stale;
 }

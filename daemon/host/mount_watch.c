@@ -9,25 +9,24 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "daemon/host/disk_stack.h"
+#include "daemon/host/disks.h"
+#include "daemon/host/reconcile.h"
 #include "daemon/kernel/core.h"
 #include "daemon/kernel/ring.h"
-#include "daemon/host/reconcile.h"
 #include "proto/clock.h"
 #include "proto/log.h"
 #include "proto/memory.h"
 
-#define HISTORY_NS (NS_PER_SECOND * 25 * 3600)
-/* A past filesystem's running totals cannot be trimmed, so their number must fit the budget. */
-#define BUDGET_PER_PAST_FILESYSTEM (16 * 1024ULL)
 /* In a storm of mounts, readings take one part in this many of the daemon's time. */
 #define READING_SHARE 10
 #define TICKS_BETWEEN_DISK_TRACES 10
 
 static struct {
 	bool started;
-	struct store *store;
+	const struct host *host;
+	struct filesystems *filesystems;
 	void (*changed)(void);
-	char *proc;
 	char *mountinfo_path;
 	int mountinfo;
 	uint32_t host_namespace;
@@ -40,28 +39,6 @@ static struct {
 	uint64_t next_reading_ns;
 	uint32_t ticks;
 } watch;
-
-/* Rows and queries of this tick may still name them, so this is done only between ticks. */
-static void forget_past_filesystems(uint64_t now_ns)
-{
-	size_t affordable = store_budget(watch.store) / BUDGET_PER_PAST_FILESYSTEM;
-	size_t past = 0;
-
-	for (size_t i = 0; i < filesystem_count(); i++)
-		past += filesystem_at(i)->unmounted_ns != 0;
-	for (size_t i = 0; past && i < filesystem_count();) {
-		struct filesystem *fs = filesystem_at(i);
-		bool has_history = fs->kernel_id && fs->unmounted_ns + HISTORY_NS > now_ns;
-
-		if (!fs->unmounted_ns || (has_history && past <= affordable)) {
-			i++;
-			continue;
-		}
-		store_forget_filesystem(watch.store, fs->fsid);
-		filesystem_remove(fs);
-		past--;
-	}
-}
 
 static bool is_stale(void)
 {
@@ -88,18 +65,19 @@ static int read_mounts(void)
 
 	if (!watch.host_namespace)
 		watch.host_namespace = core.shared->init_mount_namespace;
-	reconcile_superblocks(superblocks, count, watch.host_namespace, now_ns);
+	disks_catch_up(&watch.host->recording->disks, now_ns);
+	reconcile_superblocks(watch.host, superblocks, count, watch.host_namespace, now_ns);
 	free(superblocks);
 	if (!error)
-		reconcile_host_mounts(&mounts, listed_ns, now_ns);
+		reconcile_host_mounts(watch.host, &mounts, listed_ns, now_ns);
 	mount_list_free(&mounts);
 	/* While things are changing, a filesystem without a name may be about to get one here. */
 	if (!error && !is_stale())
-		reconcile_containers(watch.proc);
+		reconcile_containers(watch.host);
 	watch.stale = error != 0;
 	watch.any_detached = false;
-	for (size_t i = 0; i < filesystem_count(); i++)
-		watch.any_detached |= filesystem_is_detached(filesystem_at(i));
+	FOR_EACH_FILESYSTEM (fs, watch.filesystems)
+		watch.any_detached |= filesystem_is_detached(fs);
 	now_ns = monotonic_ns();
 	watch.next_reading_ns = now_ns + (now_ns - started_ns) * (READING_SHARE - 1);
 	watch.changed();
@@ -116,6 +94,8 @@ void mount_watch_catch_up(void)
 		superblocks_retire_dead();
 	for (int readings = 0; readings < 2 && is_stale(); readings++)
 		read_mounts();
+	if (disks_catch_up(&watch.host->recording->disks, monotonic_ns()))
+		watch.changed();
 }
 
 static void on_timer(uv_timer_t *timer)
@@ -146,21 +126,20 @@ static void on_mountinfo(uv_poll_t *handle, int status, int events)
 }
 
 /* A service's sandbox has mounts of its own, so there the host's are those of process 1. */
-static const char *host_process(const struct config *config)
+static const char *host_process(const struct host *host)
 {
-	return *config->host_root || (getppid() == 1 && getenv("INVOCATION_ID")) ? "1" : "self";
+	return *host->root || (getppid() == 1 && getenv("INVOCATION_ID")) ? "1" : "self";
 }
 
-int mount_watch_start(uv_loop_t *loop, const struct config *config, struct store *store,
-		      void (*changed)(void))
+int mount_watch_start(uv_loop_t *loop, const struct host *host, void (*changed)(void))
 {
 	struct stat status;
 
-	watch.store = store;
+	watch.host = host;
+	watch.filesystems = &host->recording->filesystems;
 	watch.changed = changed;
-	watch.proc = xasprintf("%s/proc", config->host_root);
-	watch.mountinfo_path = xasprintf("%s/%s/mountinfo", watch.proc, host_process(config));
-	char *namespace = xasprintf("%s/%s/ns/mnt", watch.proc, host_process(config));
+	watch.mountinfo_path = xasprintf("%s/proc/%s/mountinfo", host->root, host_process(host));
+	char *namespace = xasprintf("%s/proc/%s/ns/mnt", host->root, host_process(host));
 
 	watch.host_namespace = stat(namespace, &status) == 0 ? (uint32_t)status.st_ino : 0;
 	free(namespace);
@@ -176,10 +155,10 @@ int mount_watch_start(uv_loop_t *loop, const struct config *config, struct store
 	}
 	if (error)
 		log_error("cannot follow %s: %s; %s", watch.mountinfo_path, strerror(-error),
-			  *config->host_root ? "--host-root must hold the host's /proc"
-					     : "iolensd needs /proc");
+			  *host->root ? "--host-root must hold the host's /proc"
+				      : "iolensd needs /proc");
 	/* What was mounted already is no event. */
-	mount_events_clear();
+	mount_log_clear(&host->recording->mount_log);
 	return error;
 }
 
@@ -192,33 +171,30 @@ void mount_watch_stop(void)
 		ring_close(watch.ring);
 	}
 	watch.started = false;
-	free(watch.proc);
 	free(watch.mountinfo_path);
-	watch.proc = watch.mountinfo_path = NULL;
-	mount_events_clear();
-	filesystems_clear();
+	watch.mountinfo_path = NULL;
 }
 
-void mount_watch_tick(uint64_t now_ns)
+void mount_watch_tick(void)
 {
-	forget_past_filesystems(now_ns);
 	mount_watch_catch_up();
 	/* A volume can grow onto another disk without any mount changing. */
-	if (++watch.ticks % TICKS_BETWEEN_DISK_TRACES == 0 && filesystem_count()) {
+	if (++watch.ticks % TICKS_BETWEEN_DISK_TRACES == 0 && watch.filesystems->count) {
 		struct filesystem *fs =
-			filesystem_at(watch.ticks / TICKS_BETWEEN_DISK_TRACES % filesystem_count());
+			watch.filesystems->all[watch.ticks / TICKS_BETWEEN_DISK_TRACES %
+					       watch.filesystems->count];
 
 		if (fs->kernel_id && !fs->unmounted_ns)
-			disks_trace(fs);
+			disks_trace(watch.host, fs);
 	}
 }
 
 struct filesystem *mount_watch_resolve(uint32_t kernel_id)
 {
-	struct filesystem *fs = filesystem_by_kernel_id(kernel_id);
+	struct filesystem *fs = filesystem_by_kernel_id(watch.filesystems, kernel_id);
 
 	if (fs || !is_stale())
 		return fs;
 	read_mounts();
-	return filesystem_by_kernel_id(kernel_id);
+	return filesystem_by_kernel_id(watch.filesystems, kernel_id);
 }

@@ -1,20 +1,19 @@
 /* SPDX-License-Identifier: MIT */
-/* Keeps the table of filesystems in step with the kernel. */
+/* Keeps the recording's filesystems and disks in step with the kernel. */
 #ifndef IOLENS_WATCH_H
 #define IOLENS_WATCH_H
 
 #include <uv.h>
 
-#include "daemon/config/config.h"
-#include "daemon/recording/mount_log.h"
-#include "daemon/recording/filesystems.h"
-#include "daemon/recording/store/store.h"
+#include "daemon/host/host.h"
 
-/* Returns 0, or a negative errno after logging it. `changed` follows each change of the table. */
-int mount_watch_start(uv_loop_t *loop, const struct config *config, struct store *store,
-		      void (*changed)(void));
+/*
+ * Returns 0, or a negative errno after logging it. The host must last until the stop. `changed`
+ * follows each change of the filesystems or the disks.
+ */
+int mount_watch_start(uv_loop_t *loop, const struct host *host, void (*changed)(void));
 void mount_watch_stop(void);
-void mount_watch_tick(uint64_t now_ns);
+void mount_watch_tick(void);
 /* Takes in any change that is still waiting. Call it before answering about mount points. */
 void mount_watch_catch_up(void);
 

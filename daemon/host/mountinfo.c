@@ -128,8 +128,11 @@ static bool is_new(long **seen, size_t *count, long id)
 	return true;
 }
 
-void mount_lists_of_processes(const char *proc, bool (*visit)(const struct mount_list *list))
+void mount_lists_of_processes(const char *host_root,
+			      bool (*visit)(const struct mount_list *list, const void *context),
+			      const void *context)
 {
+	char *proc = xasprintf("%s/proc", host_root);
 	DIR *processes = opendir(proc);
 	long *seen = NULL;
 	size_t seen_count = 0;
@@ -146,7 +149,7 @@ void mount_lists_of_processes(const char *proc, bool (*visit)(const struct mount
 		if (read_kernel_file(path, start, sizeof(start)) > 0 &&
 		    is_new(&seen, &seen_count, strtol(start, NULL, 10)) &&
 		    mount_list_read(&list, path) == 0) {
-			wanted = visit(&list);
+			wanted = visit(&list, context);
 			mount_list_free(&list);
 		}
 		free(path);
@@ -154,4 +157,5 @@ void mount_lists_of_processes(const char *proc, bool (*visit)(const struct mount
 	if (processes)
 		closedir(processes);
 	free(seen);
+	free(proc);
 }

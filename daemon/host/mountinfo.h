@@ -30,6 +30,8 @@ struct mount_list mount_list_of(const struct mount_list *list, uint32_t dev);
 const struct mount_entry *mount_list_main(const struct mount_list *list);
 
 /* Visits each view of the mounts that some process has, until `visit` returns false. */
-void mount_lists_of_processes(const char *proc, bool (*visit)(const struct mount_list *list));
+void mount_lists_of_processes(const char *host_root,
+			      bool (*visit)(const struct mount_list *list, const void *context),
+			      const void *context);
 
 #endif

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "daemon/host/disk_stack.h"
 #include "daemon/kernel/path.h"
-#include "daemon/recording/mount_log.h"
 #include "proto/clock.h"
 #include "proto/label.h"
 #include "proto/memory.h"
@@ -14,6 +14,7 @@
 #define MAX_SEARCHES 4
 #define MAX_PAST_POINTS 64
 #define RECENT_IDS 4096
+#define UUID_BYTES 16
 
 static void replace(char **text, const char *value)
 {
@@ -43,18 +44,19 @@ static enum fs_type type_named(const char *fstype)
 	return type;
 }
 
-struct filesystem *filesystem_by_kernel_id(uint32_t kernel_id)
+struct filesystem *filesystem_by_kernel_id(const struct filesystems *filesystems,
+					   uint32_t kernel_id)
 {
 	static uint32_t recent_fsids[RECENT_IDS];
 	uint32_t *recent = &recent_fsids[kernel_id % RECENT_IDS];
-	struct filesystem *fs = filesystem_by_fsid(*recent);
+	struct filesystem *fs = filesystem_by_fsid(filesystems, *recent);
 
 	if (fs && fs->kernel_id == kernel_id)
 		return fs;
-	for (size_t i = filesystem_count(); i--;)
-		if (filesystem_at(i)->kernel_id == kernel_id) {
-			*recent = filesystem_at(i)->fsid;
-			return filesystem_at(i);
+	for (size_t i = filesystems->count; i--;)
+		if (filesystems->all[i]->kernel_id == kernel_id) {
+			*recent = filesystems->all[i]->fsid;
+			return filesystems->all[i];
 		}
 	return NULL;
 }
@@ -69,65 +71,77 @@ bool filesystem_is_detached(const struct filesystem *fs)
 	return true;
 }
 
-static void add_point(struct filesystem *fs, const char *path, const char *root, uint32_t order,
-		      uint64_t now_ns)
+static void add_point(const struct host *host, struct filesystem *fs, const char *path,
+		      const char *root, uint32_t order, uint64_t now_ns)
 {
-	if (filesystem_set_point(fs, path, root, order))
-		mount_event_add(fs, path, true, now_ns);
+	if (filesystem_set_point(fs, path, root, order, now_ns))
+		recording_add_mount_event(host->recording, fs, path, true, now_ns);
 }
 
-static void end_point(struct filesystem *fs, struct mount_point *point, uint64_t now_ns)
+static void end_point(const struct host *host, struct filesystem *fs, struct mount_point *point,
+		      uint64_t now_ns)
 {
 	if (point->gone_ns)
 		return;
 	point->gone_ns = now_ns;
-	mount_event_add(fs, point->path, false, now_ns);
+	recording_add_mount_event(host->recording, fs, point->path, false, now_ns);
 }
 
-static void end_filesystem(struct filesystem *fs, uint64_t now_ns)
+static void end_filesystem(const struct host *host, struct filesystem *fs, uint64_t now_ns)
 {
 	for (size_t i = 0; i < fs->point_count; i++)
-		end_point(fs, &fs->points[i], now_ns);
+		end_point(host, fs, &fs->points[i], now_ns);
 	if (!fs->unmounted_ns)
 		fs->unmounted_ns = now_ns;
 }
 
-static void name_in_container(struct filesystem *fs, const char *path, const char *root,
-			      uint64_t now_ns)
+static void name_in_container(const struct host *host, struct filesystem *fs, const char *path,
+			      const char *root, uint64_t now_ns)
 {
 	char *name = xasprintf(CONTAINER_PREFIX "%s", path);
 
 	fs->in_container = true;
 	replace(&fs->mount, name);
 	replace(&fs->mount_root, root);
-	add_point(fs, name, root, 0, now_ns);
+	add_point(host, fs, name, root, 0, now_ns);
 	free(name);
 }
 
 /* For one that was gone before any mountinfo showed it: where its first caller found it. */
-static void name_from_record(struct filesystem *fs, const struct fs_record *record,
-			     uint32_t host_namespace, uint64_t now_ns)
+static void name_from_record(const struct host *host, struct filesystem *fs,
+			     const struct fs_record *record, uint32_t host_namespace,
+			     uint64_t now_ns)
 {
 	char *path = kernel_path_label(&record->mount);
 
 	if (host_namespace && record->mount_namespace != host_namespace) {
-		name_in_container(fs, path, "/", now_ns);
+		name_in_container(host, fs, path, "/", now_ns);
 	} else {
 		replace(&fs->mount, path);
-		add_point(fs, path, "/", 0, now_ns);
+		add_point(host, fs, path, "/", 0, now_ns);
 	}
 	free(path);
 }
 
-static struct filesystem *adopt(const struct superblock *superblock, uint64_t now_ns)
+/* Leaves the text alone for a superblock that has none. */
+static void write_uuid(char *text, const uint8_t bytes[UUID_BYTES])
+{
+	if (memcmp(bytes, (uint8_t[UUID_BYTES]){ 0 }, UUID_BYTES) == 0)
+		return;
+	for (size_t i = 0; i < UUID_BYTES; i++)
+		text += sprintf(text, i >= 4 && i <= 10 && i % 2 == 0 ? "-%02x" : "%02x", bytes[i]);
+}
+
+static struct filesystem *adopt(const struct host *host, const struct superblock *superblock,
+				uint64_t now_ns)
 {
 	const struct fs_record *record = &superblock->record;
 	enum fs_type type = FS_HANDLE_TYPE(superblock->handle);
-	struct filesystem *fs = filesystem_by_dev(record->dev);
+	struct filesystem *fs = filesystem_by_dev(&host->recording->filesystems, record->dev);
 
 	/* Two superblocks never hold one device number at once. */
 	if (fs && (fs->kernel_id || fs->type != type)) {
-		end_filesystem(fs, now_ns);
+		end_filesystem(host, fs, now_ns);
 		fs = NULL;
 	}
 	if (!fs) {
@@ -135,7 +149,8 @@ static struct filesystem *adopt(const struct superblock *superblock, uint64_t no
 		char *device = xasprintf("%s%s", record->dev >> 20 ? "/dev/" : "", name);
 		char *stand_in = xasprintf("detached:%s", name);
 
-		fs = filesystem_add("", record->fstype, device, record->dev, record->born_ns);
+		fs = filesystem_add(&host->recording->filesystems, "", record->fstype, device,
+				    record->dev, record->born_ns);
 		replace(&fs->mount, stand_in);
 		free(stand_in);
 		free(device);
@@ -144,24 +159,26 @@ static struct filesystem *adopt(const struct superblock *superblock, uint64_t no
 	fs->type = type;
 	fs->kernel_id = superblock->handle;
 	snprintf(fs->kernel_name, sizeof(fs->kernel_name), "%s", record->name);
-	disks_trace(fs);
+	write_uuid(fs->uuid, record->uuid);
+	disks_trace(host, fs);
 	return fs;
 }
 
-void reconcile_superblocks(const struct superblock *superblocks, size_t count,
-			   uint32_t host_namespace, uint64_t now_ns)
+void reconcile_superblocks(const struct host *host, const struct superblock *superblocks,
+			   size_t count, uint32_t host_namespace, uint64_t now_ns)
 {
 	for (size_t i = 0; i < count; i++) {
 		const struct fs_record *record = &superblocks[i].record;
-		struct filesystem *fs = filesystem_by_kernel_id(superblocks[i].handle);
+		struct filesystem *fs = filesystem_by_kernel_id(&host->recording->filesystems,
+								superblocks[i].handle);
 
 		if (!fs)
-			fs = adopt(&superblocks[i], now_ns);
+			fs = adopt(host, &superblocks[i], now_ns);
 		if (!record->gone)
 			continue;
 		if (!fs->point_count && record->mount.complete)
-			name_from_record(fs, record, host_namespace, now_ns);
-		end_filesystem(fs, now_ns);
+			name_from_record(host, fs, record, host_namespace, now_ns);
+		end_filesystem(host, fs, now_ns);
 	}
 }
 
@@ -171,6 +188,15 @@ static bool lists_point(const struct mount_list *mounts, const char *path)
 		if (strcmp(mounts->entries[i].point, path) == 0)
 			return true;
 	return false;
+}
+
+/* That one is how the filesystem is found once it has gone. */
+static bool is_last_at_main_point(const struct filesystem *fs, size_t index)
+{
+	for (size_t later = index + 1; later < fs->point_count; later++)
+		if (strcmp(fs->points[later].path, fs->mount) == 0)
+			return false;
+	return strcmp(fs->points[index].path, fs->mount) == 0;
 }
 
 /* Bind mounts of a long-lived filesystem come and go without end on a container host. */
@@ -184,8 +210,7 @@ static void forget_old_points(struct filesystem *fs)
 	for (size_t i = 0; i < fs->point_count; i++) {
 		struct mount_point *point = &fs->points[i];
 
-		if (past > MAX_PAST_POINTS && point->gone_ns &&
-		    strcmp(point->path, fs->mount) != 0) {
+		if (past > MAX_PAST_POINTS && point->gone_ns && !is_last_at_main_point(fs, i)) {
 			free(point->path);
 			free(point->root);
 			past--;
@@ -196,7 +221,8 @@ static void forget_old_points(struct filesystem *fs)
 	fs->point_count = kept;
 }
 
-static void take_mounts(struct filesystem *fs, struct mount_list *mounts, uint64_t now_ns)
+static void take_mounts(const struct host *host, struct filesystem *fs, struct mount_list *mounts,
+			uint64_t now_ns)
 {
 	if (!mounts->count && fs->in_container)
 		return;
@@ -210,16 +236,16 @@ static void take_mounts(struct filesystem *fs, struct mount_list *mounts, uint64
 		replace(&fs->fstype, main->fstype);
 		replace(&fs->device, main->source);
 		if (new_source)
-			disks_trace(fs);
+			disks_trace(host, fs);
 	}
 	for (size_t i = 0; i < fs->point_count; i++)
 		if (!fs->points[i].gone_ns && !lists_point(mounts, fs->points[i].path))
-			end_point(fs, &fs->points[i], now_ns);
+			end_point(host, fs, &fs->points[i], now_ns);
 	for (size_t i = 0; i < mounts->count; i++) {
 		struct mount_entry *entry = &mounts->entries[i];
 
 		entry->claimed = true;
-		add_point(fs, entry->point, entry->root, entry->order, now_ns);
+		add_point(host, fs, entry->point, entry->root, entry->order, now_ns);
 	}
 	forget_old_points(fs);
 }
@@ -231,11 +257,10 @@ static void disregard(struct mount_list *mounts)
 		mounts->entries[i].claimed = true;
 }
 
-void reconcile_host_mounts(struct mount_list *mounts, uint64_t listed_ns, uint64_t now_ns)
+void reconcile_host_mounts(const struct host *host, struct mount_list *mounts, uint64_t listed_ns,
+			   uint64_t now_ns)
 {
-	for (size_t i = 0; i < filesystem_count(); i++) {
-		struct filesystem *fs = filesystem_at(i);
-
+	FOR_EACH_FILESYSTEM (fs, &host->recording->filesystems) {
 		if (fs->unmounted_ns && fs->unmounted_ns != now_ns)
 			continue;
 		struct mount_list own = mount_list_of(mounts, fs->dev);
@@ -249,9 +274,9 @@ void reconcile_host_mounts(struct mount_list *mounts, uint64_t listed_ns, uint64
 			disregard(&own);
 		} else if (!fs->kernel_id &&
 			   (!own.count || strcmp(own.entries[0].fstype, fs->fstype) != 0)) {
-			end_filesystem(fs, now_ns);
+			end_filesystem(host, fs, now_ns);
 		} else {
-			take_mounts(fs, &own, now_ns);
+			take_mounts(host, fs, &own, now_ns);
 		}
 	}
 	for (size_t i = 0; i < mounts->count; i++) {
@@ -261,11 +286,12 @@ void reconcile_host_mounts(struct mount_list *mounts, uint64_t listed_ns, uint64
 			continue;
 		struct mount_list own = mount_list_of(mounts, entry->dev);
 		struct filesystem *fs =
-			filesystem_add("", entry->fstype, entry->source, entry->dev, listed_ns);
+			filesystem_add(&host->recording->filesystems, "", entry->fstype,
+				       entry->source, entry->dev, listed_ns);
 
 		fs->type = type_named(entry->fstype);
-		take_mounts(fs, &own, now_ns);
-		disks_trace(fs);
+		take_mounts(host, fs, &own, now_ns);
+		disks_trace(host, fs);
 	}
 }
 
@@ -274,13 +300,12 @@ static bool is_nameless(const struct filesystem *fs)
 	return !fs->unmounted_ns && !fs->point_count;
 }
 
-static bool name_from(const struct mount_list *mounts)
+static bool name_from(const struct mount_list *mounts, const void *context)
 {
+	const struct host *host = context;
 	bool more = false;
 
-	for (size_t i = 0; i < filesystem_count(); i++) {
-		struct filesystem *fs = filesystem_at(i);
-
+	FOR_EACH_FILESYSTEM (fs, &host->recording->filesystems) {
 		if (!is_nameless(fs))
 			continue;
 		struct mount_list own = mount_list_of(mounts, fs->dev);
@@ -293,23 +318,21 @@ static bool name_from(const struct mount_list *mounts)
 
 		replace(&fs->fstype, main->fstype);
 		replace(&fs->device, main->source);
-		name_in_container(fs, main->point, main->root, monotonic_ns());
+		name_in_container(host, fs, main->point, main->root, monotonic_ns());
 	}
 	return more;
 }
 
-void reconcile_containers(const char *proc)
+void reconcile_containers(const struct host *host)
 {
 	bool wanted = false;
 
-	for (size_t i = 0; i < filesystem_count(); i++) {
-		struct filesystem *fs = filesystem_at(i);
-
+	FOR_EACH_FILESYSTEM (fs, &host->recording->filesystems) {
 		if (is_nameless(fs) && fs->searches < MAX_SEARCHES) {
 			fs->searches++;
 			wanted = true;
 		}
 	}
 	if (wanted)
-		mount_lists_of_processes(proc, name_from);
+		mount_lists_of_processes(host->root, name_from, host);
 }

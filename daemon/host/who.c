@@ -5,18 +5,20 @@
 
 #include "daemon/host/cgroups.h"
 
-static const struct config *settings;
+static const struct app_group *apps;
+static size_t app_count;
 
-void who_use_config(const struct config *config)
+void who_use_groups(const struct app_group *groups, size_t count)
 {
-	settings = config;
+	apps = groups;
+	app_count = count;
 }
 
 /* The first group that matches wins. */
 static const char *group_of(const char *name, const char *cgroup)
 {
-	for (size_t i = 0; i < settings->app_count; i++) {
-		const struct app_group *group = &settings->apps[i];
+	for (size_t i = 0; i < app_count; i++) {
+		const struct app_group *group = &apps[i];
 
 		for (size_t p = 0; p < group->pattern_count; p++)
 			if (label_matches(group->patterns[p],

@@ -4,8 +4,13 @@
 #define IOLENS_WHO_H
 
 #include "bpf/layout.h"
-#include "daemon/config/config.h"
 #include "proto/label.h"
+
+struct app_group {
+	char *name;
+	char **patterns; /* process names, or cgroup paths when they start with a slash */
+	size_t pattern_count;
+};
 
 /* The pointers last until the next tick, and may point into the struct. */
 struct who_labels {
@@ -14,8 +19,8 @@ struct who_labels {
 	char name[LABEL_SIZE(sizeof(((struct who *)0)->comm))];
 };
 
-/* The config gives the [apps] groups, and must last until the next call. */
-void who_use_config(const struct config *config);
+/* They must last until the next call. */
+void who_use_groups(const struct app_group *groups, size_t count);
 void who_label(struct who_labels *labels, const struct who *who);
 
 #endif

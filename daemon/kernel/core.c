@@ -66,35 +66,35 @@ static void *map_array(const struct bpf_map *map)
 	return start;
 }
 
-static void size_maps(const struct config *config)
+static void size_maps(const struct core_settings *settings)
 {
 	struct core_bpf *object = core.object;
 	struct shared_state *shared = &object->data_shared->shared;
-	uint32_t fallback_rows = config->max_filesystems * FALLBACK_ROWS_PER_FILESYSTEM;
+	uint32_t fallback_rows = settings->max_filesystems * FALLBACK_ROWS_PER_FILESYSTEM;
 	uint32_t lane_sets = 1;
 
 	while (lane_sets < core.cpu_count && lane_sets < MAX_LANE_SETS)
 		lane_sets *= 2;
 	/* Probing needs free slots, however the limits are set. */
-	if (fallback_rows < config->rows + MIN_FALLBACK_ROWS)
-		fallback_rows = config->rows + MIN_FALLBACK_ROWS;
+	if (fallback_rows < settings->rows + MIN_FALLBACK_ROWS)
+		fallback_rows = settings->rows + MIN_FALLBACK_ROWS;
 	shared->lane_set_mask = lane_sets - 1;
 	shared->first_common_row = lane_sets * LANES_PER_CPU;
-	shared->common_rows = config->rows + fallback_rows;
-	shared->who_row_quota = config->rows;
+	shared->common_rows = settings->rows + fallback_rows;
+	shared->who_row_quota = settings->rows;
 	core.row_count = shared->first_common_row + shared->common_rows;
-	object->rodata->attribution = config->collectors[COLLECTOR_SCHED].attribution;
+	object->rodata->attribution = settings->sched_attribution;
 
 	bpf_map__set_max_entries(object->maps.rows, core.row_count);
 	bpf_map__set_max_entries(object->maps.rows_in_use, (core.row_count + 63) / 64);
 	bpf_map__set_max_entries(object->maps.calls, CALL_SLOTS);
 	bpf_map__set_max_entries(object->maps.cpus, core.cpu_count);
-	bpf_map__set_max_entries(object->maps.fs_handles, config->max_filesystems);
+	bpf_map__set_max_entries(object->maps.fs_handles, settings->max_filesystems);
 	bpf_map__set_max_entries(object->maps.fs_records,
-				 config->max_filesystems + SPARE_FS_RECORDS);
+				 settings->max_filesystems + SPARE_FS_RECORDS);
 }
 
-static int load_core(const struct config *config)
+static int load_core(const struct core_settings *settings)
 {
 	int cpus = libbpf_num_possible_cpus();
 
@@ -104,7 +104,7 @@ static int load_core(const struct config *config)
 	core.object = core_bpf__open();
 	if (!core.object)
 		return -errno;
-	size_maps(config);
+	size_maps(settings);
 	syscall_numbers_fill(&core.object->data_shared->shared.syscalls);
 	int error = core_bpf__load(core.object);
 
@@ -119,7 +119,7 @@ static int load_core(const struct config *config)
 	return mapping_count == ARRAY_SIZE(mappings) ? 0 : -errno;
 }
 
-int core_start(const struct config *config)
+int core_start(const struct core_settings *settings)
 {
 	libbpf_set_print(print_libbpf);
 	targets_register();
@@ -134,7 +134,7 @@ int core_start(const struct config *config)
 			  "in a container, mount the host's /sys");
 		return -ENOENT;
 	}
-	int error = load_core(config);
+	int error = load_core(settings);
 
 	if (error)
 		log_error("cannot load the BPF programs: %s; iolens needs Linux 5.15 or newer, and "

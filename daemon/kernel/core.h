@@ -8,7 +8,6 @@
 
 #include "bpf/layout.h"
 #include "core.skel.h"
-#include "daemon/config/config.h"
 
 /* Valid between core_start() and core_stop(). */
 struct core {
@@ -26,8 +25,14 @@ struct core {
 
 extern struct core core;
 
+struct core_settings {
+	uint32_t rows; /* with a cgroup and an app */
+	uint32_t max_filesystems;
+	bool sched_attribution; /* its program is the core's */
+};
+
 /* On failure it has logged the cause and the remedy. */
-int core_start(const struct config *config);
+int core_start(const struct core_settings *settings);
 void core_stop(void);
 
 /*

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "daemon/kernel/rows.h"
 
+#include <stddef.h>
 #include <string.h>
 
 #include "daemon/kernel/core.h"
@@ -71,24 +72,4 @@ void rows_drain(void (*take)(const struct kernel_row *row, void *context), void 
 	}
 	if (fetched != NO_ROW)
 		drain_row(fetched, take, context);
-}
-
-void row_add_histogram(struct store *store, const struct series_key *key,
-		       const struct kernel_row *row, uint64_t sum)
-{
-	struct bucket_count buckets[ROW_SLOTS];
-	size_t count = 0;
-
-	/* Without a branch: which slots are in use cannot be predicted. */
-	for (uint32_t slot = 0; slot < ROW_SLOTS; slot++) {
-		uint32_t held = row->slots[slot];
-
-		buckets[count] = (struct bucket_count){
-			.bucket = (held & SLOT_PAGE_MASK) * ROW_SLOTS + slot,
-			.count = held >> SLOT_PAGE_BITS,
-		};
-		count += held != 0;
-	}
-	if (count)
-		store_add_histogram(store, key, sum, buckets, count);
 }

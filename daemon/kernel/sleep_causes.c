@@ -233,7 +233,7 @@ void sleep_causes_stop(void)
 	modules_seen = 0;
 }
 
-bool waits_can_tell(enum cause cause)
+bool sleep_causes_can_tell(enum cause cause)
 {
 	/* A journal's functions come with its module; without one, nothing can wait for it. */
 	if (cause == CAUSE_JOURNAL)

@@ -13,6 +13,6 @@ void sleep_causes_refresh(void);
 bool sleep_causes_work(void);
 void sleep_causes_stop(void);
 /* Whether the functions that stand for this cause were found. */
-bool waits_can_tell(enum cause cause);
+bool sleep_causes_can_tell(enum cause cause);
 
 #endif

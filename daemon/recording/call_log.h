@@ -3,7 +3,9 @@
 #ifndef IOLENS_CALL_LOG_H
 #define IOLENS_CALL_LOG_H
 
-#include "daemon/recording/events.h"
+#include <stddef.h>
+
+#include "proto/names.h"
 #include "proto/units.h"
 
 #define CALL_LOG_LATEST 1000
@@ -11,14 +13,26 @@
 #define CALL_LOG_PERIOD_NS (120 * NS_PER_SECOND)
 #define CALL_LOG_SPAN_NS (24 * 3600 * NS_PER_SECOND)
 
+/* Strings are label values. */
+struct call_identity {
+	uint32_t fsid;    /* 0 when unknown */
+	enum fs_op op;    /* OP_COUNT when unknown */
+	enum fs_io io;    /* IO_COUNT when unknown */
+	const char *path; /* NULL when unknown; starts with "…" when cut */
+	bool path_cut;
+	uint64_t inode; /* 0 when unknown */
+	uint32_t pid, tid, uid;
+	const char *cgroup;
+	const char *app;
+};
+
 struct call_record {
 	struct call_identity call;
 	uint64_t end_ns; /* when it returned, or was last seen stuck */
 	uint64_t duration_ns;
 	/* Of a slow call. */
-	enum fs_io io;
 	uint64_t bytes;
-	const char *error;
+	const char *error; /* an errno name, or NULL */
 	uint64_t cause_ns[CAUSE_COUNT];
 	/* Of a stuck one. */
 	enum cause waiting;
@@ -46,6 +60,7 @@ struct call_record *call_record_copy(const struct call_record *record);
 /* For qsort(), of pointers to records. */
 int calls_longest_first(const void *left, const void *right);
 
+/* Copies the record and its strings. */
 void call_log_add(struct call_log *log, const struct call_record *record);
 /* Lets go of the periods that have left the span. The latest calls stay. */
 void call_log_expire(struct call_log *log, uint64_t now_ns);

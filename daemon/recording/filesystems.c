@@ -7,28 +7,14 @@
 
 #include "proto/memory.h"
 
-static struct filesystem **table;
-static size_t count;
-static uint32_t last_fsid;
-
-size_t filesystem_count(void)
-{
-	return count;
-}
-
-struct filesystem *filesystem_at(size_t index)
-{
-	return table[index];
-}
-
-static size_t index_of(uint32_t fsid)
+static size_t index_of(const struct filesystems *filesystems, uint32_t fsid)
 {
 	size_t low = 0;
 
-	for (size_t high = count; low < high;) {
+	for (size_t high = filesystems->count; low < high;) {
 		size_t middle = (low + high) / 2;
 
-		if (table[middle]->fsid < fsid)
+		if (filesystems->all[middle]->fsid < fsid)
 			low = middle + 1;
 		else
 			high = middle;
@@ -36,51 +22,57 @@ static size_t index_of(uint32_t fsid)
 	return low;
 }
 
-struct filesystem *filesystem_by_fsid(uint32_t fsid)
+struct filesystem *filesystem_by_fsid(const struct filesystems *filesystems, uint32_t fsid)
 {
-	size_t index = index_of(fsid);
+	size_t index = index_of(filesystems, fsid);
 
-	return index < count && table[index]->fsid == fsid ? table[index] : NULL;
+	return index < filesystems->count && filesystems->all[index]->fsid == fsid
+		       ? filesystems->all[index]
+		       : NULL;
 }
 
-static bool supersedes(const struct mount_point *point, const struct mount_point *other)
+struct filesystem *filesystem_by_dev(const struct filesystems *filesystems, uint32_t dev)
 {
-	if (point->gone_ns == other->gone_ns)
-		return point->order >= other->order;
-	return !point->gone_ns || (other->gone_ns && point->gone_ns > other->gone_ns);
-}
-
-struct filesystem *filesystem_by_mount_point(const char *path)
-{
-	const struct mount_point *best = NULL;
-	struct filesystem *found = NULL;
-
-	for (size_t i = 0; i < count; i++)
-		for (size_t p = 0; p < table[i]->point_count; p++) {
-			const struct mount_point *point = &table[i]->points[p];
-
-			if (strcmp(point->path, path) == 0 && (!best || supersedes(point, best))) {
-				best = point;
-				found = table[i];
-			}
-		}
-	return found;
-}
-
-struct filesystem *filesystem_by_dev(uint32_t dev)
-{
-	for (size_t i = count; i--;)
-		if (table[i]->dev == dev && !table[i]->unmounted_ns)
-			return table[i];
+	for (size_t i = filesystems->count; i--;)
+		if (filesystems->all[i]->dev == dev && !filesystems->all[i]->unmounted_ns)
+			return filesystems->all[i];
 	return NULL;
 }
 
-struct filesystem *filesystem_add(const char *mount, const char *fstype, const char *device,
-				  uint32_t dev, uint64_t now_ns)
+/* FUSE servers and filesystems in memory give any word as their source. */
+static bool source_names_the_data(const struct filesystem *fs)
+{
+	return fs->type != FS_TYPE_NONE && *fs->device && strcmp(fs->device, "none") != 0 &&
+	       strcmp(fs->device, "/dev/fuse") != 0;
+}
+
+/* A name such as loop0 is given again to another disk. */
+static bool are_on_the_same_disks(const struct filesystem *a, const struct filesystem *b)
+{
+	for (size_t i = 0; i < a->disk_count && i < b->disk_count; i++)
+		if (a->disks[i].disk.sequence != b->disks[i].disk.sequence)
+			return false;
+	return a->disk_count == b->disk_count;
+}
+
+bool filesystems_are_same(const struct filesystem *a, const struct filesystem *b)
+{
+	if (a == b)
+		return true;
+	if (*a->uuid || *b->uuid)
+		return a->type == b->type && strcmp(a->uuid, b->uuid) == 0;
+	return source_names_the_data(a) && strcmp(a->device, b->device) == 0 &&
+	       strcmp(a->fstype, b->fstype) == 0 && strcmp(a->mount, b->mount) == 0 &&
+	       are_on_the_same_disks(a, b);
+}
+
+struct filesystem *filesystem_add(struct filesystems *filesystems, const char *mount,
+				  const char *fstype, const char *device, uint32_t dev,
+				  uint64_t now_ns)
 {
 	struct filesystem *fs = xcalloc(1, sizeof(*fs));
 
-	fs->fsid = ++last_fsid;
+	fs->fsid = ++filesystems->last_fsid;
 	fs->mount = xstrdup(mount);
 	fs->mount_root = xstrdup("/");
 	fs->fstype = xstrdup(fstype);
@@ -90,42 +82,49 @@ struct filesystem *filesystem_add(const char *mount, const char *fstype, const c
 	fs->type = FS_TYPE_NONE;
 	fs->seen_ns = now_ns;
 	if (*mount)
-		filesystem_set_point(fs, mount, "/", 0);
-	table = xreallocarray(table, count + 1, sizeof(struct filesystem *));
-	table[count++] = fs;
+		filesystem_set_point(fs, mount, "/", 0, now_ns);
+	filesystems->all = xreallocarray(filesystems->all, filesystems->count + 1,
+					 sizeof(struct filesystem *));
+	filesystems->all[filesystems->count++] = fs;
 	return fs;
 }
 
-bool filesystem_set_point(struct filesystem *fs, const char *path, const char *root, uint32_t order)
+bool filesystem_set_point(struct filesystem *fs, const char *path, const char *root, uint32_t order,
+			  uint64_t now_ns)
 {
 	size_t index = 0;
 
-	while (index < fs->point_count && strcmp(fs->points[index].path, path) != 0)
+	while (index < fs->point_count &&
+	       (fs->points[index].gone_ns || strcmp(fs->points[index].path, path) != 0))
 		index++;
-	bool is_new = index == fs->point_count || fs->points[index].gone_ns;
+	bool is_new = index == fs->point_count;
 
-	if (index == fs->point_count) {
+	if (is_new) {
 		fs->points = xreallocarray(fs->points, ++fs->point_count, sizeof(*fs->points));
-		fs->points[index] = (struct mount_point){ .path = xstrdup(path) };
+		/* The first is noticed a moment after the mount that made the filesystem. */
+		fs->points[index] =
+			(struct mount_point){ .path = xstrdup(path),
+					      .since_ns = index ? now_ns : fs->seen_ns };
 	}
 	struct mount_point *point = &fs->points[index];
 
 	free(point->root);
 	point->root = xstrdup(root);
 	point->order = order;
-	point->gone_ns = 0;
 	return is_new;
 }
 
-void filesystem_remove(struct filesystem *fs)
+void filesystem_remove(struct filesystems *filesystems, struct filesystem *fs)
 {
-	size_t index = index_of(fs->fsid);
+	size_t index = index_of(filesystems, fs->fsid);
 
-	memmove(&table[index], &table[index + 1], (--count - index) * sizeof(struct filesystem *));
+	memmove(&filesystems->all[index], &filesystems->all[index + 1],
+		(--filesystems->count - index) * sizeof(struct filesystem *));
 	for (size_t p = 0; p < fs->point_count; p++) {
 		free(fs->points[p].path);
 		free(fs->points[p].root);
 	}
+	coverage_history_release(&fs->coverage);
 	free(fs->points);
 	free(fs->disks);
 	free(fs->mount);
@@ -135,10 +134,10 @@ void filesystem_remove(struct filesystem *fs)
 	free(fs);
 }
 
-void filesystems_clear(void)
+void filesystems_release(struct filesystems *filesystems)
 {
-	while (count)
-		filesystem_remove(table[count - 1]);
-	free(table);
-	table = NULL;
+	while (filesystems->count)
+		filesystem_remove(filesystems, filesystems->all[filesystems->count - 1]);
+	free(filesystems->all);
+	filesystems->all = NULL;
 }

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-/* A metric as its collector declares it: one constant, identified by its address. */
+/* A metric as the catalogue declares it: one constant, identified by its address. */
 #ifndef IOLENS_METRIC_H
 #define IOLENS_METRIC_H
 
 #include <stdbool.h>
+#include <string.h>
 
 #include "proto/names.h"
 
@@ -65,5 +66,17 @@ struct metric {
 	/* A ratio is worked out at query time, capped at 1, and null when the denominator is 0. */
 	struct ratio_term numerator, denominator;
 };
+
+/* One of the fixed values of its first label. */
+static inline const char *metric_value_name(const struct metric *metric, size_t index)
+{
+	return metric->labels[0].values[index].name;
+}
+
+/* Whether its first label is a disk, so that a mount filter can pick the disks beneath. */
+static inline bool metric_is_by_disk(const struct metric *metric)
+{
+	return metric->labels[0].name && strcmp(metric->labels[0].name, "disk") == 0;
+}
 
 #endif

@@ -5,14 +5,6 @@
 
 #include "proto/memory.h"
 
-static struct {
-	struct call_record **now; /* in the order of by_call() */
-	size_t now_count;
-	bool truncated;
-	uint64_t first_truncated_ns, last_truncated_ns;
-	struct call_log ended;
-} list = { .ended.budget_bytes = 1 << 20 };
-
 static int compare_u64(uint64_t a, uint64_t b)
 {
 	return (a > b) - (a < b);
@@ -28,8 +20,16 @@ static int by_call(const void *left, const void *right)
 	return compare_u64(a->end_ns - a->duration_ns, b->end_ns - b->duration_ns);
 }
 
-void stuck_list_update(const struct stuck_call *calls, size_t count, bool truncated,
-		       uint64_t now_ns)
+void stuck_list_miss_update(struct stuck_list *list, uint64_t now_ns)
+{
+	list->truncated = true;
+	list->last_truncated_ns = now_ns;
+	if (!list->first_truncated_ns)
+		list->first_truncated_ns = now_ns;
+}
+
+void stuck_list_update(struct stuck_list *list, const struct stuck_call *calls, size_t count,
+		       bool truncated, uint64_t now_ns)
 {
 	struct call_record **now = xcalloc(count + 1, sizeof(struct call_record *));
 
@@ -43,44 +43,41 @@ void stuck_list_update(const struct stuck_call *calls, size_t count, bool trunca
 		});
 	qsort(now, count, sizeof(struct call_record *), by_call);
 
-	for (size_t i = 0; i < list.now_count; i++) {
-		if (!bsearch(&list.now[i], now, count, sizeof(struct call_record *), by_call)) {
-			list.now[i]->ongoing = false;
-			call_log_add(&list.ended, list.now[i]);
+	for (size_t i = 0; i < list->now_count; i++) {
+		if (!bsearch(&list->now[i], now, count, sizeof(struct call_record *), by_call)) {
+			list->now[i]->ongoing = false;
+			call_log_add(&list->ended, list->now[i]);
 		}
-		free(list.now[i]);
+		free(list->now[i]);
 	}
-	free(list.now);
-	list.now = now;
-	list.now_count = count;
-	list.truncated = truncated;
-	if (truncated) {
-		list.last_truncated_ns = now_ns;
-		if (!list.first_truncated_ns)
-			list.first_truncated_ns = now_ns;
-	}
-	call_log_expire(&list.ended, now_ns);
+	free(list->now);
+	list->now = now;
+	list->now_count = count;
+	list->truncated = false;
+	if (truncated)
+		stuck_list_miss_update(list, now_ns);
+	call_log_expire(&list->ended, now_ns);
 }
 
-struct stuck_calls stuck_calls_now(void)
+struct stuck_calls stuck_calls_now(const struct stuck_list *list)
 {
 	struct stuck_calls found = {
-		.calls = xcalloc(list.now_count + 1, sizeof(struct call_record *)),
-		.count = list.now_count,
-		.truncated = list.truncated,
+		.calls = xcalloc(list->now_count + 1, sizeof(struct call_record *)),
+		.count = list->now_count,
+		.truncated = list->truncated,
 	};
 
-	for (size_t i = 0; i < list.now_count; i++)
-		found.calls[i] = list.now[i];
+	for (size_t i = 0; i < list->now_count; i++)
+		found.calls[i] = list->now[i];
 	qsort(found.calls, found.count, sizeof(struct call_record *), calls_longest_first);
 	return found;
 }
 
-static bool overlaps(const struct call_record *record, int64_t start_ns, int64_t end_ns)
+static bool overlaps(const struct call_record *record, struct period period)
 {
 	uint64_t stuck_from_ns = record->end_ns - record->duration_ns + NS_PER_SECOND;
 
-	return (int64_t)record->end_ns > start_ns && (int64_t)stuck_from_ns <= end_ns;
+	return (int64_t)record->end_ns > period.start_ns && (int64_t)stuck_from_ns <= period.end_ns;
 }
 
 /* A call can drop out of a truncated list and come back. Its last sighting stands for it. */
@@ -98,36 +95,37 @@ static void merge_sightings(struct stuck_calls *found)
 	found->count = kept;
 }
 
-struct stuck_calls stuck_calls_between(int64_t start_ns, int64_t end_ns)
+struct stuck_calls stuck_calls_during(const struct stuck_list *list, struct period period)
 {
 	struct stuck_calls found = {
-		.calls = xcalloc(list.now_count + list.ended.count + 1,
+		.calls = xcalloc(list->now_count + list->ended.count + 1,
 				 sizeof(struct call_record *)),
-		.truncated = list.last_truncated_ns && (int64_t)list.last_truncated_ns > start_ns &&
-			     (int64_t)list.first_truncated_ns <= end_ns,
-		.thinned = call_log_is_thinned(&list.ended, start_ns),
+		.truncated = list->last_truncated_ns &&
+			     (int64_t)list->last_truncated_ns > period.start_ns &&
+			     (int64_t)list->first_truncated_ns <= period.end_ns,
+		.thinned = call_log_is_thinned(&list->ended, period.start_ns),
 	};
 
-	for (size_t i = 0; i < list.now_count; i++)
-		if (overlaps(list.now[i], start_ns, end_ns))
-			found.calls[found.count++] = list.now[i];
-	for (const struct call_record *record = call_log_first(&list.ended); record;
+	for (size_t i = 0; i < list->now_count; i++)
+		if (overlaps(list->now[i], period))
+			found.calls[found.count++] = list->now[i];
+	for (const struct call_record *record = call_log_first(&list->ended); record;
 	     record = call_log_next(record))
-		if (overlaps(record, start_ns, end_ns))
+		if (overlaps(record, period))
 			found.calls[found.count++] = record;
 	merge_sightings(&found);
 	qsort(found.calls, found.count, sizeof(struct call_record *), calls_longest_first);
 	return found;
 }
 
-void stuck_list_clear(void)
+void stuck_list_clear(struct stuck_list *list)
 {
-	for (size_t i = 0; i < list.now_count; i++)
-		free(list.now[i]);
-	free(list.now);
-	list.now = NULL;
-	list.now_count = 0;
-	list.truncated = false;
-	list.first_truncated_ns = list.last_truncated_ns = 0;
-	call_log_clear(&list.ended);
+	for (size_t i = 0; i < list->now_count; i++)
+		free(list->now[i]);
+	free(list->now);
+	list->now = NULL;
+	list->now_count = 0;
+	list->truncated = false;
+	list->first_truncated_ns = list->last_truncated_ns = 0;
+	call_log_clear(&list->ended);
 }

@@ -4,18 +4,39 @@
 #define IOLENS_STUCK_LIST_H
 
 #include "daemon/recording/call_log.h"
+#include "proto/moment.h"
 
-struct stuck_calls {
-	const struct call_record **calls; /* longest first; valid until the loop's next turn */
-	size_t count;
-	bool truncated; /* the kernel had more than it could list */
-	bool thinned;   /* of the span's calls, only the longest were kept */
+struct stuck_call {
+	struct call_identity call;
+	uint64_t since_ns; /* with the tid, the same in every tick that sees this call */
+	enum cause waiting;
 };
 
+/* Starts zeroed, but for the budget of `ended`. */
+struct stuck_list {
+	struct call_record **now; /* by tid */
+	size_t now_count;
+	bool truncated;
+	uint64_t first_truncated_ns, last_truncated_ns;
+	struct call_log ended;
+};
+
+struct stuck_calls {
+	const struct call_record **calls; /* longest first; valid until the list next changes */
+	size_t count;
+	bool truncated; /* there may have been more than were listed */
+	bool thinned;   /* of the period's calls, only the longest were kept */
+};
+
+/* At each tick: everything that is stuck now. */
+void stuck_list_update(struct stuck_list *list, const struct stuck_call *calls, size_t count,
+		       bool truncated, uint64_t now_ns);
+/* In place of an update, when the calls could not be looked at: none is taken to have ended. */
+void stuck_list_miss_update(struct stuck_list *list, uint64_t now_ns);
 /* Release `calls` with free(). */
-struct stuck_calls stuck_calls_now(void);
-/* Those that were stuck at some time in (start_ns, end_ns], ongoing or not. */
-struct stuck_calls stuck_calls_between(int64_t start_ns, int64_t end_ns);
-void stuck_list_clear(void);
+struct stuck_calls stuck_calls_now(const struct stuck_list *list);
+/* Those that were stuck at some time in the period, ongoing or not. */
+struct stuck_calls stuck_calls_during(const struct stuck_list *list, struct period period);
+void stuck_list_clear(struct stuck_list *list);
 
 #endif

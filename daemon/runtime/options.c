@@ -193,9 +193,10 @@ struct config *options_load_config(const struct options *options, char **problem
 	override(&config->socket, options->socket);
 	override(&config->host_root, options->host_root);
 	if (options->hooks != HOOKS_COUNT)
-		config->hooks = options->hooks;
+		config->measuring.hooks = options->hooks;
 	for (int id = 0; id < COLLECTOR_COUNT; id++)
 		if (id != COLLECTOR_SELF && options->collectors[id] != NOT_CHOSEN)
-			config->collectors[id].enabled = options->collectors[id] == CHOSEN_ON;
+			config->measuring.collectors[id].enabled =
+				options->collectors[id] == CHOSEN_ON;
 	return config;
 }

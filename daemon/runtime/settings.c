@@ -80,14 +80,14 @@ static void keep_restart_settings(struct config *config, const struct config *ru
 {
 	note_kept("socket", strcmp(config->socket, running->socket) != 0);
 	note_kept("host_root", strcmp(config->host_root, given_host_root) != 0);
-	note_kept("hooks", config->hooks != running->hooks);
+	note_kept("hooks", config->measuring.hooks != running->measuring.hooks);
 	note_kept("rows", config->rows != running->rows);
 	note_kept("max_filesystems", config->max_filesystems != running->max_filesystems);
 	free(config->socket);
 	free(config->host_root);
 	config->socket = xstrdup(running->socket);
 	config->host_root = xstrdup(running->host_root);
-	config->hooks = running->hooks;
+	config->measuring.hooks = running->measuring.hooks;
 	config->rows = running->rows;
 	config->max_filesystems = running->max_filesystems;
 }

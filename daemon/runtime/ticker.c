@@ -36,8 +36,7 @@ static void on_timer(uv_poll_t *handle, int status, int events)
 	tick(now_ns);
 }
 
-int ticker_start(uv_loop_t *loop, uint64_t start_ns, uint64_t first_tick_ns,
-		 void (*on_tick)(uint64_t now_ns))
+int ticker_start(uv_loop_t *loop, uint64_t first_tick_ns, void (*on_tick)(uint64_t now_ns))
 {
 	struct itimerspec schedule = {
 		.it_value = { (time_t)(first_tick_ns / NS_PER_SECOND),
@@ -58,7 +57,6 @@ int ticker_start(uv_loop_t *loop, uint64_t start_ns, uint64_t first_tick_ns,
 	timer_fd = fd;
 	tick = on_tick;
 	due_ns = first_tick_ns;
-	counts.start_ns = start_ns;
 	return uv_poll_start(&timer, UV_READABLE, on_timer);
 }
 

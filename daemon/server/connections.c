@@ -10,8 +10,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "proto/clock.h"
 #include "proto/log.h"
-#include "daemon/server/methods.h"
 #include "proto/memory.h"
 
 /* How long clients are served before the loop turns, and a due tick is taken. */
@@ -57,7 +57,7 @@ static struct connection_list quick = TAILQ_HEAD_INITIALIZER(quick);
 static struct connection_list costly = TAILQ_HEAD_INITIALIZER(costly);
 static struct connection_list waiting_heavy = TAILQ_HEAD_INITIALIZER(waiting_heavy);
 static size_t client_count, lingering_count, heavy_count, unsent_bytes;
-static unsigned woken_topics;
+static unsigned unread_news;
 static bool heap_has_grown;
 
 static void on_turn(uv_idle_t *handle);
@@ -192,7 +192,7 @@ static void review(struct connection *connection)
 	    (session_has_job(session) || is_keeping_up(connection)))
 		schedule(connection);
 	if (!session->inbox.ended &&
-	    inbox_has_room(&session->inbox, service->config->max_request_bytes))
+	    inbox_has_room(&session->inbox, service->limits.max_request_bytes))
 		events |= UV_READABLE;
 	if (events != connection->events)
 		uv_poll_start(&connection->poll, events, on_socket);
@@ -217,7 +217,7 @@ static void on_socket(uv_poll_t *handle, int status, int events)
 static void drop_stalled_clients(void)
 {
 	while (unsent_bytes >
-	       UNSENT_REPLIES * service->config->max_reply_bytes + ALL_BACKLOGS_BYTES) {
+	       UNSENT_REPLIES * service->limits.max_reply_bytes + ALL_BACKLOGS_BYTES) {
 		struct connection *stalled = NULL;
 		struct connection *connection;
 
@@ -235,14 +235,14 @@ static void drop_stalled_clients(void)
 
 static void wake_subscribers(void)
 {
-	unsigned topics = woken_topics;
+	unsigned news = unread_news;
 
-	woken_topics = 0;
+	unread_news = 0;
 	for (struct connection *connection = TAILQ_FIRST(&all), *next; connection;
 	     connection = next) {
 		next = TAILQ_NEXT(connection, in_all);
 		if (connection->session.subscriber.count) {
-			subscriber_wake(&connection->session.subscriber, topics);
+			subscriber_wake(&connection->session.subscriber, news);
 			review(connection);
 		}
 	}
@@ -265,7 +265,7 @@ static void serve(struct connection *connection)
 /* Both queues advance in every turn, so neither can starve the other. */
 static void on_turn(uv_idle_t *handle)
 {
-	if (woken_topics)
+	if (unread_news)
 		wake_subscribers();
 
 	uint64_t end_ns = monotonic_ns() + TURN_NS;
@@ -277,15 +277,15 @@ static void on_turn(uv_idle_t *handle)
 	}
 	if (!TAILQ_EMPTY(&costly))
 		serve(TAILQ_FIRST(&costly));
-	if (TAILQ_EMPTY(&quick) && TAILQ_EMPTY(&costly) && !woken_topics)
+	if (TAILQ_EMPTY(&quick) && TAILQ_EMPTY(&costly) && !unread_news)
 		uv_idle_stop(handle);
 }
 
-void topic_wake(const struct topic *topic)
+void connections_wake(enum news news)
 {
 	if (!client_count)
 		return;
-	woken_topics |= topic_bit(topic);
+	unread_news |= news;
 	uv_idle_start(&worker, on_turn);
 }
 
@@ -306,8 +306,8 @@ static void refuse(struct connection *connection)
 	rpc_fail(&error, RPC_LIMIT,
 		 "iolensd has %zu clients, which is its limit; close some, or raise %s",
 		 client_count,
-		 client_count < service->config->max_clients ? "its limit on open files"
-							     : "max_clients");
+		 client_count < service->limits.max_clients ? "its limit on open files"
+							    : "max_clients");
 	log_debug("refused pid %d: %s", connection->pid, error.message);
 	session_refuse(&connection->session, &error);
 	send_output(connection);
@@ -338,11 +338,10 @@ void connections_add(int fd)
 	connection->poll.data = connection;
 	connection->fd = fd;
 	connection->pid = peer.pid;
-	connection->session.service = service;
-	connection->session.uid = peer.uid;
+	session_init(&connection->session, service, peer.uid);
 	connection->progress_ns = monotonic_ns();
 	TAILQ_INSERT_TAIL(&all, connection, in_all);
-	if (client_count < service->config->max_clients && client_count < descriptors_for_clients())
+	if (client_count < service->limits.max_clients && client_count < descriptors_for_clients())
 		client_count++;
 	else
 		refuse(connection);
@@ -362,7 +361,7 @@ void connections_review(void)
 		}
 		if (!connection->events)
 			notice_hangup(connection);
-		subscriber_wake(&connection->session.subscriber, ALL_TOPICS);
+		subscriber_wake(&connection->session.subscriber, AFTER_A_TICK);
 		review(connection);
 	}
 	/* free() alone returns nothing that lies below a block still in use. */

@@ -13,6 +13,8 @@ void connections_start(uv_loop_t *loop, const struct service *service);
 void connections_add(int fd);
 /* After each tick, and after the limits have changed. */
 void connections_review(void);
+/* Has subscribers told without waiting for the tick. Cheap, and safe to call anywhere. */
+void connections_wake(enum news news);
 size_t connection_count(void);
 /* Closes its handles, so the loop must turn once more. */
 void connections_stop(void);

@@ -64,8 +64,11 @@ void outbox_add(struct outbox *outbox, const char *text)
 	}
 }
 
-void outbox_adopt(struct outbox *outbox, char *text, size_t length)
+void outbox_adopt(struct outbox *outbox, struct buffer *buffer)
 {
+	size_t length = buffer->length;
+	char *text = buffer_take_text(buffer);
+
 	if (length > 4 * CHUNK_BYTES) {
 		add_chunk(outbox, xreallocarray(text, length, 1), length, length);
 		return;

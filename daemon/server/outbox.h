@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <sys/types.h>
 
+#include "proto/buffer.h"
+
 struct chunk;
 
 /* Starts zeroed. */
@@ -15,8 +17,8 @@ struct outbox {
 };
 
 void outbox_add(struct outbox *outbox, const char *text);
-/* The same, but it takes over the allocated text, so that a large one is not copied. */
-void outbox_adopt(struct outbox *outbox, char *text, size_t length);
+/* The same, but it takes over the buffer's text, so that a large one is not copied. */
+void outbox_adopt(struct outbox *outbox, struct buffer *buffer);
 /* Sends what the socket takes at once. Returns the bytes sent, or a negative errno. */
 ssize_t outbox_send(struct outbox *outbox, int fd);
 void outbox_clear(struct outbox *outbox);

@@ -4,8 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "daemon/answers/method.h"
-#include "proto/json.h"
 #include "proto/label.h"
 #include "proto/memory.h"
 
@@ -19,37 +17,30 @@ bool rpc_line_is_blank(struct line line)
 	return !line.too_long;
 }
 
-/* Before parsing, so that depth costs no stack. */
-static int check_text(const char *text, size_t length, uint32_t max_nesting,
-		      struct rpc_error *error)
+static cJSON *parse_text(const char *text, size_t length, uint32_t max_nesting,
+			 struct rpc_error *error)
 {
 	size_t valid = utf8_valid_length(text);
-	bool in_string = false;
-	long depth = 0;
+	enum json_fault fault = json_check(text, length, max_nesting);
+	cJSON *message = NULL;
 
 	if (valid < length)
-		return rpc_fail(error, RPC_PARSE_ERROR,
-				"byte %zu of the request is %s; send UTF-8 text, and write such a "
-				"byte of a name as \\\\xNN",
-				valid + 1, text[valid] ? "not UTF-8" : "a NUL");
-	for (; *text; text++) {
-		if (*text == '"') {
-			in_string = !in_string;
-		} else if (in_string && *text == '\\' && text[1]) {
-			if (strncmp(++text, "u0000", 5) == 0)
-				return rpc_fail(
-					error, RPC_PARSE_ERROR,
-					"a string holds \\u0000, which no name can; remove it");
-		} else if (!in_string) {
-			depth += (*text == '[' || *text == '{') - (*text == ']' || *text == '}');
-		}
-		if (depth > (long)max_nesting)
-			return rpc_fail(error, RPC_LIMIT,
-					"the request nests deeper than %u levels; flatten it, or "
-					"raise max_nesting",
-					max_nesting);
-	}
-	return 0;
+		rpc_fail(error, RPC_PARSE_ERROR,
+			 "byte %zu of the request is %s; send UTF-8 text, and write such a byte of "
+			 "a name as \\\\xNN",
+			 valid + 1, text[valid] ? "not UTF-8" : "a NUL");
+	else if (fault == JSON_HOLDS_NUL)
+		rpc_fail(error, RPC_PARSE_ERROR,
+			 "a string holds \\u0000, which no name can; remove it");
+	else if (fault == JSON_TOO_DEEP)
+		rpc_fail(
+			error, RPC_LIMIT,
+			"the request nests deeper than %u levels; flatten it, or raise max_nesting",
+			max_nesting);
+	else if (fault || !(message = json_parse_exact(text, length)))
+		rpc_fail(error, RPC_PARSE_ERROR,
+			 "the line is not JSON; send one whole request a line, such as " EXAMPLE);
+	return message;
 }
 
 static int check_batch(const cJSON *batch, uint32_t max_batch, struct rpc_error *error)
@@ -67,29 +58,21 @@ static int check_batch(const cJSON *batch, uint32_t max_batch, struct rpc_error 
 	return 0;
 }
 
-cJSON *rpc_parse_line(struct line line, const struct config *config, struct rpc_error *error)
+cJSON *rpc_parse_line(struct line line, const struct server_limits *limits, struct rpc_error *error)
 {
-	cJSON *message = NULL;
-
 	if (line.too_long) {
 		rpc_fail(error, RPC_LIMIT,
 			 "the request line is longer than %llu bytes; shorten it, or raise "
 			 "max_request",
-			 (unsigned long long)config->max_request_bytes);
+			 (unsigned long long)limits->max_request_bytes);
 		return NULL;
 	}
 
 	char *text = memcpy(xcalloc(line.length + 1, 1), line.text, line.length);
+	cJSON *message = parse_text(text, line.length, limits->max_nesting, error);
 
-	if (check_text(text, line.length, config->max_nesting, error) == 0) {
-		message = json_parse_exact(text, line.length);
-		if (!message)
-			rpc_fail(error, RPC_PARSE_ERROR,
-				 "the line is not JSON; send one whole request a line, such "
-				 "as " EXAMPLE);
-	}
 	free(text);
-	if (cJSON_IsArray(message) && check_batch(message, config->max_batch, error)) {
+	if (cJSON_IsArray(message) && check_batch(message, limits->max_batch, error)) {
 		cJSON_Delete(message);
 		return NULL;
 	}
@@ -189,35 +172,38 @@ int rpc_read_call(const cJSON *request, struct rpc_call *call, struct rpc_error 
 	return 0;
 }
 
-char *rpc_reply_opening(const cJSON *id)
+void rpc_open_reply(struct buffer *out, const cJSON *id)
 {
-	char *id_text = id ? json_print_exact(id) : xstrdup("null");
-	char *opening = xasprintf("{\"jsonrpc\":\"2.0\",\"id\":%s,", id_text);
-
-	free(id_text);
-	return opening;
+	json_open_object(out, NULL);
+	json_put_text(out, "jsonrpc", "2.0");
+	json_put_tree(out, "id", id);
 }
 
-char *rpc_error_text(const struct rpc_error *error)
+void rpc_open_notification(struct buffer *out, uint32_t subscription, const char *topic)
 {
-	cJSON *object = cJSON_CreateObject();
+	json_open_object(out, NULL);
+	json_put_text(out, "jsonrpc", "2.0");
+	json_put_text(out, "method", "notify");
+	json_open_object(out, "params");
+	json_put_u64(out, "subscription", subscription);
+	json_put_text(out, "topic", topic);
+}
+
+void rpc_put_error(struct buffer *out, const struct rpc_error *error)
+{
 	/* A message may have cut a quoted name in the middle of a character. */
 	char *mended = error->message[utf8_valid_length(error->message)]
 			       ? label_from_name(error->message)
 			       : NULL;
 
-	cJSON_AddNumberToObject(object, "code", error->code);
-	json_add_text(object, "message", mended ? mended : error->message);
-
-	cJSON *data = cJSON_AddObjectToObject(object, "data");
-
-	json_add_text(data, "kind", rpc_code_kind(error->code));
+	json_open_object(out, NULL);
+	json_put_rounded(out, "code", error->code);
+	json_put_text(out, "message", mended ? mended : error->message);
+	json_open_object(out, "data");
+	json_put_text(out, "kind", rpc_code_kind(error->code));
 	if (error->valid)
-		cJSON_AddItemReferenceToObject(data, "valid", error->valid);
-
-	char *text = cJSON_PrintUnformatted(object);
-
-	cJSON_Delete(object);
+		json_put_tree(out, "valid", error->valid);
+	json_close_object(out);
+	json_close_object(out);
 	free(mended);
-	return text;
 }

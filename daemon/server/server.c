@@ -2,18 +2,14 @@
 #include "daemon/server/server.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <string.h>
-#include <sys/random.h>
 #include <sys/socket.h>
 
-#include "proto/log.h"
 #include "daemon/server/connections.h"
-#include "daemon/server/methods.h"
+#include "proto/log.h"
 
 #define ACCEPTS_PER_TURN 32
 
-static struct service service;
 static uv_poll_t acceptor;
 static int listener_fd = -1;
 static bool accept_failing;
@@ -40,16 +36,7 @@ static void on_clients_waiting(uv_poll_t *handle, int status, int events)
 	}
 }
 
-static void name_instance(void)
-{
-	uint64_t number;
-
-	if (getrandom(&number, sizeof(number), GRND_NONBLOCK) != sizeof(number))
-		number = clock_ns(CLOCK_REALTIME);
-	snprintf(service.instance, sizeof(service.instance), "%016" PRIx64, number);
-}
-
-int server_start(uv_loop_t *loop, int listener, struct store *store, const struct config *config)
+int server_start(uv_loop_t *loop, int listener, const struct service *service)
 {
 	int err = uv_poll_init(loop, &acceptor, listener);
 
@@ -58,21 +45,11 @@ int server_start(uv_loop_t *loop, int listener, struct store *store, const struc
 		return err;
 	}
 	listener_fd = listener;
-	service.store = store;
-	service.config = config;
-	name_instance();
-	connections_start(loop, &service);
-	mounts_topic_listen();
+	connections_start(loop, service);
 	return uv_poll_start(&acceptor, UV_READABLE, on_clients_waiting);
 }
 
-void server_reload(const struct config *config)
-{
-	service.config = config;
-	connections_review();
-}
-
-void server_tick(void)
+void server_review(void)
 {
 	if (!uv_is_active((uv_handle_t *)&acceptor))
 		uv_poll_start(&acceptor, UV_READABLE, on_clients_waiting);

@@ -5,14 +5,12 @@
 
 #include <uv.h>
 
-#include "daemon/config/config.h"
-#include "daemon/recording/store/store.h"
+#include "daemon/server/service.h"
 
-/* The socket stays the caller's. The config must last until the next reload, or the stop. */
-int server_start(uv_loop_t *loop, int listener, struct store *store, const struct config *config);
-void server_reload(const struct config *config);
-/* After a tick has been committed. */
-void server_tick(void);
+/* The socket stays the caller's. The service must last until the stop. */
+int server_start(uv_loop_t *loop, int listener, const struct service *service);
+/* After each tick, and after the service's limits have changed. */
+void server_review(void);
 /* Closes its handles, so the loop must turn once more. Safe without a start. */
 void server_stop(void);
 

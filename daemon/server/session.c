@@ -4,13 +4,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "daemon/host/mount_watch.h"
-#include "daemon/server/methods.h"
 #include "daemon/server/rpc.h"
-#include "proto/memory.h"
+#include "proto/clock.h"
 
 /* The keys and brackets around a result. */
 #define FRAME_BYTES 16
+
+void session_init(struct session *session, const struct service *service, uid_t uid)
+{
+	*session =
+		(struct session){ .service = service, .uid = uid, .subscriber.service = service };
+}
 
 static struct request request_for(struct session *session, const cJSON *params)
 {
@@ -18,151 +22,121 @@ static struct request request_for(struct session *session, const cJSON *params)
 		.params = params,
 		.uid = session->uid,
 		.now = moment_now(),
-		.store = session->service->store,
-		.config = session->service->config,
-		.instance = session->service->instance,
+		.recording = session->service->recording,
+		.max_reply_bytes = session->service->limits.max_reply_bytes,
 		.subscriber = &session->subscriber,
 	};
 }
 
-/* Takes the value. One that is text already gives that up, and is not printed again. */
-static char *text_of(cJSON *value)
+static bool is_awaited(const struct session *session)
 {
-	char *text;
-
-	if (cJSON_IsRaw(value)) {
-		text = value->valuestring;
-		value->valuestring = NULL;
-	} else {
-		text = cJSON_PrintUnformatted(value);
-	}
-	cJSON_Delete(value);
-	return text;
+	return session->opening.length;
 }
 
 /* A batch's replies go out one by one, so that a client that does not read holds just one. */
-static void write_message(struct session *session, const char *key, char *body, size_t length)
+static void send_message(struct session *session, const char *key)
 {
 	struct outbox *outbox = &session->outbox;
+	struct buffer *body = &session->reply.result;
+	size_t length = body->length;
 	bool in_batch = cJSON_IsArray(session->message);
 
 	if (in_batch) {
 		outbox_add(outbox, session->line_bytes ? "," : "[");
-		session->line_bytes += strlen(session->opening) + length + FRAME_BYTES;
+		session->line_bytes += session->opening.length + length + FRAME_BYTES;
 	}
-	outbox_add(outbox, session->opening);
-	outbox_add(outbox, key);
-	outbox_adopt(outbox, body, length);
+	json_put_name(&session->opening, key);
+	outbox_adopt(outbox, &session->opening);
+	outbox_adopt(outbox, body);
 	outbox_add(outbox, session->notifying ? "}}\n" : in_batch ? "}" : "}\n");
 }
 
-static void write_result(struct session *session, cJSON *result, struct rpc_error *error)
+static int check_size(const struct session *session, struct rpc_error *error)
 {
-	uint64_t limit = session->service->config->max_reply_bytes;
-	char *text = text_of(result);
-	size_t length = text ? strlen(text) : 0;
+	uint64_t limit = session->service->limits.max_reply_bytes;
+	size_t bytes = session->opening.length + session->reply.result.length + FRAME_BYTES;
 
-	if (!text) {
-		rpc_fail(error, RPC_INTERNAL, "the reply could not be written; ask for less");
-	} else if (session->line_bytes + strlen(session->opening) + length + FRAME_BYTES > limit) {
-		rpc_fail(error, RPC_LIMIT,
-			 "the reply would be larger than %s; ask for less%s, or raise max_reply",
-			 format_size((double)limit).text,
-			 session->line_bytes ? " in one batch" : "");
-		free(text);
-	} else {
-		write_message(session, "\"result\":", text, length);
-	}
+	if (session->line_bytes + bytes <= limit)
+		return 0;
+	return rpc_fail(error, RPC_LIMIT,
+			"the reply would be larger than %s; ask for less%s, or raise max_reply",
+			format_size((double)limit).text,
+			session->line_bytes ? " in one batch" : "");
 }
 
-/* Ends the reply or notification in the making. Takes the result, and clears the error. */
-static void conclude(struct session *session, cJSON *result, struct rpc_error *error)
+static void drop_reply(struct session *session)
 {
-	if (session->opening && !error->code)
-		write_result(session, result, error);
-	else
-		cJSON_Delete(result);
-	if (session->opening && error->code) {
-		char *text = rpc_error_text(error);
-
-		write_message(session, "\"error\":", text, strlen(text));
-	}
-	if (session->notifying && error->code)
-		session->notifying->due = false;
-	rpc_error_clear(error);
-	free(session->opening);
-	session->opening = NULL;
+	if (session->reply.job.release)
+		session->reply.job.release(session->reply.job.state);
+	buffer_release(&session->reply.result);
+	buffer_release(&session->opening);
+	session->reply.job = (struct job){ 0 };
 	session->notifying = NULL;
 }
 
-static void release_job(struct session *session)
+/* Ends the reply or notification in the making, and clears the error. */
+static void conclude(struct session *session, struct rpc_error *error)
 {
-	if (session->job.release)
-		session->job.release(session->job.state);
-	session->job = (struct job){ 0 };
-}
-
-static void step_job(struct session *session)
-{
-	struct rpc_error error = { 0 };
-	cJSON *result = NULL;
-
-	if (session->job.step(session->job.state, &result, &error) > 0)
-		return;
-	release_job(session);
-	conclude(session, result, &error);
-}
-
-static void take_reply(struct session *session, struct reply reply, struct rpc_error *error)
-{
-	session->job = reply.job;
-	if (session_has_job(session) && session->opening && !error->code) {
-		step_job(session);
-		return;
+	if (is_awaited(session) && (error->code || check_size(session, error))) {
+		buffer_release(&session->reply.result);
+		rpc_put_error(&session->reply.result, error);
 	}
-	release_job(session);
-	conclude(session, reply.result, error);
+	if (is_awaited(session))
+		send_message(session, error->code ? "error" : "result");
+	if (session->notifying && error->code)
+		session->notifying->due = false;
+	rpc_error_clear(error);
+	drop_reply(session);
 }
 
-static void call_method(struct session *session, const struct rpc_call *call, struct reply *reply,
+static void go_on(struct session *session, struct rpc_error *error)
+{
+	struct reply *reply = &session->reply;
+
+	if (error->code || !session_has_job(session) || !is_awaited(session) ||
+	    reply->job.step(reply->job.state, &reply->result, error) <= 0)
+		conclude(session, error);
+}
+
+static void call_method(struct session *session, const struct rpc_call *call,
 			struct rpc_error *error)
 {
-	const struct method *method = method_by_name(call->method, error);
+	const struct method *method = service_method(session->service, call->method, error);
 
-	if (!method || (!session->opening && !method->has_effect))
+	if (!method || (!is_awaited(session) && !method->has_effect))
 		return;
 	if (method->params && params_check_names(call->params, method->params, error))
 		return;
-	mount_watch_catch_up();
+	if (session->service->catch_up)
+		session->service->catch_up();
 
 	struct request request = request_for(session, call->params);
 
-	method->call(&request, reply, error);
+	method->call(&request, &session->reply, error);
 }
 
 static void start_call(struct session *session)
 {
 	struct rpc_error error = { 0 };
-	struct reply reply = { 0 };
 	struct rpc_call call;
 	int malformed = rpc_read_call(session->next_call, &call, &error);
 
 	session->next_call = session->next_call->next;
 	if (!call.is_notification && !session->abandoned)
-		session->opening = rpc_reply_opening(call.id);
+		rpc_open_reply(&session->opening, call.id);
 	if (!malformed)
-		call_method(session, &call, &reply, &error);
-	take_reply(session, reply, &error);
+		call_method(session, &call, &error);
+	go_on(session, &error);
 }
 
 static void start_line(struct session *session)
 {
-	const struct config *config = session->service->config;
-	struct line line = inbox_take_line(&session->inbox, config->max_request_bytes);
+	const struct server_limits *limits = &session->service->limits;
+	struct line line = inbox_take_line(&session->inbox, limits->max_request_bytes);
 	struct rpc_error error = { 0 };
 
 	if (!rpc_line_is_blank(line))
-		session->message = rpc_parse_line(line, config, &error);
+		session->message = rpc_parse_line(line, limits, &error);
 	inbox_shrink(&session->inbox);
 	if (error.code)
 		session_refuse(session, &error);
@@ -186,23 +160,20 @@ static void start_notification(struct session *session, struct subscription *sub
 {
 	struct request request = request_for(session, subscription->params);
 	struct rpc_error error = { 0 };
-	struct reply reply = { 0 };
 
-	subscription->topic->next(subscription->state, &request, &reply, &error);
-	if (!error.code && !reply.result && !reply.job.step) {
+	subscription->topic->next(subscription->state, &request, &session->reply, &error);
+	if (!error.code && !session->reply.result.length && !session_has_job(session)) {
 		subscription->due = false;
 		return;
 	}
 	session->notifying = subscription;
-	session->opening = xasprintf("{\"jsonrpc\":\"2.0\",\"method\":\"notify\","
-				     "\"params\":{\"subscription\":%u,\"topic\":\"%s\",",
-				     subscription->id, subscription->topic->name);
-	take_reply(session, reply, &error);
+	rpc_open_notification(&session->opening, subscription->id, subscription->topic->name);
+	go_on(session, &error);
 }
 
 static bool has_line(struct session *session)
 {
-	return inbox_has_line(&session->inbox, session->service->config->max_request_bytes);
+	return inbox_has_line(&session->inbox, session->service->limits.max_request_bytes);
 }
 
 bool session_has_work(struct session *session)
@@ -229,7 +200,7 @@ static void start_something(struct session *session)
 void session_step(struct session *session)
 {
 	if (session_has_job(session))
-		step_job(session);
+		go_on(session, &(struct rpc_error){ 0 });
 	else if (session->next_call)
 		start_call(session);
 	else if (!session->message)
@@ -244,17 +215,14 @@ void session_step(struct session *session)
 void session_refuse(struct session *session, struct rpc_error *error)
 {
 	if (!session->abandoned)
-		session->opening = rpc_reply_opening(NULL);
-	conclude(session, NULL, error);
+		rpc_open_reply(&session->opening, NULL);
+	conclude(session, error);
 }
 
 void session_abandon(struct session *session)
 {
 	session->abandoned = true;
-	release_job(session);
-	free(session->opening);
-	session->opening = NULL;
-	session->notifying = NULL;
+	drop_reply(session);
 	subscriber_clear(&session->subscriber);
 	outbox_clear(&session->outbox);
 }

@@ -7,14 +7,6 @@
 #include "daemon/server/outbox.h"
 #include "daemon/server/subscriptions.h"
 
-/* What all sessions answer from. */
-struct service {
-	struct store *store;
-	const struct config *config;
-	char instance[17];
-};
-
-/* Starts zeroed, but for the first two fields. */
 struct session {
 	const struct service *service;
 	uid_t uid;
@@ -28,11 +20,12 @@ struct session {
 	size_t line_bytes;      /* how much of its reply has been written */
 	bool notified_last;
 
-	struct job job;
-	char *opening;                  /* of the reply or notification in the making */
+	struct reply reply;    /* or notification, in the making */
+	struct buffer opening; /* what goes before its result; empty when nobody waits for it */
 	struct subscription *notifying; /* NULL when that is a reply */
 };
 
+void session_init(struct session *session, const struct service *service, uid_t uid);
 bool session_has_work(struct session *session);
 /* One request, one notification, or one piece of either. */
 void session_step(struct session *session);
@@ -44,7 +37,7 @@ void session_clear(struct session *session);
 
 static inline bool session_has_job(const struct session *session)
 {
-	return session->job.step;
+	return session->reply.job.step;
 }
 
 #endif

@@ -3,14 +3,12 @@
 
 #include <stdlib.h>
 
-#include "daemon/server/methods.h"
-#include "proto/json.h"
 #include "proto/memory.h"
 
-void subscriber_wake(struct subscriber *subscriber, unsigned topics)
+void subscriber_wake(struct subscriber *subscriber, unsigned news)
 {
 	for (size_t i = 0; i < subscriber->count; i++)
-		if (topics & topic_bit(subscriber->subscriptions[i].topic))
+		if (news == AFTER_A_TICK || news & subscriber->subscriptions[i].topic->news)
 			subscriber->subscriptions[i].due = true;
 }
 
@@ -52,8 +50,9 @@ void subscriber_clear(struct subscriber *subscriber)
 
 static int reply_with_id(struct reply *reply, uint32_t id)
 {
-	reply->result = cJSON_CreateObject();
-	json_add_u64(reply->result, "subscription", id);
+	json_open_object(&reply->result, NULL);
+	json_put_u64(&reply->result, "subscription", id);
+	json_close_object(&reply->result);
 	return 0;
 }
 
@@ -77,7 +76,9 @@ static int subscribe(const struct request *request, struct reply *reply, struct 
 				"one, or open another connection",
 				MAX_SUBSCRIPTIONS);
 
-	const struct topic *topic = name ? topic_by_name(name->valuestring, error) : &query_topic;
+	const struct topic *topic =
+		name ? service_topic(subscriber->service, name->valuestring, error)
+		     : *subscriber->service->topics;
 
 	inner.params = params ? params : &no_params;
 	if (!topic || (topic->params && params_check_names(inner.params, topic->params, error)) ||

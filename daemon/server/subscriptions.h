@@ -3,7 +3,7 @@
 #ifndef IOLENS_SUBSCRIPTIONS_H
 #define IOLENS_SUBSCRIPTIONS_H
 
-#include "daemon/answers/method.h"
+#include "daemon/server/service.h"
 
 #define MAX_SUBSCRIPTIONS 64
 
@@ -15,16 +15,18 @@ struct subscription {
 	bool due; /* its topic may have something to say */
 };
 
-/* Starts zeroed. */
+/* Starts zeroed, but for the service. */
 struct subscriber {
+	const struct service *service;
 	struct subscription *subscriptions;
 	size_t count;
 	size_t turn;
 	uint32_t last_id;
 };
 
-/* `topics` is a set of topic_bit(). */
-void subscriber_wake(struct subscriber *subscriber, unsigned topics);
+/* `news` is a set of enum news, or AFTER_A_TICK. */
+#define AFTER_A_TICK (~0U)
+void subscriber_wake(struct subscriber *subscriber, unsigned news);
 bool subscriber_is_due(const struct subscriber *subscriber);
 /* The due ones take turns. NULL when there is none. */
 struct subscription *subscriber_next_due(struct subscriber *subscriber);

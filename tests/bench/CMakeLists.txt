@@ -1,5 +1,5 @@
 add_executable(bench_history history.c)
-target_link_libraries(bench_history PRIVATE daemon proto)
+target_link_libraries(bench_history PRIVATE answers)
 
 foreach(name loop crowd)
   add_executable(bench_${name} ${name}.c ../tools/tool.c)

@@ -10,7 +10,8 @@
 #include <stdio.h>
 
 #include "daemon/recording/store/history.h"
-#include "tests/unit/catalogue.h"
+#include "proto/clock.h"
+#include "tests/unit/host.h"
 
 #define SERIES_PER_MOUNT 4
 #define TIMED_TICKS 720
@@ -55,7 +56,7 @@ static void source_init(struct source *source, size_t index, uint32_t fsid, size
 	snprintf(source->cgroup, sizeof(source->cgroup), "/system.slice/service-%zu.service",
 		 (index / SERIES_PER_MOUNT + (kind == 1)) % cgroup_count);
 	source->key = (struct series_key){
-		&latency, fsid, source->cgroup, "postgres", { op[kind], io[kind] }
+		&fs_latency_metric, fsid, source->cgroup, "postgres", { op[kind], io[kind] }
 	};
 	for (uint32_t i = 0; i < BUCKET_COUNT; i++)
 		source->calls_per_second[i] = (float)(rate * (0.98 * bell(i, middle, 9) +
@@ -81,13 +82,14 @@ static void source_add(const struct source *source)
 	static const char *const causes[] = { "cpu", "runq", "disk" };
 	struct series_key key = source->key;
 
-	store_add_histogram(host.store, &key, source->sum, source->buckets, source->bucket_count);
-	key.metric = &bytes;
-	store_add_counter(host.store, &key, source->sum / 3);
-	key.metric = &spent;
+	store_add_histogram(host.recording->store, &key, source->sum, source->buckets,
+			    source->bucket_count);
+	key.metric = &fs_bytes_metric;
+	store_add_counter(host.recording->store, &key, source->sum / 3);
+	key.metric = &fs_time_metric;
 	for (size_t i = 0; i < ARRAY_SIZE(causes); i++) {
 		key.labels[1] = causes[i];
-		store_add_counter(host.store, &key, source->sum >> (i + 1));
+		store_add_counter(host.recording->store, &key, source->sum >> (i + 1));
 	}
 }
 
@@ -167,11 +169,11 @@ static void print_reach(const char *name, bool with_who)
 {
 	printf(",\n  \"%s\":{", name);
 	for (size_t i = 0; i < LEVEL_COUNT; i++) {
-		const struct level *level = &host.store->levels[i];
+		const struct level *level = &host.recording->store->levels[i];
 		int64_t horizon = level_horizon(level, with_who);
 
 		printf("%s\"%u\":%" PRId64, i ? "," : "", level->resolution,
-		       horizon == INT64_MAX ? 0 : host.store->now - horizon);
+		       horizon == INT64_MAX ? 0 : host.recording->store->now - horizon);
 	}
 	printf("}");
 }
@@ -199,8 +201,8 @@ static void measure(size_t count, uint64_t budget)
 
 	printf(" {\"series\":%zu,\"mounts\":%zu,\"budget\":%" PRIu64 ",\"bytes\":%" PRIu64
 	       ",\"stored_series\":%zu,\n  \"add_and_commit\":{",
-	       count, filesystem_count(), budget, store_bytes(host.store),
-	       store_series_count(host.store));
+	       count, host.recording->filesystems.count, budget, store_bytes(host.recording->store),
+	       store_series_count(host.recording->store));
 	print_times(ns, TIMED_TICKS);
 	printf("}");
 	print_reach("seconds_kept_by_step", false);

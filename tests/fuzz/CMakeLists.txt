@@ -12,11 +12,7 @@ function(add_fuzzer name library)
 endfunction()
 
 add_fuzzer(units proto)
-add_fuzzer(config daemon)
-add_fuzzer(requests daemon)
+add_fuzzer(config config)
+add_fuzzer(requests runtime)
 add_fuzzer(client_words clientlib)
-add_fuzzer(xfs_stats daemon)
-
-target_link_options(fuzz_requests PRIVATE
-  LINKER:--wrap=metric_coverage,--wrap=collector_status,--wrap=collector_switch
-  LINKER:--wrap=mount_watch_catch_up)
+add_fuzzer(xfs_stats collectors)

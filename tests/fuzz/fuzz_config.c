@@ -14,7 +14,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 		REQUIRE(out && *config->socket == '/' && config->rows >= 1 &&
 			config->rows <= 65536);
-		REQUIRE(config->collectors[COLLECTOR_SELF].enabled);
+		REQUIRE(config->measuring.collectors[COLLECTOR_SELF].enabled);
 		config_print(config, out);
 		fclose(out);
 	} else {

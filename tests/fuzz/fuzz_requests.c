@@ -5,100 +5,85 @@
  */
 #include <sys/socket.h>
 
-#include "proto/buckets.h"
-#include "daemon/collectors/collectors.h"
-#include "daemon/recording/events.h"
+#include "daemon/config/config.h"
+#include "daemon/runtime/switch_order.h"
 #include "daemon/server/session.h"
-#include "proto/label.h"
+#include "proto/clock.h"
 #include "tests/fuzz/fuzz.h"
+#include "tests/unit/host.h"
 
 #define HISTORY_SECONDS 25
 #define PIECE_BYTES 97
 
-/* NOLINTBEGIN(bugprone-reserved-identifier): the linker's --wrap chooses these names. */
-struct coverage __wrap_metric_coverage(const struct metric *metric,
-				       struct coverage_subject subject);
-struct collector_status __wrap_collector_status(enum collector_id id);
-void __wrap_collector_switch(enum collector_id id, bool on, uint64_t for_ns);
-void __wrap_mount_watch_catch_up(void);
-
-struct coverage __wrap_metric_coverage(const struct metric *metric, struct coverage_subject subject)
+static int read_switch(const struct request *request, struct reply *reply, struct rpc_error *error)
 {
-	if (subject.value && strcmp(subject.value, "rename") == 0)
-		return (struct coverage){ NOT_MEASURED, "no hook sees it" };
-	return (struct coverage){ MEASURED, NULL };
+	struct switch_order order;
+
+	json_put_null(&reply->result, NULL);
+	return switch_order_parse(&order, request, json_field(request->params, "for"), error);
 }
 
-struct collector_status __wrap_collector_status(enum collector_id id)
-{
-	return (struct collector_status){ .state = COLLECTOR_ON, .attribution = true };
-}
+static const struct method enable = { "enable", switch_params, true, read_switch };
+static const struct method disable = { "disable", switch_params, true, read_switch };
 
-void __wrap_collector_switch(enum collector_id id, bool on, uint64_t for_ns)
-{
-}
-
-void __wrap_mount_watch_catch_up(void)
-{
-}
-/* NOLINTEND(bugprone-reserved-identifier) */
-
-static struct service service;
+static struct service service = {
+	.methods = (const struct method *const[]){ READING_METHODS, &subscribe_method,
+						   &unsubscribe_method, &enable, &disable, NULL },
+	.topics = (const struct topic *const[]){ READING_TOPICS, NULL },
+};
 static int sockets[2];
 
-static void record(const struct metric *metric, uint32_t fsid, uint64_t value)
+static void record_any(const struct metric *metric, uint32_t fsid, uint64_t value)
 {
-	struct bucket_count bucket = { bucket_of(value), 1 };
-	struct series_key key = {
-		.metric = metric,
-		.fsid = metric->by_filesystem ? fsid : 0,
-		.cgroup = metric->who != WHO_NONE ? "/system.slice/db.service" : NULL,
-		.app = metric->who == WHO_CGROUP_AND_APP ? "db \"1\"" : NULL,
-	};
+	struct series_key key = { metric, fsid, "/system.slice/db.service", .app = "db \"1\"" };
 
-	for (size_t i = 0; i < METRIC_OWN_LABELS && metric->labels[i].name; i++)
+	for (size_t i = 0; i < METRIC_OWN_LABELS; i++)
 		key.labels[i] = metric->labels[i].values ? metric->labels[i].values[0].name : "sda";
-	if (metric->kind == METRIC_HISTOGRAM)
-		store_add_histogram(service.store, &key, value, &bucket, 1);
-	else if (metric->kind == METRIC_COUNTER)
-		store_add_counter(service.store, &key, value);
-	else if (metric->kind == METRIC_GAUGE)
-		store_set_gauge(service.store, &key, value);
+	if (metric->kind != METRIC_RATIO)
+		record(key, value);
 }
 
+/* It ends now, since a session reads the real clock. */
 static void make_history(void)
 {
-	uint64_t now_ns = monotonic_ns() - HISTORY_SECONDS * NS_PER_SECOND;
-	struct filesystem *fs = filesystem_add("/data", "ext4", "/dev/sda1", 1, now_ns);
+	host_start_at(monotonic_ns() - HISTORY_SECONDS * NS_PER_SECOND, MIB);
+	host.rename_unseen = true;
+
+	struct filesystem *fs = host_mount("/data", "ext4", FS_EXT4);
 	struct call_identity call = {
 		.fsid = fs->fsid, .path = "/data/f", .cgroup = "/", .app = "db"
 	};
 
-	fs->type = FS_EXT4;
-	fs->monitored_ns = now_ns;
-	service.store = store_new(now_ns, service.config->history_bytes);
+	put_on_disk(fs, 0);
 	for (uint64_t second = 1; second <= HISTORY_SECONDS; second++) {
-		for (size_t i = 0; metric_at(i); i++)
-			record(metric_at(i), fs->fsid, second * second * NS_PER_MS);
-		now_ns += NS_PER_SECOND;
-		store_commit(service.store, now_ns, (1U << COLLECTOR_COUNT) - 1);
+		for (const struct metric *const *metric = host.recording->catalogue; *metric;
+		     metric++)
+			record_any(*metric, fs->fsid, second * second * NS_PER_MS);
+		host_switch(COLLECTOR_SCHED, second % 4);
+		host_ticks(1);
 	}
-	slow_log_add(&(struct slow_call){
-		.call = call, .end_ns = now_ns, .duration_ns = NS_PER_SECOND });
-	stuck_list_update(&(struct stuck_call){ .call = call, .since_ns = fs->seen_ns }, 1, false,
-			  now_ns);
+	recording_add_mount_event(host.recording, fs, fs->mount, true, fs->seen_ns);
+	recording_add_slow_call(host.recording,
+				&(struct call_record){ .call = call,
+						       .end_ns = host.now.mono_ns,
+						       .duration_ns = NS_PER_SECOND });
+	recording_set_stuck(host.recording,
+			    &(struct stuck_call){ .call = call, .since_ns = fs->seen_ns }, 1, false,
+			    host.now.mono_ns);
 }
 
 static void set_up(void)
 {
 	struct config *config = config_defaults();
 
+	service.limits = config->limits;
+	config_free(config);
 	/* Low, so that short inputs reach them. */
-	config->max_request_bytes = 1024;
-	config->max_reply_bytes = 32768;
-	config->max_batch = 8;
-	service.config = config;
+	service.limits.max_request_bytes = 1024;
+	service.limits.max_reply_bytes = 32768;
+	service.limits.max_batch = 8;
 	make_history();
+	service.recording = host.recording;
 	REQUIRE(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, sockets) == 0);
 }
 
@@ -125,11 +110,12 @@ static void check_replies(struct session *session, struct inbox *replies)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct session session = { .service = &service, .uid = size % 2 };
+	struct session session;
 	struct inbox replies = { 0 };
 
-	if (!service.config)
+	if (!service.recording)
 		set_up();
+	session_init(&session, &service, size % 2);
 	for (size_t offset = 0; offset < size; offset += PIECE_BYTES) {
 		session.inbox.ended = size - offset <= PIECE_BYTES;
 		inbox_add(&session.inbox, (const char *)data + offset,

@@ -70,6 +70,13 @@ class Daemon(Resource):
         assert code == 0, f"iolensd exited {code}:\n{self.log()}"
         assert_no_sanitizer_report(self.log())
 
+    def reload(self, text, logged="reloaded the settings"):
+        """Rewrites the config file, and waits for the log to say that it was read."""
+        times = self.log().count(logged)
+        self.config.write_text(text)
+        self.process.send_signal(signal.SIGHUP)
+        wait_for(lambda: self.log().count(logged) > times, logged)
+
     def kill(self):
         self._killed = True
         self.process.kill()

@@ -137,13 +137,6 @@ def test_help_and_version(daemon):
     assert run_program("iolensd", "--version").stdout == f"iolensd {version}\n"
 
 
-def reload(daemon, text, logged):
-    times = daemon.log().count(logged)
-    daemon.config.write_text(text)
-    daemon.process.send_signal(signal.SIGHUP)
-    wait_for(lambda: daemon.log().count(logged) > times, logged)
-
-
 def test_a_reload_keeps_history_and_survives_a_bad_file(start_daemon, shared_fs, cgroup):
     fs = shared_fs()
     daemon = start_daemon("--disable", "block")
@@ -151,10 +144,10 @@ def test_a_reload_keeps_history_and_survives_a_bad_file(start_daemon, shared_fs,
     run_workload(fs.new_folder(), "fsync:11", name="before", cgroup=cgroup)
     daemon.settle()
 
-    reload(daemon, "[daemon]\nhistory = 8M\nrows = 99\n[sched]\nenabled = no\n"
+    daemon.reload("[daemon]\nhistory = 8M\nrows = 99\n[sched]\nenabled = no\n"
                    "[block]\nenabled = yes\n[apps]\ngrouped = after*\n", "reloaded")
     assert re.findall(r"(\w+) keeps its old value", daemon.log()) == ["rows"]
-    reload(daemon, "[daemon]\nhistory = 4M\nrows = many\n", "the old settings stay")
+    daemon.reload("[daemon]\nhistory = 4M\nrows = many\n", "the old settings stay")
     assert f"{daemon.config}:3: rows" in daemon.log()
 
     assert daemon.call("status")["cost"]["history_budget"] == 8 << 20

@@ -10,7 +10,7 @@
 
 #include <cmocka.h>
 
-#include "tests/unit/catalogue.h"
+#include "tests/unit/host.h"
 
 #define assert_near(actual, expected, tolerance)                                                   \
 	do {                                                                                       \
@@ -39,28 +39,35 @@ static inline const cJSON *read_answer(char *text, const struct rpc_error *error
 	return last_answer;
 }
 
-__attribute__((format(printf, 1, 2))) static inline const cJSON *ask(const char *format, ...)
+__attribute__((format(printf, 2, 3))) static inline const cJSON *
+ask_method(const struct method *method, const char *format, ...)
 {
 	struct rpc_error error = { 0 };
 	va_list args;
 
 	va_start(args, format);
-	free(last_params);
-	last_params = xvasprintf(format, args);
+	char *params = xvasprintf(format, args);
 	va_end(args);
-	return read_answer(answer_text(last_params, &error), &error);
+	free(last_params);
+	last_params = params;
+	return read_answer(call_method(method, params, &error), &error);
 }
 
-static inline void assert_refused(const char *params, enum rpc_code code, const char *words)
+#define ask(...) ask_method(&query_method, __VA_ARGS__)
+
+static inline void assert_method_refused(const struct method *method, const char *params,
+					 enum rpc_code code, const char *words)
 {
 	struct rpc_error error = { 0 };
-	char *text = answer_text(params, &error);
+	char *text = call_method(method, params, &error);
 
 	if (text || error.code != code || !strstr(error.message, words))
 		fail_msg("%s gave %d: %s", params, error.code, text ? text : error.message);
 	free(text);
 	rpc_error_clear(&error);
 }
+
+#define assert_refused(...) assert_method_refused(&query_method, __VA_ARGS__)
 
 static inline const cJSON *item_of(const cJSON *object, const char *list, int index)
 {

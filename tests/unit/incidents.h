@@ -5,8 +5,6 @@
 
 #include <stdio.h>
 
-#include "daemon/recording/stuck_list.h"
-#include "daemon/answers/method.h"
 #include "tests/unit/answers.h"
 
 #define US NS_PER_US
@@ -17,27 +15,17 @@
 
 static struct filesystem *data, *logs, *apart;
 
-bool cause_is_told_apart(enum cause cause)
-{
-	return true;
-}
-
 static inline struct filesystem *mount_on(const char *path, size_t disk)
 {
 	struct filesystem *fs = host_mount(path, "btrfs", FS_BTRFS);
 
-	fs->disks = xcalloc(1, sizeof(*fs->disks));
-	fs->disks[fs->disk_count++].disk = host_disks[disk];
+	put_on_disk(fs, disk);
 	return fs;
 }
 
 static inline int start(void **state)
 {
-	static uint64_t days;
-
-	/* The slow log outlives a test, so each has a time of its own. */
-	host_start(200000 * ++days, 32 * MIB);
-	stuck_list_clear();
+	host_start(1, 32 * MIB);
 	data = mount_on("/data", 0);
 	logs = mount_on("/logs", 0);
 	apart = mount_on("/apart", 1);
@@ -59,20 +47,23 @@ static inline void add_many(struct series_key key, uint32_t count, uint64_t each
 {
 	struct bucket_count bucket = { bucket_of(each), count };
 
-	store_add_histogram(host.store, &key, count * each, &bucket, 1);
+	store_add_histogram(host.recording->store, &key, count * each, &bucket, 1);
 }
 
 static inline void make_calls(struct load load)
 {
 	char cgroup[32];
-	struct series_key key = { &latency,
+	struct series_key key = { &fs_latency_metric,
 				  load.fs->fsid,
 				  cgroup,
 				  load.app,
 				  { fs_op_names[load.op], fs_io_names[load.io] } };
-	struct slow_call slow = {
-		.call = { .fsid = key.fsid, .op = load.op, .cgroup = cgroup, .app = load.app },
-		.io = load.io,
+	struct call_record slow = {
+		.call = { .fsid = key.fsid,
+			  .op = load.op,
+			  .io = load.io,
+			  .cgroup = cgroup,
+			  .app = load.app },
 		.end_ns = host.now.mono_ns + 500 * MS,
 		.duration_ns = load.each_ns,
 		.bytes = load.size,
@@ -80,18 +71,18 @@ static inline void make_calls(struct load load)
 
 	snprintf(cgroup, sizeof(cgroup), "/%s", load.app);
 	add_many(key, load.count, load.each_ns);
-	key.metric = &bytes;
+	key.metric = &fs_bytes_metric;
 	record(key, load.count * load.size);
-	key.metric = &spent;
+	key.metric = &fs_time_metric;
 	key.labels[1] = cause_names[load.cause];
 	record(key, load.count * load.each_ns);
 	if (load.cause == CAUSE_DISK)
-		add_many((struct series_key){ .metric = &block_latency,
+		add_many((struct series_key){ .metric = &block_latency_metric,
 					      .labels = { load.fs->disks[0].disk.name, "read" } },
 			 load.count, load.each_ns);
 	slow.cause_ns[load.cause] = load.each_ns;
 	for (uint32_t i = 0; load.each_ns > 10 * MS && i < load.count; i++)
-		slow_log_add(&slow);
+		recording_add_slow_call(host.recording, &slow);
 }
 
 static inline void run_loads(unsigned seconds, const struct load *loads, size_t count)
@@ -119,34 +110,7 @@ static inline struct load bulk_writes(const char *app, const struct filesystem *
 
 static inline const cJSON *why_between(double start, double end)
 {
-	struct config config = { 0 };
-	struct rpc_error error = { 0 };
-	struct reply reply = { 0 };
-	cJSON *params = cJSON_CreateObject(), *result = NULL;
-	struct request request = {
-		.params = params, .now = host.now, .store = host.store, .config = &config
-	};
-
-	for (enum fs_op op = 0; op < OP_COUNT; op++)
-		config.slow_ns[op] = 10 * MS;
-	cJSON_AddNumberToObject(params, "start", start);
-	cJSON_AddNumberToObject(params, "end", end);
-	free(last_params);
-	last_params = xstrdup("why");
-	assert_int_equal(why_method.call(&request, &reply, &error), 0);
-	while (reply.job.step(reply.job.state, &result, &error) > 0)
-		continue;
-	reply.job.release(reply.job.state);
-	cJSON_Delete(params);
-
-	char *text = result ? json_print_exact(result) : NULL;
-
-	cJSON_Delete(result);
-	if (text) {
-		free(last_params);
-		last_params = xstrdup(text);
-	}
-	return read_answer(text, &error);
+	return ask_method(&why_method, "{'start':%.6f,'end':%.6f}", start, end);
 }
 
 static inline const cJSON *why(double seconds)

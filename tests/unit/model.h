@@ -59,7 +59,7 @@ static inline void random_tick(unsigned most_calls)
 		struct call call = { (double)(schedule_ns + lateness) / 1e9,
 				     random_duration() >> (random_below(2) ? 0 : 8),
 				     (int)random_below(FILESYSTEMS), (int)random_below(CGROUPS) };
-		struct series_key key = { &latency,
+		struct series_key key = { &fs_latency_metric,
 					  fsids[call.fs],
 					  cgroups[call.cgroup],
 					  "app",
@@ -67,7 +67,7 @@ static inline void random_tick(unsigned most_calls)
 
 		call.duration = MAX(call.duration, 1000);
 		record(key, call.duration);
-		key.metric = &bytes;
+		key.metric = &fs_bytes_metric;
 		record(key, call.duration);
 		*BUFFER_PUSH(&calls, struct call) = call;
 	}

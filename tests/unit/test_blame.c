@@ -22,7 +22,7 @@ static void a_neighbour_shares_a_disk_at_the_time(void **state)
 
 static void earlier_buffered_writes_count_while_they_are_written_back(void **state)
 {
-	struct series_key written = { .metric = &block_size, .labels = { "sda", "write" } };
+	struct series_key written = { .metric = &block_size_metric, .labels = { "sda", "write" } };
 
 	run(2, (struct load){ "copy", logs, OP_WRITE, IO_BUFFERED, 500, 200 * US, MIB, CAUSE_CPU });
 	run(10, reads(20, 40 * MS));
@@ -40,7 +40,7 @@ static void earlier_buffered_writes_count_while_they_are_written_back(void **sta
 
 static void writes_that_reached_the_disk_before_are_not_blamed(void **state)
 {
-	struct series_key written = { .metric = &block_size, .labels = { "sda", "write" } };
+	struct series_key written = { .metric = &block_size_metric, .labels = { "sda", "write" } };
 
 	add_many(written, 1000, MIB);
 	run(2, (struct load){ "copy", logs, OP_WRITE, IO_BUFFERED, 500, 200 * US, MIB, CAUSE_CPU });
@@ -54,7 +54,7 @@ static void writes_that_reached_the_disk_before_are_not_blamed(void **state)
 
 static void direct_writes_are_no_sign_of_writeback(void **state)
 {
-	struct series_key written = { .metric = &block_size, .labels = { "sda", "write" } };
+	struct series_key written = { .metric = &block_size_metric, .labels = { "sda", "write" } };
 
 	run(2, (struct load){ "copy", logs, OP_WRITE, IO_BUFFERED, 500, 200 * US, MIB, CAUSE_CPU });
 	for (int second = 0; second < 10; second++) {
@@ -69,7 +69,7 @@ static void direct_writes_are_no_sign_of_writeback(void **state)
 
 static void half_of_a_very_slow_disk_is_a_real_load(void **state)
 {
-	struct series_key written = { .metric = &block_size, .labels = { "sda", "write" } };
+	struct series_key written = { .metric = &block_size_metric, .labels = { "sda", "write" } };
 
 	for (int second = 0; second < 20; second++) {
 		add_many(written, 1, MIB / 2);
@@ -85,8 +85,8 @@ static void half_of_a_very_slow_disk_is_a_real_load(void **state)
 
 static void use_cpu(const char *cgroup, const char *app, uint64_t used_ns, uint64_t waited_ns)
 {
-	record((struct series_key){ &cpu_usage, 0, cgroup, app, { 0 } }, used_ns);
-	record((struct series_key){ &run_queue, 0, cgroup, app, { 0 } }, waited_ns);
+	record((struct series_key){ &cpu_usage_metric, 0, cgroup, app, { 0 } }, used_ns);
+	record((struct series_key){ &runq_latency_metric, 0, cgroup, app, { 0 } }, waited_ns);
 }
 
 static const cJSON *crowd_the_cpu(const char *throttled_cgroup, const char *cause)
@@ -95,7 +95,8 @@ static const cJSON *crowd_the_cpu(const char *throttled_cgroup, const char *caus
 		use_cpu("/db", "db", 200 * MS, 800 * MS);
 		use_cpu("/dbx", "crowd", 700 * MS, 300 * MS);
 		use_cpu("/alone", "alone", 1000 * MS, 1 * MS);
-		record((struct series_key){ &throttled, 0, throttled_cgroup, "", { 0 } }, 700 * MS);
+		record((struct series_key){ &cpu_throttled_metric, 0, throttled_cgroup, "", { 0 } },
+		       700 * MS);
 		run(1,
 		    (struct load){ "db", data, OP_READ, IO_CACHED, 200, 4 * MS, 4096, CAUSE_RUNQ });
 	}

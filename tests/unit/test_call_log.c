@@ -82,10 +82,13 @@ static void over_budget_the_runners_up_go_first(void **state)
 	call_log_clear(&tight);
 }
 
+static struct stuck_list stuck = { .ended.budget_bytes = MIB };
+
 static size_t stuck_between(int64_t start, int64_t end, uint64_t *longest_ns)
 {
 	struct stuck_calls found =
-		stuck_calls_between(start * (int64_t)NS_PER_SECOND, end * (int64_t)NS_PER_SECOND);
+		stuck_calls_during(&stuck, (struct period){ start * (int64_t)NS_PER_SECOND,
+							    end * (int64_t)NS_PER_SECOND });
 
 	*longest_ns = found.count ? found.calls[0]->duration_ns : 0;
 	free(found.calls);
@@ -100,15 +103,15 @@ static void a_stuck_call_is_one_episode(void **state)
 
 	/* A truncated list misses it in every other tick. */
 	for (uint64_t now = 11; now <= 21; now++)
-		stuck_list_update(&first, now % 2, true, now * NS_PER_SECOND);
-	stuck_list_update(&second, 1, false, 32 * NS_PER_SECOND);
+		stuck_list_update(&stuck, &first, now % 2, true, now * NS_PER_SECOND);
+	stuck_list_update(&stuck, &second, 1, false, 32 * NS_PER_SECOND);
 
 	assert_int_equal(stuck_between(0, 40, &longest_ns), 2);
 	assert_int_equal(longest_ns, 11 * NS_PER_SECOND);
 	assert_int_equal(stuck_between(14, 15, &longest_ns), 1);
 	assert_int_equal(stuck_between(0, 10, &longest_ns), 0);
 	assert_int_equal(stuck_between(22, 30, &longest_ns), 0);
-	stuck_list_clear();
+	stuck_list_clear(&stuck);
 }
 
 int main(void)

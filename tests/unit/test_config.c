@@ -27,11 +27,11 @@ static void general_keys_yield_to_particular_ones_in_any_order(void **state)
 	struct config *config = parse("[slow]\nfsync = 50ms\ndefault = 1s\nread = 0\n"
 				      "[block]\nattribution = on\n[daemon]\nattribution = off\n");
 
-	assert_int_equal(config->slow_ns[OP_FSYNC], 50 * NS_PER_MS);
-	assert_int_equal(config->slow_ns[OP_WRITE], NS_PER_SECOND);
-	assert_int_equal(config->slow_ns[OP_READ], 0);
-	assert_true(config->collectors[COLLECTOR_BLOCK].attribution);
-	assert_false(config->collectors[COLLECTOR_FS].attribution);
+	assert_int_equal(config->measuring.slow_ns[OP_FSYNC], 50 * NS_PER_MS);
+	assert_int_equal(config->measuring.slow_ns[OP_WRITE], NS_PER_SECOND);
+	assert_int_equal(config->measuring.slow_ns[OP_READ], 0);
+	assert_true(config->measuring.collectors[COLLECTOR_BLOCK].attribution);
+	assert_false(config->measuring.collectors[COLLECTOR_FS].attribution);
 	config_free(config);
 }
 

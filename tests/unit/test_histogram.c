@@ -34,8 +34,10 @@ static void both_ends_of_every_bucket_are_within_the_bound(void **state)
 
 		for (int i = 0; i < 2; i++) {
 			assert_int_equal(bucket_of(ends[i]), bucket);
-			record((struct series_key){ &latency, fsids[0], "/", "", { "read" } },
-			       ends[i]);
+			record(
+				(struct series_key){
+					&fs_latency_metric, fsids[0], "/", "", { "read" } },
+				ends[i]);
 		}
 		host_ticks(1);
 

@@ -47,7 +47,8 @@ static void sums_survive_any_budget(void **state)
 		start(10 + i, budgets[i]);
 		for (unsigned tick = 0; tick < 2500; tick++) {
 			random_tick(8);
-			assert_true(budgets[i] == 1 || store_bytes(host.store) <= budgets[i]);
+			assert_true(budgets[i] == 1 ||
+				    store_bytes(host.recording->store) <= budgets[i]);
 			if (!random_below(30))
 				check_random_query(false);
 		}
@@ -64,8 +65,10 @@ static void who_goes_before_totals(void **state)
 	for (unsigned tick = 0; tick < 9000; tick++) {
 		for (unsigned i = 0; i < 250; i++) {
 			snprintf(cgroup, sizeof(cgroup), "/%u", i);
-			record((struct series_key){ &latency, fsids[0], cgroup, "app", { "read" } },
-			       1000 + random_below(100000));
+			record(
+				(struct series_key){
+					&fs_latency_metric, fsids[0], cgroup, "app", { "read" } },
+				1000 + random_below(100000));
 		}
 		host_ticks(1);
 	}
@@ -87,7 +90,8 @@ static void a_minute_is_sixty_ticks(void **state)
 {
 	start(21, MIB);
 	for (unsigned tick = 1; tick <= 900; tick++) {
-		record((struct series_key){ &bytes, fsids[0], "/", "app", { "read" } }, 1);
+		record((struct series_key){ &fs_bytes_metric, fsids[0], "/", "app", { "read" } },
+		       1);
 		host_tick_after(schedule_ns +
 				random_below(tick > 300 ? 400 * NS_PER_MS : NS_PER_MS) -
 				host.now.mono_ns);
@@ -142,7 +146,7 @@ static void a_subscription_gets_every_tick_once(void **state)
 
 	struct query *query = parse_query("{'metric':'fs.latency'}", &error);
 
-	assert_int_equal(query_follow(query, host.store, host.now, &error), 0);
+	assert_int_equal(query_follow(query, &error), 0);
 	while (ticks < 500) {
 		for (uint64_t left = random_below(4); left; left--, ticks++)
 			random_tick(5);

@@ -10,6 +10,7 @@
 #include <string.h>
 
 #include "proto/json.h"
+#include "proto/json_writer.h"
 #include "proto/memory.h"
 
 static void assert_prints(cJSON *value, const char *expected)
@@ -55,19 +56,53 @@ static void only_the_given_length_is_read(void **state)
 
 static void fields_are_whole_or_null(void **state)
 {
-	cJSON *object = cJSON_CreateObject();
+	static const char expected[] =
+		"{\"zero\":0,\"most\":18446744073709551615,\"none\":null,\"never\":null,"
+		"\"time\":1798000000.124,\"list\":[-1.5,2.0,{},\"{\",\"\\\"\\n\\u001b\"]}";
+	struct buffer out = { 0 };
 
-	json_add_u64(object, "zero", 0);
-	json_add_u64(object, "most", UINT64_MAX);
-	json_add_text(object, "none", NULL);
-	json_add_time(object, "never", 0);
-	json_add_time(object, "time", 1798000000.1236);
+	json_open_object(&out, NULL);
+	json_put_u64(&out, "zero", 0);
+	json_put_u64(&out, "most", UINT64_MAX);
+	json_put_text(&out, "none", NULL);
+	json_put_time(&out, "never", 0);
+	json_put_time(&out, "time", 1798000000.1236);
+	json_open_list(&out, "list");
+	json_put_rounded(&out, NULL, -1.5004);
+	json_put_fraction(&out, NULL, 2);
+	json_open_object(&out, NULL);
+	json_close_object(&out);
+	json_put_text(&out, NULL, "{");
+	json_put_text(&out, NULL, "\"\n\033");
+	json_close_list(&out);
+	json_close_object(&out);
+
+	cJSON *object = json_parse_exact(out.data, out.length);
+
+	assert_int_equal(out.length, strlen(expected));
+	assert_memory_equal(out.data, expected, out.length);
 	assert_true(json_number(object, "zero") == 0);
 	assert_true(isnan(json_number(object, "ZERO")));
 	assert_null(json_field(object, "none"));
 	assert_null(json_text(object, "most"));
-	assert_prints(object, "{\"zero\":0,\"most\":18446744073709551615,\"none\":null,\"never\":"
-			      "null,\"time\":1798000000.124}");
+	assert_prints(object, expected);
+	buffer_release(&out);
+}
+
+static void a_fault_is_named_before_parsing(void **state)
+{
+	static const struct {
+		const char *text;
+		enum json_fault fault;
+	} cases[] = {
+		{ "[[1],{\"[[[\":2}]", JSON_SOUND }, { "[[[]]]", JSON_TOO_DEEP },
+		{ "[\"\\u0000\"]", JSON_HOLDS_NUL }, { "[\"\\\\u0000\"]", JSON_SOUND },
+		{ "[1.]", JSON_MALFORMED },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
+		assert_int_equal(json_check(cases[i].text, strlen(cases[i].text), 2),
+				 cases[i].fault);
 }
 
 int main(void)
@@ -77,6 +112,7 @@ int main(void)
 		cmocka_unit_test(what_is_not_json_is_refused),
 		cmocka_unit_test(only_the_given_length_is_read),
 		cmocka_unit_test(fields_are_whole_or_null),
+		cmocka_unit_test(a_fault_is_named_before_parsing),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

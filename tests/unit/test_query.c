@@ -11,12 +11,6 @@
 
 static struct filesystem *root, *data;
 
-static void put_on_disk(struct filesystem *fs, size_t disk)
-{
-	fs->disks = xcalloc(1, sizeof(*fs->disks));
-	fs->disks[fs->disk_count++].disk = host_disks[disk];
-}
-
 static int start(void **state)
 {
 	host_start(1, 32 * MIB);
@@ -26,13 +20,13 @@ static int start(void **state)
 	put_on_disk(data, 1);
 	put_on_disk(host_mount("/fast", "xfs", FS_XFS), 2);
 	host_mount("/proc", "proc", FS_TYPE_NONE);
-	filesystem_set_point(data, "/srv/db", "/db", 0);
+	filesystem_set_point(data, "/srv/db", "/db", 0, host.now.mono_ns);
 	return 0;
 }
 
 static void transfer(const struct filesystem *fs, const char *op, const char *cgroup, uint64_t size)
 {
-	record((struct series_key){ &bytes, fs->fsid, cgroup, "app", { op } }, size);
+	record((struct series_key){ &fs_bytes_metric, fs->fsid, cgroup, "app", { op } }, size);
 }
 
 static double bytes_where(const char *conditions)
@@ -105,7 +99,8 @@ static void cgroups_give_their_unit_pod_and_container(void **state)
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
 		for (int k = 0; k < 3; k++)
 			assert_string_equal(
-				label_value_of(&(struct series_key){ .cgroup = cases[i][0] },
+				label_value_of(host.recording,
+					       &(struct series_key){ .cgroup = cases[i][0] },
 					       LABEL_UNIT + k, &buffer),
 				cases[i][1 + k]);
 }
@@ -115,8 +110,8 @@ static void bad_parameters_name_the_remedy(void **state)
 	static const char *const cases[][2] = {
 		{ "'windw':1", "window" },
 		{ "'where':{'opp':'read'}", "op, io" },
-		{ "'where':{'op':'sync'}", "fsync" },
-		{ "'not':{'op':'x*'}", "fsync" },
+		{ "'where':{'op':'sync'}", "read, write" },
+		{ "'not':{'op':'x*'}", "read, write" },
 		{ "'where':{'op':[]}", "empty list" },
 		{ "'where':{'op':7}", "string" },
 		{ "'where':[]", "object" },
@@ -169,7 +164,7 @@ static void a_mistake_is_never_answered_with_zeros(void **state)
 		       "zram0");
 	assert_refused("{'metric':'block.size','where':{'mount':'/proc'}}", RPC_NOT_MEASURED,
 		       "no disk");
-	host.attribution_off = true;
+	host.recording->status.collectors[COLLECTOR_FS].attribution = false;
 	transfer(data, "read", "", 1);
 	host_ticks(1);
 	assert_refused("{'metric':'fs.bytes','where':{'app':'db'}}", RPC_NOT_MEASURED,
@@ -189,13 +184,14 @@ static void what_is_left_out_is_listed(void **state)
 
 	assert_string_equal(label_of(item_of(answer, "unmeasured", 0), "fstype"), "proc");
 	host.rename_unseen = true;
-	answer = ask("{'metric':'fs.bytes'}");
+	host_publish();
+	answer = ask("{'metric':'fs.latency'}");
 	assert_int_equal(size_of(answer, "unmeasured"), 2);
 	assert_string_equal(label_of(item_of(answer, "unmeasured", 1), "fstype"), "xfs");
 	assert_string_equal(label_of(item_of(answer, "unmeasured", 1), "op"), "rename");
-	assert_int_equal(size_of(ask("{'metric':'fs.bytes','where':{'op':'read'}}"), "unmeasured"),
-			 0);
-	assert_refused("{'metric':'fs.bytes','where':{'op':'rename'}}", RPC_NOT_MEASURED,
+	assert_int_equal(
+		size_of(ask("{'metric':'fs.latency','where':{'op':'read'}}"), "unmeasured"), 0);
+	assert_refused("{'metric':'fs.latency','where':{'op':'rename'}}", RPC_NOT_MEASURED,
 		       "op rename on / or the other");
 }
 
@@ -208,7 +204,7 @@ static void covered_is_the_time_really_measured(void **state)
 
 	transfer(late, "read", "/", 100);
 	host_ticks(4);
-	late->unmounted_ns = late->points[0].gone_ns = host.now.mono_ns;
+	host_unmount(late);
 	host_ticks(6);
 	assert_field(ask("{'metric':'fs.bytes'}"), "covered", 20);
 	assert_field(only_row(ask("{'metric':'fs.bytes','where':{'mount':'/late'}}")), "rate", 25);
@@ -220,7 +216,7 @@ static void covered_is_the_time_really_measured(void **state)
 	host_ticks(1);
 	assert_near(bytes_where("'where':{'mount':'/late'}"), 0, 0);
 
-	host.collectors_off = 1U << COLLECTOR_FS;
+	host_switch(COLLECTOR_FS, false);
 	host_ticks(19);
 
 	const cJSON *answer = ask("{'metric':'fs.bytes','step':10}");
@@ -253,7 +249,8 @@ static void gauges_give_the_last_value_and_the_highest(void **state)
 {
 	for (uint64_t value = 3; value; value--) {
 		for (const struct metric *const *metric =
-			     (const struct metric *[]){ &stuck, &stuck_age, NULL };
+			     (const struct metric *[]){ &fs_stuck_metric, &fs_stuck_age_metric,
+							NULL };
 		     *metric; metric++) {
 			record((struct series_key){ *metric, root->fsid, .labels = { "read" } },
 			       value);
@@ -273,7 +270,7 @@ static void gauges_give_the_last_value_and_the_highest(void **state)
 		assert_field(only_row(last_answer), "max", 3);
 	}
 	host_ticks(115);
-	record((struct series_key){ &stuck, root->fsid, .labels = { "read" } }, 2);
+	record((struct series_key){ &fs_stuck_metric, root->fsid, .labels = { "read" } }, 2);
 	host_ticks(1);
 	assert_field(only_row(ask("{'metric':'fs.stuck','window':'total'}")), "value", 2);
 }
@@ -282,10 +279,16 @@ static void ratios_are_null_when_idle_and_zero_when_all_missed(void **state)
 {
 	host_ticks(1);
 	assert_no_data(only_row(ask("{'metric':'dcache.hit_ratio'}")), "value");
-	record((struct series_key){ &lookups, root->fsid, "/", "cold", { "miss" } }, 4);
-	record((struct series_key){ &lookups, root->fsid, "/", "warm", { "hit" } }, 2);
-	record((struct series_key){ &lookups, root->fsid, "/", "warm", { "hit_absent" } }, 1);
-	record((struct series_key){ &lookups, root->fsid, "/", "warm", { "miss" } }, 1);
+	record((struct series_key){ &dcache_lookups_metric, root->fsid, "/", "cold", { "miss" } },
+	       4);
+	record((struct series_key){ &dcache_lookups_metric, root->fsid, "/", "warm", { "hit" } },
+	       2);
+	record(
+		(struct series_key){
+			&dcache_lookups_metric, root->fsid, "/", "warm", { "hit_absent" } },
+		1);
+	record((struct series_key){ &dcache_lookups_metric, root->fsid, "/", "warm", { "miss" } },
+	       1);
 	host_ticks(1);
 	assert_field(only_row(ask("{'metric':'dcache.hit_ratio'}")), "value", 0.375);
 
@@ -307,11 +310,11 @@ static void distinct_values_are_never_added_up(void **state)
 
 static void sizes_read_as_their_upper_edge(void **state)
 {
-	record((struct series_key){ &block_size, .labels = { "sdb", "write" } }, 4096);
-	record((struct series_key){ &block_size, .labels = { "sdb", "write" } }, 4608);
-	record((struct series_key){ &block_size, .labels = { "sda", "flush" } }, 0);
-	record((struct series_key){ &lost, .labels = { "block", "full" } }, 3);
-	record((struct series_key){ &lost, .labels = { "fs", "skipped" } }, 40);
+	record((struct series_key){ &block_size_metric, .labels = { "sdb", "write" } }, 4096);
+	record((struct series_key){ &block_size_metric, .labels = { "sdb", "write" } }, 4608);
+	record((struct series_key){ &block_size_metric, .labels = { "sda", "flush" } }, 0);
+	record((struct series_key){ &self_lost_metric, .labels = { "block", "full" } }, 3);
+	record((struct series_key){ &self_lost_metric, .labels = { "fs", "skipped" } }, 40);
 	host_ticks(1);
 
 	const cJSON *row =
@@ -328,7 +331,7 @@ static void sizes_read_as_their_upper_edge(void **state)
 
 static void a_mount_inherits_nothing_from_its_disks_name(void **state)
 {
-	const struct series_key write = { &block_size, .labels = { "sdb", "write" } };
+	const struct series_key write = { &block_size_metric, .labels = { "sdb", "write" } };
 
 	host_ticks(122);
 	record(write, 512);
@@ -339,7 +342,7 @@ static void a_mount_inherits_nothing_from_its_disks_name(void **state)
 	put_on_disk(volume, 1);
 	record(write, 4096);
 	host_ticks(4);
-	volume->unmounted_ns = volume->points[0].gone_ns = host.now.mono_ns;
+	host_unmount(volume);
 	record(write, 65536);
 	host_ticks(200);
 	assert_field(

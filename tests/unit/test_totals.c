@@ -10,8 +10,10 @@ static void churn(unsigned *serial, unsigned count)
 	for (; count; count--, ++*serial) {
 		snprintf(cgroup, sizeof(cgroup), "/system.slice/run-%u.scope", *serial / 5);
 		snprintf(app, sizeof(app), "job%u", *serial);
-		record((struct series_key){ &latency, fsids[0], cgroup, app, { "read" } }, 5000);
-		record((struct series_key){ &bytes, fsids[0], cgroup, app, { "read" } }, 3);
+		record((struct series_key){ &fs_latency_metric, fsids[0], cgroup, app, { "read" } },
+		       5000);
+		record((struct series_key){ &fs_bytes_metric, fsids[0], cgroup, app, { "read" } },
+		       3);
 	}
 	host_ticks(1);
 }
@@ -34,14 +36,14 @@ static void pieces_read_history_as_it_was(void **state)
 		struct query *query = parse_query(questions[i], &error);
 		unsigned pieces = 0;
 
-		assert_int_equal(query_start(query, host.store, host.now, 16 * MIB, &error), 0);
+		assert_int_equal(query_start(query, host.now, 16 * MIB, &error), 0);
 		do {
 			churn(&serial, 3000);
 			host_tick_after(pieces == 1 ? 100000 * NS_PER_SECOND : NS_PER_SECOND);
-			assert_true(store_bytes(host.store) <= 4 * MIB);
+			assert_true(store_bytes(host.recording->store) <= 4 * MIB);
 		} while (query_work(query) && ++pieces);
 
-		char *in_pieces = query_take_json(query, NULL, &error);
+		char *in_pieces = finish_query(query, &error);
 
 		assert_true(pieces > 2);
 		assert_non_null(at_once);
@@ -54,7 +56,7 @@ static void pieces_read_history_as_it_was(void **state)
 
 static void short_lived_names_leave_totals_exact_and_memory_level(void **state)
 {
-	struct series_key steady = { &bytes, 0, "/steady", "db", { "write" } };
+	struct series_key steady = { &fs_bytes_metric, 0, "/steady", "db", { "write" } };
 	unsigned serial = 0;
 
 	start(60, 8 * MIB);
@@ -62,7 +64,7 @@ static void short_lived_names_leave_totals_exact_and_memory_level(void **state)
 	for (unsigned tick = 1; tick <= 200; tick++) {
 		record(steady, 1);
 		churn(&serial, 500);
-		assert_true(store_bytes(host.store) <= 8 * MIB);
+		assert_true(store_bytes(host.recording->store) <= 8 * MIB);
 		if (tick % 10 == 0)
 			assert_field(only_row(ask("{'metric':'fs.bytes','window':'total',"
 						  "'where':{'cgroup':'/steady'}}")),
@@ -81,8 +83,8 @@ static void short_lived_names_leave_totals_exact_and_memory_level(void **state)
 		"sum", 7);
 
 	host_ticks(90000);
-	assert_true(store_series_count(host.store) < 10);
-	assert_true(store_bytes(host.store) < MIB);
+	assert_true(store_series_count(host.recording->store) < 10);
+	assert_true(store_bytes(host.recording->store) < MIB);
 	assert_field(only_row(ask("{'metric':'fs.latency','window':'total'}")), "count", 100000);
 }
 
@@ -91,15 +93,19 @@ static void a_total_never_falls(void **state)
 	const char *by_cgroup = "{'metric':'fs.bytes','window':'total','by':['cgroup']}";
 
 	start(70, MIB);
-	record((struct series_key){ &bytes, fsids[0], "/db", "backup", { "read" } }, 1000);
-	record((struct series_key){ &bytes, fsids[0], "/gone", "db", { "read" } }, 50000);
-	record((struct series_key){ &bytes, fsids[1], "/db", "db", { "read" } }, 200000);
+	record((struct series_key){ &fs_bytes_metric, fsids[0], "/db", "backup", { "read" } },
+	       1000);
+	record((struct series_key){ &fs_bytes_metric, fsids[0], "/gone", "db", { "read" } }, 50000);
+	record((struct series_key){ &fs_bytes_metric, fsids[1], "/db", "db", { "read" } }, 200000);
 	for (unsigned tick = 0; tick < 400; tick++) {
-		record((struct series_key){ &bytes, fsids[0], "/db", "db", { "write" } }, 1);
+		record((struct series_key){ &fs_bytes_metric, fsids[0], "/db", "db", { "write" } },
+		       1);
 		host_ticks(10);
 		if (tick == 5) {
-			filesystem_remove(filesystem_by_fsid(fsids[1]));
-			store_forget_filesystem(host.store, fsids[1]);
+			struct filesystems *all = &host.recording->filesystems;
+
+			filesystem_remove(all, filesystem_by_fsid(all, fsids[1]));
+			store_forget_filesystem(host.recording->store, fsids[1]);
 		}
 		if (tick >= 5)
 			only_row(ask("{'metric':'fs.bytes','window':'total','by':['mount']}"));
@@ -109,7 +115,7 @@ static void a_total_never_falls(void **state)
 		     250400);
 	assert_field(only_row(ask("{'metric':'fs.bytes','window':'total'}")), "sum", 251400);
 
-	record((struct series_key){ &bytes, fsids[0], "/gone", "db", { "read" } }, 3);
+	record((struct series_key){ &fs_bytes_metric, fsids[0], "/gone", "db", { "read" } }, 3);
 	host_ticks(1);
 	assert_field(row_with(ask("%s", by_cgroup), "cgroup", "/gone"), "sum", 3);
 }
@@ -117,13 +123,15 @@ static void a_total_never_falls(void **state)
 static void counts_outgrow_32_bits_and_sums_never_wrap(void **state)
 {
 	struct bucket_count full[] = { { 300, UINT32_MAX }, { 20, UINT32_MAX }, { 300, 1 } };
-	struct series_key key = { &latency, 0, "/", "app", { "read" } };
+	struct series_key key = { &fs_latency_metric, 0, "/", "app", { "read" } };
 
 	start(80, MIB);
 	key.fsid = fsids[0];
 	for (unsigned tick = 0; tick < 250; tick++) {
-		store_add_histogram(host.store, &key, (1ULL << 55) + 1, full, ARRAY_SIZE(full));
-		record((struct series_key){ &bytes, fsids[0], "/", "app", { "read" } }, 1ULL << 60);
+		store_add_histogram(host.recording->store, &key, (1ULL << 55) + 1, full,
+				    ARRAY_SIZE(full));
+		record((struct series_key){ &fs_bytes_metric, fsids[0], "/", "app", { "read" } },
+		       1ULL << 60);
 		host_ticks(1);
 	}
 

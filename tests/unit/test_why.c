@@ -184,11 +184,11 @@ static void a_hang_is_found_before_any_call_returns(void **state)
 
 	for (int second = 0; second < 200; second++) {
 		host_ticks(1);
-		stuck_list_update(&hung, 1, false, host.now.mono_ns);
+		recording_set_stuck(host.recording, &hung, 1, false, host.now.mono_ns);
 	}
 	assert_near(json_number(only_finding(why(60), "stuck", "journal"), "since"), began, 0.01);
 	host_ticks(100);
-	stuck_list_update(NULL, 0, false, host.now.mono_ns);
+	recording_set_stuck(host.recording, NULL, 0, false, host.now.mono_ns);
 	assert_healthy(why(60));
 	assert_flag(only_finding(why_between(began, began + 60), "stuck", "journal"), "ongoing",
 		    true);
@@ -198,13 +198,15 @@ static void a_hang_is_found_before_any_call_returns(void **state)
 static void what_was_not_measured_is_not_called_healthy(void **state)
 {
 	run(30, reads(300, 200 * US));
-	host.collectors_off = 1U << COLLECTOR_FS;
+	host_switch(COLLECTOR_FS, false);
 	host_ticks(100);
-	host.collectors_off = 0;
+	host_switch(COLLECTOR_FS, true);
+	host.rename_unseen = true;
+	host_publish();
 	run(30, reads(300, 200 * US));
 	assert_text(why_between(host.now.unix_seconds - 100, host.now.unix_seconds - 50), "verdict",
 		    "unknown");
-	host.rename_unseen = true;
+	assert_non_null(strstr(item_of(last_answer, "summary", 0)->valuestring, "was off"));
 
 	const cJSON *answer = why(60);
 

@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-#include "daemon/answers/query/coverage.h"
+#include "daemon/answers/query/covered.h"
 #include "daemon/answers/query/figures.h"
 #include "daemon/answers/query/plan.h"
 
@@ -71,12 +71,13 @@ struct execution {
 	bool holding;
 	struct store_hold hold;
 	struct plan plan;
+	struct period asked; /* before it was widened to whole steps */
 	bool restarted;
 	enum metric_unit unit;
 	struct term terms[3];
 	size_t term_count;
 	struct scan_place place;
-	struct evidence evidence;
+	bool has_data, has_attributed_data;
 	uint64_t memory_bytes; /* of the rows */
 
 	struct hash_table row_table;
@@ -87,13 +88,16 @@ struct execution {
 
 	struct extent extent;
 	struct answer answer;
-	struct buffer unmeasured, json;
+	struct buffer
+		qualifiers; /* the members that say what it is about, and what it leaves out */
+	struct buffer json;
 };
 
 struct query {
+	const struct recording *recording;
 	const struct metric *metric;
 	struct filter *filter;
-	char *where_json; /* NULL: {} */
+	cJSON *where; /* as it was given, or NULL */
 	struct span span;
 	enum label_id by[LABEL_COUNT];
 	size_t by_count;
@@ -105,8 +109,8 @@ struct query {
 	bool has_cursor;
 	uint64_t cursor_run; /* a store's start_ns tells its run from any other */
 	int64_t cursor;
+	struct rpc_error refusal; /* of something that the daemon asked itself */
 
-	struct store *store;
 	struct execution exec;
 };
 
@@ -126,13 +130,13 @@ bool rows_pick(struct query *query);
 void rows_release(struct execution *exec);
 
 /* scan.c */
-bool scan_wants_detail(const struct query *query);
-void scan_prepare(struct query *query);
+void scan_prepare(struct query *query, const struct covered *covered);
 /* Reads the planned steps before `end`, into the rows or into their points. Returns as above. */
 bool scan_steps(struct query *query, size_t end, bool for_points);
 struct extent scan_extent(const struct execution *exec, size_t first, size_t end);
 
 /* render.c */
+void render_qualifiers(struct query *query, struct period period);
 void render_head(struct query *query);
 void render_row(struct query *query, struct row *row);
 void render_point(struct query *query, struct row *row, const struct answer_point *point,

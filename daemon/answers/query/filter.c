@@ -5,39 +5,48 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "daemon/answers/fields.h"
 #include "daemon/answers/query/derived.h"
-#include "daemon/answers/query/mount_lookup.h"
-#include "proto/buffer.h"
+#include "daemon/answers/query/mount_picks.h"
 #include "proto/json.h"
 #include "proto/label.h"
 #include "proto/memory.h"
 
 #define MAX_PATTERNS 1024
-#define NO_FILESYSTEM (-1)
-
-struct pattern {
-	char *text;
-	bool wildcard;
-	int64_t fsid; /* that a mount point without a wildcard stands for */
-};
 
 /* A label's list in `where`, or in `not`. */
 struct condition {
-	struct pattern *patterns;
+	char **patterns;
 	size_t count;
-	struct buffer disks; /* beneath its mount points, for a metric by disk */
+};
+
+/* A disk, while a picked filesystem was on it. */
+struct disk_stay {
+	char name[DISK_NAME_SIZE];
+	struct period period;
+};
+
+/* What the mount points of `where`, or of `not`, stand for. */
+struct mount_condition {
+	struct mount_picks picks;
+	struct buffer disks; /* of struct disk_stay, for a metric by disk */
 };
 
 struct filter {
+	const struct recording *recording;
 	const struct metric *metric;
 	struct condition conditions[LABEL_COUNT][2]; /* `where`, then `not` */
+	struct mount_condition mounts[2];
+	bool picks_are_inherited;
 	size_t pattern_count;
+	struct rpc_error refusal; /* of a condition that the daemon set itself */
 };
 
-struct filter *filter_new(const struct metric *metric)
+struct filter *filter_new(const struct recording *recording, const struct metric *metric)
 {
 	struct filter *filter = xcalloc(1, sizeof(*filter));
 
+	filter->recording = recording;
 	filter->metric = metric;
 	return filter;
 }
@@ -46,15 +55,18 @@ void filter_free(struct filter *filter)
 {
 	if (!filter)
 		return;
-	for (enum label_id label = 0; label < LABEL_COUNT; label++)
-		for (int negated = 0; negated < 2; negated++) {
+	for (int negated = 0; negated < 2; negated++) {
+		for (enum label_id label = 0; label < LABEL_COUNT; label++) {
 			struct condition *condition = &filter->conditions[label][negated];
 
 			for (size_t i = 0; i < condition->count; i++)
-				free(condition->patterns[i].text);
+				free(condition->patterns[i]);
 			free(condition->patterns);
-			buffer_release(&condition->disks);
 		}
+		buffer_release(&filter->mounts[negated].picks.all);
+		buffer_release(&filter->mounts[negated].disks);
+	}
+	rpc_error_clear(&filter->refusal);
 	free(filter);
 }
 
@@ -98,17 +110,9 @@ static int check_fixed_value(const struct metric_label *label, const char *patte
 	return -1;
 }
 
-int filter_add(struct filter *filter, const char *name, const char *pattern, bool negated,
-	       struct rpc_error *error)
+static void add_pattern(struct filter *filter, enum label_id label, const char *pattern,
+			bool negated)
 {
-	enum label_id label = filter_label(filter, name);
-
-	if (label == LABEL_COUNT)
-		return fail_unknown_label(filter, name, error);
-	if (label >= LABEL_OWN && label < LABEL_CGROUP &&
-	    check_fixed_value(&filter->metric->labels[label - LABEL_OWN], pattern, error))
-		return -1;
-
 	struct condition *condition = &filter->conditions[label][negated];
 	char *text = xstrdup(pattern);
 
@@ -118,11 +122,50 @@ int filter_add(struct filter *filter, const char *name, const char *pattern, boo
 	    !text[strspn(text, HEX_DIGITS)])
 		text[SHORT_ID_LENGTH] = '\0';
 	condition->patterns =
-		xreallocarray(condition->patterns, condition->count + 1, sizeof(struct pattern));
-	condition->patterns[condition->count++] =
-		(struct pattern){ text, pattern_has_wildcard(text), NO_FILESYSTEM };
+		xreallocarray(condition->patterns, condition->count + 1, sizeof(char *));
+	condition->patterns[condition->count++] = text;
 	filter->pattern_count++;
-	return 0;
+}
+
+static void add_own_pattern(struct filter *filter, const char *name, const char *pattern,
+			    bool negated)
+{
+	enum label_id label = filter_label(filter, name);
+
+	if (label == LABEL_COUNT)
+		rpc_fail(&filter->refusal, RPC_INTERNAL,
+			 "%s has no label \"%s\" to filter by; please report this",
+			 filter->metric->name, name);
+	else
+		add_pattern(filter, label, pattern, negated);
+}
+
+void filter_require(struct filter *filter, const char *label, const char *value)
+{
+	char *pattern = pattern_of_literal(value);
+
+	add_own_pattern(filter, label, pattern, false);
+	free(pattern);
+}
+
+void filter_inherit(struct filter *filter, const struct filter *from, enum label_id end)
+{
+	for (int negated = 0; negated < 2; negated++) {
+		const struct buffer *picks = &from->mounts[negated].picks.all;
+
+		for (enum label_id label = 0; label < end; label++) {
+			const struct condition *condition = &from->conditions[label][negated];
+
+			for (size_t i = 0; i < condition->count; i++)
+				add_own_pattern(filter,
+						label == LABEL_MOUNT
+							? "mount"
+							: label_name(from->metric, label),
+						condition->patterns[i], negated);
+		}
+		buffer_append(&filter->mounts[negated].picks.all, picks->data, picks->length);
+	}
+	filter->picks_are_inherited = true;
 }
 
 void filter_forget(struct filter *filter, enum label_id label)
@@ -131,44 +174,33 @@ void filter_forget(struct filter *filter, enum label_id label)
 
 	filter->pattern_count -= condition->count;
 	while (condition->count)
-		free(condition->patterns[--condition->count].text);
+		free(condition->patterns[--condition->count]);
 }
 
-void filter_inherit(struct filter *filter, const struct filter *from)
-{
-	struct rpc_error ignored = { 0 };
-
-	for (enum label_id label = 0; label < LABEL_COUNT; label++) {
-		const char *name = label == LABEL_MOUNT ? "mount" : label_name(from->metric, label);
-
-		for (int negated = 0; negated < 2; negated++) {
-			const struct condition *condition = &from->conditions[label][negated];
-
-			for (size_t i = 0; i < condition->count; i++)
-				filter_add(filter, name, condition->patterns[i].text, negated,
-					   &ignored);
-		}
-	}
-	rpc_error_clear(&ignored);
-}
-
-static int parse_value(struct filter *filter, const char *label, const cJSON *value, bool negated,
+static int parse_value(struct filter *filter, const char *name, const cJSON *value, bool negated,
 		       struct rpc_error *error)
 {
+	enum label_id label = filter_label(filter, name);
+	const char *pattern = cJSON_GetStringValue(value);
 	char number[32];
 
 	if (filter->pattern_count >= MAX_PATTERNS)
 		return rpc_fail(error, RPC_LIMIT,
 				"`where` and `not` may hold %d values; use a wildcard instead",
 				MAX_PATTERNS);
-	if (cJSON_IsString(value))
-		return filter_add(filter, label, value->valuestring, negated, error);
-	if (!cJSON_IsNumber(value) || strcmp(label, "fsid") != 0)
+	if (cJSON_IsNumber(value) && label == LABEL_FSID) {
+		snprintf(number, sizeof(number), "%.15g", value->valuedouble);
+		pattern = number;
+	}
+	if (!pattern)
 		return rpc_fail(error, RPC_INVALID_PARAMS,
-				"`%s` in `%s` must be a string or a list of strings", label,
+				"`%s` in `%s` must be a string or a list of strings", name,
 				negated ? "not" : "where");
-	snprintf(number, sizeof(number), "%.15g", value->valuedouble);
-	return filter_add(filter, label, number, negated, error);
+	if (label >= LABEL_OWN && label < LABEL_CGROUP &&
+	    check_fixed_value(&filter->metric->labels[label - LABEL_OWN], pattern, error))
+		return -1;
+	add_pattern(filter, label, pattern, negated);
+	return 0;
 }
 
 static int parse_conditions(struct filter *filter, const cJSON *params, bool negated,
@@ -203,13 +235,13 @@ static int parse_conditions(struct filter *filter, const cJSON *params, bool neg
 	return 0;
 }
 
-struct filter *filter_parse(const struct metric *metric, const cJSON *params,
-			    struct rpc_error *error)
+struct filter *filter_parse(const struct recording *recording, const struct metric *metric,
+			    const cJSON *params, struct rpc_error *error)
 {
-	struct filter *filter = filter_new(metric);
+	struct filter *filter = filter_new(recording, metric);
 
 	if (parse_conditions(filter, params, false, error) ||
-	    parse_conditions(filter, params, true, error) || filter_resolve(filter, error)) {
+	    parse_conditions(filter, params, true, error)) {
 		filter_free(filter);
 		return NULL;
 	}
@@ -220,67 +252,64 @@ struct filter *filter_parse(const struct metric *metric, const cJSON *params,
  * In `not`, a wildcard is held only against the main mount point: leaving out what is mounted
  * under /var/lib/kubelet must not take the root filesystem with it for one bind mount.
  */
-static bool mount_matches(const struct condition *condition, uint32_t fsid, bool negated)
+static int pick(struct filter *filter, const char *pattern, bool negated, struct period period,
+		struct rpc_error *error)
 {
-	const struct filesystem *fs = filesystem_by_fsid(fsid);
+	const struct filesystems *filesystems = &filter->recording->filesystems;
+	struct mount_picks *picks = &filter->mounts[negated].picks;
 
-	for (size_t i = 0; i < condition->count; i++) {
-		const struct pattern *pattern = &condition->patterns[i];
-
-		if (!fs ? label_matches(pattern->text, LABEL_OTHER) : pattern->fsid == fsid)
-			return true;
-		if (fs && pattern->wildcard &&
-		    (label_matches(pattern->text, fs->mount) ||
-		     (!negated && mount_matches_any_point(pattern->text, fs))))
-			return true;
+	if (pattern_has_wildcard(pattern)) {
+		mount_pick_wildcard(picks, filesystems, pattern, negated, period);
+		return 0;
 	}
-	return false;
-}
-
-static int resolve_pattern(struct pattern *pattern, bool negated, struct rpc_error *error)
-{
-	char *path = xstrdup(pattern->text);
+	char *path = xstrdup(pattern);
 	int result = 0;
 
 	for (char *star = path; (star = strstr(star, "\\*")); star++)
 		memmove(star, star + 1, strlen(star));
-
-	const struct filesystem *fs = mount_lookup(path);
-
-	pattern->fsid = fs ? (int64_t)fs->fsid : NO_FILESYSTEM;
 	/* To leave out what is not there is no mistake: one filter may serve many hosts. */
-	if (!fs && !negated && error && strcmp(path, LABEL_OTHER) != 0)
-		result = mount_fail_unknown(path, error);
+	if (!mount_pick_path(picks, filesystems, path, period) && !negated && error &&
+	    strcmp(path, LABEL_OTHER) != 0)
+		result = mount_fail_unknown(filesystems, path, error);
 	free(path);
 	return result;
 }
 
-static void resolve_disks(struct condition *condition, bool negated)
+static void find_disks(struct filter *filter, bool negated, struct period period)
 {
-	condition->disks.length = 0;
-	for (size_t i = 0; condition->count && i < filesystem_count(); i++) {
-		const struct filesystem *fs = filesystem_at(i);
+	struct mount_condition *mounts = &filter->mounts[negated];
 
-		if (mount_matches(condition, fs->fsid, negated))
-			for (size_t d = 0; d < fs->disk_count; d++)
-				*BUFFER_PUSH(&condition->disks, struct disk) = fs->disks[d].disk;
+	mounts->disks.length = 0;
+	FOR_EACH_FILESYSTEM (fs, &filter->recording->filesystems) {
+		if (!mount_pick_of(&mounts->picks, fs->fsid) ||
+		    (negated && !periods_overlap(filesystem_life(fs), period)))
+			continue;
+		for (size_t i = 0; i < fs->disk_count; i++) {
+			struct disk_stay *stay = BUFFER_PUSH(&mounts->disks, struct disk_stay);
+
+			memcpy(stay->name, fs->disks[i].disk.name, sizeof(stay->name));
+			stay->period = filesystem_life(fs);
+		}
 	}
 }
 
-int filter_resolve(struct filter *filter, struct rpc_error *error)
+int filter_resolve(struct filter *filter, struct period period, struct rpc_error *error)
 {
 	int result = 0;
 
+	if (filter->refusal.code && error)
+		return rpc_fail(error, filter->refusal.code, "%s", filter->refusal.message);
 	for (int negated = 0; negated < 2; negated++) {
-		struct condition *condition = &filter->conditions[LABEL_MOUNT][negated];
+		const struct condition *condition = &filter->conditions[LABEL_MOUNT][negated];
 
-		for (size_t i = 0; i < condition->count; i++)
-			if (!condition->patterns[i].wildcard &&
-			    resolve_pattern(&condition->patterns[i], negated,
-					    result ? NULL : error))
-				result = -1;
-		if (metric_is_by_disk(filter->metric))
-			resolve_disks(condition, negated);
+		if (!filter->picks_are_inherited) {
+			filter->mounts[negated].picks.all.length = 0;
+			for (size_t i = 0; i < condition->count; i++)
+				result |= pick(filter, condition->patterns[i], negated, period,
+					       result ? NULL : error);
+		}
+		if (condition->count && metric_is_by_disk(filter->metric))
+			find_disks(filter, negated, period);
 	}
 	return result;
 }
@@ -288,15 +317,22 @@ int filter_resolve(struct filter *filter, struct rpc_error *error)
 static bool value_matches(const struct condition *condition, const char *value)
 {
 	for (size_t i = 0; i < condition->count; i++)
-		if (label_matches(condition->patterns[i].text, value))
+		if (label_matches(condition->patterns[i], value))
 			return true;
 	return false;
 }
 
-static bool disk_matches(const struct condition *condition, const char *name)
+static bool mount_matches(const struct filter *filter, uint32_t fsid, bool negated)
 {
-	for (size_t i = 0; i < BUFFER_COUNT(&condition->disks, struct disk); i++)
-		if (strcmp(BUFFER_ITEMS(&condition->disks, struct disk)[i].name, name) == 0)
+	if (!filesystem_by_fsid(&filter->recording->filesystems, fsid))
+		return value_matches(&filter->conditions[LABEL_MOUNT][negated], LABEL_OTHER);
+	return mount_pick_of(&filter->mounts[negated].picks, fsid);
+}
+
+static bool has_disk(const struct mount_condition *mounts, const char *name, struct period period)
+{
+	BUFFER_FOR_EACH (const struct disk_stay, stay, &mounts->disks)
+		if (strcmp(stay->name, name) == 0 && periods_overlap(stay->period, period))
 			return true;
 	return false;
 }
@@ -306,14 +342,27 @@ static bool filters_by_disk(const struct filter *filter)
 	return filter_uses(filter, LABEL_MOUNT) && metric_is_by_disk(filter->metric);
 }
 
+bool filter_keeps_disk_during(const struct filter *filter, const char *disk, struct period period)
+{
+	return !filter->conditions[LABEL_MOUNT][0].count ||
+	       has_disk(&filter->mounts[0], disk, period);
+}
+
+bool filter_disks_change(const struct filter *filter, struct period period)
+{
+	BUFFER_FOR_EACH (const struct disk_stay, stay, &filter->mounts[0].disks)
+		if (stay->period.start_ns > period.start_ns || stay->period.end_ns < period.end_ns)
+			return true;
+	return false;
+}
+
 bool filter_keeps_value(const struct filter *filter, enum label_id label, const char *value)
 {
 	const struct condition *pair = filter->conditions[label];
-	const struct condition *mounts = filter->conditions[LABEL_MOUNT];
 
 	if (label == LABEL_OWN && filters_by_disk(filter) &&
-	    ((mounts[0].count && !disk_matches(&mounts[0], value)) ||
-	     disk_matches(&mounts[1], value)))
+	    (!filter_keeps_disk_during(filter, value, period_always()) ||
+	     has_disk(&filter->mounts[1], value, period_always())))
 		return false;
 	return (!pair[0].count || value_matches(&pair[0], value)) &&
 	       !value_matches(&pair[1], value);
@@ -322,16 +371,16 @@ bool filter_keeps_value(const struct filter *filter, enum label_id label, const 
 static bool keeps_label(const struct filter *filter, const struct series_key *key,
 			enum label_id label)
 {
-	const struct condition *pair = filter->conditions[label];
 	struct label_buffer buffer;
 
 	if (!filter_uses(filter, label) && !(label == LABEL_OWN && filters_by_disk(filter)))
 		return true;
 	if (label != LABEL_MOUNT)
-		return filter_keeps_value(filter, label, label_value_of(key, label, &buffer));
+		return filter_keeps_value(filter, label,
+					  label_value_of(filter->recording, key, label, &buffer));
 	return filters_by_disk(filter) ||
-	       ((!pair[0].count || mount_matches(&pair[0], key->fsid, false)) &&
-		!mount_matches(&pair[1], key->fsid, true));
+	       ((!filter->conditions[label][0].count || mount_matches(filter, key->fsid, false)) &&
+		!mount_matches(filter, key->fsid, true));
 }
 
 static bool keeps_labels(const struct filter *filter, const struct series_key *key,
@@ -366,8 +415,24 @@ bool filter_keeps_total(const struct filter *filter, const struct series_key *ke
 bool filter_keeps_filesystem(const struct filter *filter, const struct filesystem *fs)
 {
 	if (filters_by_disk(filter))
-		return mount_matches(&filter->conditions[LABEL_MOUNT][0], fs->fsid, false);
+		return mount_matches(filter, fs->fsid, false);
 	return keeps_labels(filter, &(struct series_key){ .fsid = fs->fsid }, LABEL_OWN, false);
+}
+
+bool filter_keeps_mount_event(const struct filter *filter, const struct mount_event *event)
+{
+	const struct filesystem *fs =
+		filesystem_by_fsid(&filter->recording->filesystems, event->fsid);
+	char fsid[16];
+
+	if (fs)
+		return filter_keeps_filesystem(filter, fs);
+	snprintf(fsid, sizeof(fsid), "%u", event->fsid);
+	return filter_keeps_value(filter, LABEL_MOUNT, event->mount) &&
+	       filter_keeps_value(filter, LABEL_FSTYPE, event->fstype) &&
+	       filter_keeps_value(filter, LABEL_DEVICE, event->device) &&
+	       filter_keeps_value(filter, LABEL_DEVNUM, "") &&
+	       filter_keeps_value(filter, LABEL_FSID, fsid);
 }
 
 bool filter_uses(const struct filter *filter, enum label_id label)
@@ -385,22 +450,20 @@ bool filter_picks_filesystems(const struct filter *filter)
 
 bool filter_names_filesystem(const struct filter *filter, const struct filesystem *fs)
 {
+	const struct mount_pick *picked = mount_pick_of(&filter->mounts[0].picks, fs->fsid);
 	struct series_key key = { .fsid = fs->fsid };
 	struct label_buffer buffer;
 
-	for (enum label_id label = 0; label < LABEL_OWN; label++) {
+	for (enum label_id label = LABEL_MOUNT + 1; label < LABEL_OWN; label++) {
 		const struct condition *condition = &filter->conditions[label][0];
 
-		for (size_t i = 0; i < condition->count; i++) {
-			const struct pattern *pattern = &condition->patterns[i];
-
-			if (pattern->fsid == fs->fsid ||
-			    (label != LABEL_MOUNT && !pattern->wildcard &&
-			     label_matches(pattern->text, label_value_of(&key, label, &buffer))))
+		for (size_t i = 0; i < condition->count; i++)
+			if (!pattern_has_wildcard(condition->patterns[i]) &&
+			    label_matches(condition->patterns[i],
+					  label_value_of(filter->recording, &key, label, &buffer)))
 				return true;
-		}
 	}
-	return false;
+	return picked && picked->named;
 }
 
 bool filter_uses_who(const struct filter *filter)
@@ -415,10 +478,34 @@ const char *filter_pattern(const struct filter *filter, enum label_id label, siz
 {
 	const struct condition *condition = &filter->conditions[label][0];
 
-	return index < condition->count ? condition->patterns[index].text : NULL;
+	return index < condition->count ? condition->patterns[index] : NULL;
 }
 
 size_t filter_pattern_count(const struct filter *filter)
 {
 	return filter->pattern_count;
+}
+
+void filter_put_picks(const struct filter *filter, struct moment now, struct buffer *out)
+{
+	const struct recording *recording = filter->recording;
+
+	json_open_list(out, "filesystems");
+	BUFFER_FOR_EACH (const struct mount_pick, picked, &filter->mounts[0].picks.all) {
+		const struct filesystem *fs =
+			filesystem_by_fsid(&recording->filesystems, picked->fsid);
+
+		if (!fs || !picked->named)
+			continue;
+		json_open_object(out, NULL);
+		json_put_fsid(out, fs->fsid);
+		json_put_text(out, "mount", fs->mount);
+		json_put_text(out, "fstype", fs->fstype);
+		json_put_text(out, "device", fs->device);
+		json_put_moment(out, "mounted_at",
+				fs->seen_ns > recording->origin.start_ns ? fs->seen_ns : 0, now);
+		json_put_moment(out, "unmounted_at", fs->unmounted_ns, now);
+		json_close_object(out);
+	}
+	json_close_list(out);
 }

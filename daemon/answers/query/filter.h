@@ -6,31 +6,34 @@
 #ifndef IOLENS_QUERY_FILTER_H
 #define IOLENS_QUERY_FILTER_H
 
-#include "daemon/recording/filesystems.h"
 #include "daemon/answers/query/labels.h"
 #include "proto/errors.h"
 
 struct filter;
 
-/* One that keeps everything. Release with filter_free(). */
-struct filter *filter_new(const struct metric *metric);
-/* Reads `where` and `not` from params, which may be NULL, and resolves. NULL on an error. */
-struct filter *filter_parse(const struct metric *metric, const cJSON *params,
-			    struct rpc_error *error);
+/* One that keeps everything. Release with filter_free(), before the recording. */
+struct filter *filter_new(const struct recording *recording, const struct metric *metric);
+/* Reads `where` and `not` from params, which may be NULL. filter_resolve() must follow. */
+struct filter *filter_parse(const struct recording *recording, const struct metric *metric,
+			    const cJSON *params, struct rpc_error *error);
 void filter_free(struct filter *filter);
 
-/* Adds a pattern to a label's list in `where`, or in `not`. filter_resolve() must follow. */
-int filter_add(struct filter *filter, const char *label, const char *pattern, bool negated,
-	       struct rpc_error *error);
+/*
+ * These two are for conditions that the daemon sets itself. A value that a label cannot have
+ * matches nothing, and a label that the metric lacks makes filter_resolve() fail.
+ */
+/* Adds a value, taken as it is, to a label's list in `where`. */
+void filter_require(struct filter *filter, const char *label, const char *value);
+/* Adds another's conditions on the labels before `end`. Mount points keep what they picked. */
+void filter_inherit(struct filter *filter, const struct filter *from, enum label_id end);
 /* Empties a label's list in `where`. */
 void filter_forget(struct filter *filter, enum label_id label);
-/* Adds the conditions of another filter, for the labels that this one's metric has too. */
-void filter_inherit(struct filter *filter, const struct filter *from);
 /*
- * Looks up the filesystems and disks that its mount points stand for now. Call it again when the
- * mounts may have changed. Fails with `not_mounted`, and is usable even then.
+ * Looks up the filesystems and disks that its mount points stand for in a period. Call it again
+ * when the mounts may have changed. Fails with `not_mounted`, unless `error` is NULL: then a mount
+ * point that is not known picks nothing.
  */
-int filter_resolve(struct filter *filter, struct rpc_error *error);
+int filter_resolve(struct filter *filter, struct period period, struct rpc_error *error);
 
 /* The key's metric is not read. */
 bool filter_keeps(const struct filter *filter, const struct series_key *key);
@@ -41,6 +44,12 @@ bool filter_keeps_total(const struct filter *filter, const struct series_key *ke
 /* These ask only the conditions on a filesystem's labels, or on one other label. */
 bool filter_keeps_filesystem(const struct filter *filter, const struct filesystem *fs);
 bool filter_keeps_value(const struct filter *filter, enum label_id label, const char *value);
+/* By its filesystem, or once that has been forgotten, by what the event says of it. */
+bool filter_keeps_mount_event(const struct filter *filter, const struct mount_event *event);
+/* A disk's name is given again to another, so a mount point picks it only while it is beneath. */
+bool filter_keeps_disk_during(const struct filter *filter, const char *disk, struct period period);
+/* Whether the answer to that changes within the period. */
+bool filter_disks_change(const struct filter *filter, struct period period);
 
 /* Whether `where` or `not` names the label. */
 bool filter_uses(const struct filter *filter, enum label_id label);
@@ -53,5 +62,8 @@ bool filter_uses_who(const struct filter *filter);
 /* The index-th pattern that `where` has for a label, or NULL. */
 const char *filter_pattern(const struct filter *filter, enum label_id label, size_t index);
 size_t filter_pattern_count(const struct filter *filter);
+
+/* Writes `filesystems`: those that the mount points in `where` picked. */
+void filter_put_picks(const struct filter *filter, struct moment now, struct buffer *out);
 
 #endif

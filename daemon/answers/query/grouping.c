@@ -18,7 +18,7 @@ static bool build_key(struct query *query, const struct series_key *key)
 	labels->length = 0;
 	buffer_room(labels, 1);
 	for (size_t i = 0; i < query->by_count; i++) {
-		const char *value = label_value_of(key, query->by[i], &buffer);
+		const char *value = label_value_of(query->recording, key, query->by[i], &buffer);
 
 		if (strcmp(value, NAME_EXPIRED) == 0)
 			return false;
@@ -34,7 +34,8 @@ int64_t rows_find(struct query *query, const struct series_key *key)
 	if (!build_key(query, key))
 		return -1;
 
-	uint32_t hash = hash_bytes(query->store->series.seed, exec->key.data, exec->key.length);
+	uint32_t hash =
+		hash_bytes(query->recording->store->series.seed, exec->key.data, exec->key.length);
 
 	for (struct hash_node *node = hash_chain(&exec->row_table, hash); node; node = node->next) {
 		const struct row *row = (const struct row *)node;

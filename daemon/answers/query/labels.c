@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "daemon/recording/filesystems.h"
 #include "daemon/answers/query/derived.h"
 #include "daemon/recording/store/series.h"
 #include "proto/label.h"
@@ -49,9 +48,10 @@ enum label_id label_by_name(const struct metric *metric, const char *name)
 	return label;
 }
 
-static const char *filesystem_label(uint32_t fsid, enum label_id label, struct label_buffer *buffer)
+static const char *filesystem_label(const struct recording *recording, uint32_t fsid,
+				    enum label_id label, struct label_buffer *buffer)
 {
-	const struct filesystem *fs = filesystem_by_fsid(fsid);
+	const struct filesystem *fs = filesystem_by_fsid(&recording->filesystems, fsid);
 
 	if (!fs)
 		return fsid == FSID_EXPIRED ? NAME_EXPIRED : LABEL_OTHER;
@@ -75,13 +75,13 @@ static const char *or_empty(const char *text)
 	return text ? text : "";
 }
 
-const char *label_value_of(const struct series_key *key, enum label_id label,
-			   struct label_buffer *buffer)
+const char *label_value_of(const struct recording *recording, const struct series_key *key,
+			   enum label_id label, struct label_buffer *buffer)
 {
 	const char *cgroup = or_empty(key->cgroup);
 
 	if (label < LABEL_OWN)
-		return filesystem_label(key->fsid, label, buffer);
+		return filesystem_label(recording, key->fsid, label, buffer);
 	if (label < LABEL_CGROUP)
 		return or_empty(key->labels[label - LABEL_OWN]);
 	if (label == LABEL_APP)
@@ -92,11 +92,6 @@ const char *label_value_of(const struct series_key *key, enum label_id label,
 	if (label == LABEL_UNIT)
 		return cgroup_unit(cgroup, buffer);
 	return label == LABEL_POD ? cgroup_pod(cgroup, buffer) : cgroup_container(cgroup, buffer);
-}
-
-bool metric_is_by_disk(const struct metric *metric)
-{
-	return metric->labels[0].name && strcmp(metric->labels[0].name, "disk") == 0;
 }
 
 const char *metric_kind_name(enum metric_kind kind)

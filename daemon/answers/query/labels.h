@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "daemon/recording/store/store.h"
+#include "daemon/recording/recording.h"
 
 enum label_id {
 	LABEL_MOUNT,
@@ -40,11 +40,9 @@ const char *label_name(const struct metric *metric, enum label_id label);
 /* LABEL_COUNT when the metric has no label of this name. */
 enum label_id label_by_name(const struct metric *metric, const char *name);
 /* Never NULL. Points into the key, the buffer or the table of filesystems. */
-const char *label_value_of(const struct series_key *key, enum label_id label,
-			   struct label_buffer *buffer);
+const char *label_value_of(const struct recording *recording, const struct series_key *key,
+			   enum label_id label, struct label_buffer *buffer);
 
-/* Whether its first label is a disk, so that a mount filter can pick the disks beneath. */
-bool metric_is_by_disk(const struct metric *metric);
 const char *metric_kind_name(enum metric_kind kind);
 /* NULL for UNIT_NONE. */
 const char *metric_unit_name(enum metric_unit unit);

@@ -89,6 +89,11 @@ static int64_t next_boundary(const struct store *store, int64_t second)
 	return boundary;
 }
 
+int64_t plan_time_of(const struct store *store, int64_t second)
+{
+	return (store->now ? store->origin_ns : (int64_t)store->start_ns) + second * SECOND;
+}
+
 int64_t plan_next_end(const struct store *store, int64_t after)
 {
 	int64_t start = next_boundary(store, after);

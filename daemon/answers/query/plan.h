@@ -23,7 +23,6 @@ struct planned_step {
 	size_t point;
 	/* The scan's to fill in. */
 	uint64_t covered_ns;
-	bool left_out;
 };
 
 /* Starts zeroed. */
@@ -39,6 +38,8 @@ struct plan {
 int plan_make(struct plan *plan, const struct store *store, const struct plan_request *request,
 	      struct rpc_error *error);
 void plan_release(struct plan *plan);
+/* When a second ends, if its tick is on time. */
+int64_t plan_time_of(const struct store *store, int64_t second);
 /* The end of the shortest step that can be given after a cursor before the last tick. */
 int64_t plan_next_end(const struct store *store, int64_t after);
 

@@ -7,7 +7,8 @@
 #include <sys/param.h>
 
 #include "daemon/answers/query/execution.h"
-#include "daemon/answers/query/text.h"
+#include "daemon/answers/query/unmeasured.h"
+#include "proto/json_writer.h"
 #include "proto/memory.h"
 
 #define PIECE_EFFORT ((int64_t)NS_PER_MS)
@@ -24,7 +25,7 @@ static void stop_reading(struct query *query)
 	struct execution *exec = &query->exec;
 
 	if (exec->holding)
-		store_unhold(query->store, &exec->hold);
+		store_unhold(query->recording->store, &exec->hold);
 	exec->holding = false;
 	while (exec->term_count)
 		free(exec->terms[--exec->term_count].verdicts);
@@ -37,7 +38,7 @@ static void end_execution(struct query *query)
 	stop_reading(query);
 	rows_release(exec);
 	plan_release(&exec->plan);
-	buffer_release(&exec->unmeasured);
+	buffer_release(&exec->qualifiers);
 	buffer_release(&exec->json);
 	rpc_error_clear(&exec->error);
 	*exec = (struct execution){ 0 };
@@ -49,13 +50,14 @@ void query_free(struct query *query)
 		return;
 	end_execution(query);
 	filter_free(query->filter);
-	free(query->where_json);
+	cJSON_Delete(query->where);
+	rpc_error_clear(&query->refusal);
 	free(query);
 }
 
 static bool cursor_is_from_another_run(const struct query *query)
 {
-	return query->has_cursor && query->cursor_run != query->store->start_ns;
+	return query->has_cursor && query->cursor_run != query->recording->store->start_ns;
 }
 
 /* Where `after` points: at this run's start, if the cursor is from another. */
@@ -66,16 +68,45 @@ static int64_t cursor_second(const struct query *query)
 	return cursor_is_from_another_run(query) ? 0 : query->cursor;
 }
 
-static int check_question(struct query *query, struct rpc_error *error)
+static int check_question(struct query *query, struct period period, struct rpc_error *error)
 {
-	if (cursor_second(query) > query->store->now)
+	if (query->refusal.code)
+		return rpc_fail(error, RPC_INTERNAL, "%s", query->refusal.message);
+	if (cursor_second(query) > query->recording->store->now)
 		return rpc_fail(
 			error, RPC_INVALID_PARAMS,
 			"`after` is ahead of the last tick; pass the `cursor` of an earlier "
 			"answer unchanged");
-	if (filter_resolve(query->filter, error))
+	if (filter_resolve(query->filter, period, error))
 		return -1;
 	return query_check_distinct(query, &query->exec.unit, error);
+}
+
+/* A span that ends at the last tick is also about whatever has changed since. */
+static struct period asked_period(const struct query *query, int64_t until)
+{
+	const struct store *store = query->recording->store;
+	int64_t length_ns = query->span.end_ns - query->span.start_ns;
+
+	if (!query->span.trailing)
+		return span_mounts(query->span);
+	return (struct period){
+		query->has_cursor && !query->span.given ? plan_time_of(store, cursor_second(query))
+							: plan_time_of(store, until) - length_ns,
+		until < store->now ? plan_time_of(store, until) : STILL_GOING,
+	};
+}
+
+static void prepare_scan(struct query *query)
+{
+	const struct plan *plan = &query->exec.plan;
+	struct subjects subjects = subjects_find(query->recording, query->metric, query->filter,
+						 (struct period){ plan->start_ns, plan->end_ns });
+	struct covered covered = covered_find(&subjects, query->span.total);
+
+	scan_prepare(query, &covered);
+	covered_release(&covered);
+	subjects_release(&subjects);
 }
 
 static int begin_execution(struct query *query, struct moment now, int64_t until,
@@ -90,82 +121,92 @@ static int begin_execution(struct query *query, struct moment now, int64_t until
 		.wants_who = query_wants_who(query),
 	};
 
-	if (check_question(query, error))
+	end_execution(query);
+	exec->asked = asked_period(query, until);
+	if (check_question(query, exec->asked, error))
 		return -1;
-	request.wants_detail = scan_wants_detail(query);
-	if (plan_make(&exec->plan, query->store, &request, error))
+	/* A long step would bring in what a disk did before the mount, or after it. */
+	request.wants_detail = query->metric->kind == METRIC_GAUGE ||
+			       filter_disks_change(query->filter, exec->asked);
+	if (plan_make(&exec->plan, query->recording->store, &request, error))
 		return -1;
 	exec->now = now;
 	exec->restarted = cursor_is_from_another_run(query);
 	exec->max_reply_bytes = MAX_PLAIN_POINTS_BYTES;
-	store_hold(query->store, &exec->hold);
+	store_hold(query->recording->store, &exec->hold);
 	exec->holding = true;
-	scan_prepare(query);
+	prepare_scan(query);
 	exec->phase = PHASE_SCAN;
 	return 0;
 }
 
 static int want_json(struct query *query, uint64_t max_reply_bytes)
 {
-	query->exec.as_json = true;
-	query->exec.max_reply_bytes = max_reply_bytes;
+	struct execution *exec = &query->exec;
+	struct period told = { exec->plan.start_ns, MAX(exec->plan.end_ns, exec->asked.end_ns) };
+
+	exec->as_json = true;
+	exec->max_reply_bytes = max_reply_bytes;
+	render_qualifiers(query, query->span.total ? period_present() : told);
 	return 0;
 }
 
-int query_start_plain(struct query *query, struct store *store, struct moment now,
-		      struct rpc_error *error)
+int query_start_plain(struct query *query, struct moment now, struct rpc_error *error)
 {
-	end_execution(query);
-	query->store = store;
-	return begin_execution(query, now, store->now, error);
+	return begin_execution(query, now, query->recording->store->now, error);
 }
 
-int query_start(struct query *query, struct store *store, struct moment now,
-		uint64_t max_reply_bytes, struct rpc_error *error)
+int query_start(struct query *query, struct moment now, uint64_t max_reply_bytes,
+		struct rpc_error *error)
 {
-	return query_start_plain(query, store, now, error) ? -1 : want_json(query, max_reply_bytes);
+	return query_start_plain(query, now, error) ? -1 : want_json(query, max_reply_bytes);
+}
+
+/* Without data, only what was measured may be answered with zeros. */
+static int check_zeros(const struct query *query, struct period period, struct rpc_error *error)
+{
+	/* Whoever asks about the last minute takes the answer for how things are. */
+	if (period.end_ns == STILL_GOING)
+		period = period_present();
+	if (!query->exec.has_data &&
+	    require_measured(query->recording, query->metric, query->filter, period, error))
+		return -1;
+	return query->exec.has_attributed_data
+		       ? 0
+		       : require_attribution(query->recording, query->metric, query->filter, error);
 }
 
 static void move_cursor(struct query *query, int64_t second)
 {
 	query->has_cursor = true;
-	query->cursor_run = query->store->start_ns;
+	query->cursor_run = query->recording->store->start_ns;
 	query->cursor = second;
 }
 
-int query_follow(struct query *query, struct store *store, struct moment now,
-		 struct rpc_error *error)
+int query_follow(struct query *query, struct rpc_error *error)
 {
-	struct buffer unmeasured = { 0 };
-
 	if (!query->span.trailing && !query->span.total)
 		return rpc_fail(error, RPC_INVALID_PARAMS,
 				"a subscription follows the present; leave out `start` and `end`");
-	query->store = store;
 	if (!query->has_cursor)
-		move_cursor(query, store->now);
-
-	bool failed = check_question(query, error) ||
-		      coverage_check(query->metric, query->filter, (struct evidence){ 0 },
-				     &unmeasured, error);
-
-	buffer_release(&unmeasured);
-	return failed ? -1 : 0;
+		move_cursor(query, query->recording->store->now);
+	return check_question(query, period_present(), error)
+		       ? -1
+		       : check_zeros(query, period_present(), error);
 }
 
 bool query_is_behind(const struct query *query)
 {
-	return cursor_second(query) < query->store->now;
+	return cursor_second(query) < query->recording->store->now;
 }
 
 int query_start_next(struct query *query, struct moment now, uint64_t max_reply_bytes,
 		     struct rpc_error *error)
 {
 	/* The running totals exist only as they are now. */
-	int64_t until = query->span.total ? query->store->now
-					  : plan_next_end(query->store, cursor_second(query));
-
-	end_execution(query);
+	int64_t until = query->span.total
+				? query->recording->store->now
+				: plan_next_end(query->recording->store, cursor_second(query));
 
 	int result = begin_execution(query, now, until, error);
 
@@ -197,9 +238,7 @@ static bool read_rows(struct query *query)
 	struct answer *answer = &exec->answer;
 	bool finished = scan_steps(query, plan_step_count(plan), false);
 
-	if (!check_limits(exec, 0) || !finished ||
-	    coverage_check(query->metric, query->filter, exec->evidence, &exec->unmeasured,
-			   &exec->error))
+	if (!check_limits(exec, 0) || !finished || check_zeros(query, exec->asked, &exec->error))
 		return false;
 	exec->place = (struct scan_place){ 0 };
 	exec->extent = scan_extent(exec, 0, plan_step_count(plan));
@@ -284,7 +323,8 @@ static bool render(struct query *query)
 		exec->effort -= FIGURES_EFFORT +
 				EFFORT_PER_BYTE_WRITTEN * (int64_t)(exec->json.length - before);
 	}
-	text_raw(&exec->json, "]}");
+	json_close_list(&exec->json);
+	json_close_object(&exec->json);
 	return check_limits(exec, exec->json.length);
 }
 
@@ -318,39 +358,20 @@ const struct answer *query_answer(struct query *query, struct rpc_error *error)
 		rpc_fail(error, RPC_INTERNAL, "the query has not been run to its end");
 		return NULL;
 	}
-	rpc_error_clear(error);
-	*error = exec->error;
-	exec->error = (struct rpc_error){ 0 };
+	rpc_error_move(error, &exec->error);
 	end_execution(query);
 	return NULL;
 }
 
-char *query_take_json(struct query *query, size_t *length, struct rpc_error *error)
+int query_take_json(struct query *query, struct buffer *result, struct rpc_error *error)
 {
-	struct buffer *json = &query->exec.json;
-
 	if (!query_answer(query, error))
-		return NULL;
-	*(char *)buffer_room(json, 1) = '\0';
-
-	char *text = json->data;
-
-	if (length)
-		*length = json->length;
-	*json = (struct buffer){ 0 };
+		return -1;
+	*result = query->exec.json;
+	query->exec.json = (struct buffer){ 0 };
 	/* A subscription's query lives on, and should hold nothing between ticks. */
 	end_execution(query);
-	return text;
-}
-
-const struct answer *query_run(struct query *query, struct store *store, struct moment now,
-			       struct rpc_error *error)
-{
-	if (query_start_plain(query, store, now, error))
-		return NULL;
-	while (query_work(query))
-		continue;
-	return query_answer(query, error);
+	return 0;
 }
 
 const char *query_row_label(const struct query *query, size_t row, size_t by)

@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A question to the store. To answer a request:
+ * A question to a recording. To answer a request:
  *
- *	query = query_parse(params, now, &error);
- *	query_start(query, store, now, max_reply_bytes, &error);
+ *	query = query_parse(recording, params, now, &error);
+ *	query_start(query, now, max_reply_bytes, &error);
  *	while (query_work(query))
  *		let the loop turn;
- *	text = query_take_json(query, &length, &error);
+ *	query_take_json(query, &result, &error);
  *
  * Ticks may be committed between the pieces: a query reads history as it was at query_start().
- * Every query must be freed before its store.
+ * Every query must be freed before its recording.
  */
 #ifndef IOLENS_QUERY_H
 #define IOLENS_QUERY_H
@@ -20,24 +20,24 @@
 struct query;
 
 /* Checks every parameter, unknown ones too. Keeps nothing of params. NULL on an error. */
-struct query *query_parse(const cJSON *params, struct moment now, struct rpc_error *error);
+struct query *query_parse(const struct recording *recording, const cJSON *params, struct moment now,
+			  struct rpc_error *error);
 /* At any stage. */
 void query_free(struct query *query);
 
-/* Call mount_watch_catch_up() first. A query may be started again, which drops its answer. */
-int query_start(struct query *query, struct store *store, struct moment now,
-		uint64_t max_reply_bytes, struct rpc_error *error);
+/* A query may be started again, which drops its answer. */
+int query_start(struct query *query, struct moment now, uint64_t max_reply_bytes,
+		struct rpc_error *error);
 /* Does about a millisecond of the work. Returns whether more is waiting. */
 bool query_work(struct query *query);
-/* The method's `result` as one line, or NULL and the error. Release with free(). */
-char *query_take_json(struct query *query, size_t *length, struct rpc_error *error);
+/* Moves the method's `result` into an empty buffer. */
+int query_take_json(struct query *query, struct buffer *result, struct rpc_error *error);
 
 /*
  * Makes it a subscription's query, which begins after the last tick, or at its `after`. Fails if
  * it has `start` or `end`, or if a query would fail now.
  */
-int query_follow(struct query *query, struct store *store, struct moment now,
-		 struct rpc_error *error);
+int query_follow(struct query *query, struct rpc_error *error);
 /* Whether a tick has been committed that the subscription has not been started on. */
 bool query_is_behind(const struct query *query);
 /* As query_start(), for the oldest such tick. An error skips that tick. */
@@ -76,23 +76,24 @@ struct answer {
 	size_t point_count;
 };
 
-struct query *query_new(const struct metric *metric, struct span span);
-/* For filter_add() and filter_inherit(). query_start() resolves it. */
+struct query *query_new(const struct recording *recording, const struct metric *metric,
+			struct span span);
+/* For filter_inherit(). query_start() resolves it. */
 struct filter *query_filter(struct query *query);
-int query_group_by(struct query *query, const char *label, struct rpc_error *error);
-/* A limit of 0 gives every row. */
-int query_sort(struct query *query, const char *field, size_t limit, struct rpc_error *error);
+/* As filter_require(). */
+void query_where(struct query *query, const char *label, const char *value);
+void query_where_fsid(struct query *query, uint32_t fsid);
+/* `labels` ends with NULL. One that the metric lacks makes the query fail at its start. */
+void query_by(struct query *query, const char *const *labels);
+/* Only so many rows, those with the largest sum first. */
+void query_keep_largest(struct query *query, size_t rows);
 void query_set_step(struct query *query, uint32_t seconds);
 void query_set_over(struct query *query, uint64_t value);
 
 /* As query_start(), but renders no JSON. After query_work(), ask query_answer(). */
-int query_start_plain(struct query *query, struct store *store, struct moment now,
-		      struct rpc_error *error);
+int query_start_plain(struct query *query, struct moment now, struct rpc_error *error);
 /* NULL and the error if it failed. Lasts until the query is started again or freed. */
 const struct answer *query_answer(struct query *query, struct rpc_error *error);
-/* Those three steps in one piece. */
-const struct answer *query_run(struct query *query, struct store *store, struct moment now,
-			       struct rpc_error *error);
 
 /* `by` counts the labels in the order in which they were grouped by. */
 const char *query_row_label(const struct query *query, size_t row, size_t by);

@@ -4,21 +4,22 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "daemon/collectors/collectors.h"
 #include "daemon/answers/query/execution.h"
-#include "daemon/answers/method.h"
+#include "daemon/answers/params.h"
 #include "proto/json.h"
 #include "proto/label.h"
 #include "proto/memory.h"
 
 #define LARGEST_NUMBER 1e9
 
-struct query *query_new(const struct metric *metric, struct span span)
+struct query *query_new(const struct recording *recording, const struct metric *metric,
+			struct span span)
 {
 	struct query *query = xcalloc(1, sizeof(*query));
 
+	query->recording = recording;
 	query->metric = metric;
-	query->filter = filter_new(metric);
+	query->filter = filter_new(recording, metric);
 	query->span = span;
 	query->sort = FIELD_NONE;
 	query->over_bucket = BUCKET_COUNT;
@@ -38,7 +39,7 @@ static bool groups_by(const struct query *query, enum label_id label)
 	return false;
 }
 
-int query_group_by(struct query *query, const char *name, struct rpc_error *error)
+static int query_group_by(struct query *query, const char *name, struct rpc_error *error)
 {
 	enum label_id label = label_by_name(query->metric, name);
 	struct label_names valid = metric_label_names(query->metric, true);
@@ -51,7 +52,7 @@ int query_group_by(struct query *query, const char *name, struct rpc_error *erro
 	return 0;
 }
 
-int query_sort(struct query *query, const char *name, size_t limit, struct rpc_error *error)
+static int query_sort(struct query *query, const char *name, size_t limit, struct rpc_error *error)
 {
 	const enum field *fields = kind_fields(query->metric->kind, query->has_over);
 	const char *valid[FIELD_NONE + 1] = { 0 };
@@ -67,6 +68,31 @@ int query_sort(struct query *query, const char *name, size_t limit, struct rpc_e
 		}
 	}
 	return rpc_fail_unknown(error, RPC_INVALID_PARAMS, "field to sort by", name, valid);
+}
+
+void query_where(struct query *query, const char *label, const char *value)
+{
+	filter_require(query->filter, label, value);
+}
+
+void query_where_fsid(struct query *query, uint32_t fsid)
+{
+	char text[16];
+
+	snprintf(text, sizeof(text), "%u", fsid);
+	query_where(query, "fsid", text);
+}
+
+void query_by(struct query *query, const char *const *labels)
+{
+	for (; *labels && !query->refusal.code; labels++)
+		query_group_by(query, *labels, &query->refusal);
+}
+
+void query_keep_largest(struct query *query, size_t rows)
+{
+	query->sort = FIELD_SUM;
+	query->limit = rows;
 }
 
 void query_set_step(struct query *query, uint32_t seconds)
@@ -126,10 +152,11 @@ int query_check_distinct(const struct query *query, enum metric_unit *unit, stru
 	return 0;
 }
 
-static const struct metric *parse_metric(const cJSON *params, struct rpc_error *error)
+static const struct metric *parse_metric(const struct metric *const *catalogue, const cJSON *params,
+					 struct rpc_error *error)
 {
 	const char *name = json_text(params, "metric");
-	const struct metric *metric = name ? metric_by_name(name) : NULL;
+	const struct metric *metric = name ? metric_by_name(catalogue, name) : NULL;
 	size_t count = 0;
 
 	if (metric)
@@ -140,13 +167,13 @@ static const struct metric *parse_metric(const cJSON *params, struct rpc_error *
 			 "`metrics` lists them");
 		return NULL;
 	}
-	while (metric_at(count))
+	while (catalogue[count])
 		count++;
 
 	const char **valid = xcalloc(count + 1, sizeof(*valid));
 
 	for (size_t i = 0; i < count; i++)
-		valid[i] = metric_at(i)->name;
+		valid[i] = catalogue[i]->name;
 	rpc_fail_unknown(error, RPC_INVALID_PARAMS, "metric", name, valid);
 	free(valid);
 	return NULL;
@@ -251,7 +278,8 @@ static int parse_order(struct query *query, const cJSON *params, struct rpc_erro
 			  error);
 }
 
-struct query *query_parse(const cJSON *params, struct moment now, struct rpc_error *error)
+struct query *query_parse(const struct recording *recording, const cJSON *params, struct moment now,
+			  struct rpc_error *error)
 {
 	static const char *const names[] = { "metric", "where", "not",   "by",   "window",
 					     "start",  "end",   "after", "step", "buckets",
@@ -261,16 +289,16 @@ struct query *query_parse(const cJSON *params, struct moment now, struct rpc_err
 	struct span span;
 
 	if (params_check_names(cJSON_IsObject(params) ? params : NULL, names, error) ||
-	    !(metric = parse_metric(params, error)) || span_parse(&span, params, now, error) ||
-	    !(filter = filter_parse(metric, params, error)))
+	    !(metric = parse_metric(recording->catalogue, params, error)) ||
+	    span_parse(&span, params, now, error) ||
+	    !(filter = filter_parse(recording, metric, params, error)))
 		return NULL;
 
-	struct query *query = query_new(metric, span);
+	struct query *query = query_new(recording, metric, span);
 
 	filter_free(query->filter);
 	query->filter = filter;
-	if (json_field(params, "where"))
-		query->where_json = json_print_exact(json_field(params, "where"));
+	query->where = cJSON_Duplicate(json_field(params, "where"), true);
 	if (parse_by(query, json_field(params, "by"), error) ||
 	    parse_cursor(query, json_field(params, "after"), error) ||
 	    parse_step(query, json_field(params, "step"), error) ||

@@ -1,31 +1,22 @@
 // SPDX-License-Identifier: MIT
+/* A query's answer as JSON. */
 #include <stdio.h>
 
+#include "daemon/answers/params.h"
 #include "daemon/answers/query/execution.h"
-#include "daemon/answers/query/text.h"
+#include "daemon/answers/query/unmeasured.h"
+#include "proto/json_writer.h"
 
-static void put_string(struct buffer *out, const char *name, const char *text)
+/* At the query's start, since filesystems may come and go between its pieces. */
+void render_qualifiers(struct query *query, struct period period)
 {
-	text_key(out, name);
-	text_string(out, text);
-}
+	struct buffer *out = &query->exec.qualifiers;
+	struct subjects subjects =
+		subjects_find(query->recording, query->metric, query->filter, period);
 
-static void put_integer(struct buffer *out, const char *name, uint64_t value)
-{
-	text_key(out, name);
-	text_integer(out, value);
-}
-
-static void put_seconds(struct buffer *out, const char *name, double seconds)
-{
-	text_key(out, name);
-	text_seconds(out, seconds);
-}
-
-static void put_json(struct buffer *out, const char *name, const char *json)
-{
-	text_key(out, name);
-	text_raw(out, json);
+	filter_put_picks(query->filter, query->exec.now, out);
+	unmeasured_put(&subjects, out);
+	subjects_release(&subjects);
 }
 
 void render_head(struct query *query)
@@ -35,42 +26,40 @@ void render_head(struct query *query)
 	struct buffer *out = &exec->json;
 	char cursor[48];
 
-	snprintf(cursor, sizeof(cursor), CURSOR_FORMAT, query->store->start_ns, exec->plan.end);
-	text_raw(out, "{");
-	put_string(out, "metric", query->metric->name);
-	put_string(out, "kind", metric_kind_name(query->metric->kind));
-	put_string(out, "unit", metric_unit_name(exec->unit));
-	put_json(out, "where", query->where_json ? query->where_json : "{}");
-	put_seconds(out, "start", unix_time_of((uint64_t)answer->start_ns, exec->now));
-	put_seconds(out, "end", unix_time_of((uint64_t)answer->end_ns, exec->now));
-	put_integer(out, "step", answer->step);
-	put_seconds(out, "covered", answer->covered);
-	put_integer(out, "lost", answer->lost);
-	put_integer(out, "unattributed", answer->unattributed);
-	put_json(out, "truncated", answer->truncated ? "true" : "false");
-	put_string(out, "cursor", cursor);
-	put_integer(out, "gap", exec->plan.gap);
-	put_json(out, "restarted", exec->restarted ? "true" : "false");
-	text_key(out, "unmeasured");
-	buffer_append(out, exec->unmeasured.data, exec->unmeasured.length);
-	put_json(out, "rows", "[");
+	snprintf(cursor, sizeof(cursor), CURSOR_FORMAT, query->recording->store->start_ns,
+		 exec->plan.end);
+	json_open_object(out, NULL);
+	json_put_text(out, "metric", query->metric->name);
+	json_put_text(out, "kind", metric_kind_name(query->metric->kind));
+	json_put_text(out, "unit", metric_unit_name(exec->unit));
+	json_put_tree(out, "where", query->where ? query->where : &no_params);
+	json_put_rounded(out, "start", unix_time_of((uint64_t)answer->start_ns, exec->now));
+	json_put_rounded(out, "end", unix_time_of((uint64_t)answer->end_ns, exec->now));
+	json_put_u64(out, "step", answer->step);
+	json_put_rounded(out, "covered", answer->covered);
+	json_put_u64(out, "lost", answer->lost);
+	json_put_u64(out, "unattributed", answer->unattributed);
+	json_put_bool(out, "truncated", answer->truncated);
+	json_put_text(out, "cursor", cursor);
+	json_put_u64(out, "gap", exec->plan.gap);
+	json_put_bool(out, "restarted", exec->restarted);
+	json_put_written(out, NULL, &exec->qualifiers);
+	json_open_list(out, "rows");
 }
 
 static void put_buckets(struct buffer *out, const struct histogram *histogram)
 {
-	put_json(out, "buckets", "[");
+	json_open_list(out, "buckets");
 	for (uint32_t i = histogram_first_bucket(histogram); i < histogram_end_bucket(histogram);
 	     i++) {
 		if (!histogram_count(histogram, i))
 			continue;
-		text_separate(out);
-		text_raw(out, "[");
-		text_integer(out, bucket_edge(i));
-		text_raw(out, ",");
-		text_integer(out, histogram_count(histogram, i));
-		text_raw(out, "]");
+		json_open_list(out, NULL);
+		json_put_u64(out, NULL, bucket_edge(i));
+		json_put_u64(out, NULL, histogram_count(histogram, i));
+		json_close_list(out);
 	}
-	text_raw(out, "]");
+	json_close_list(out);
 }
 
 static void put_figures(struct buffer *out, const struct query *query,
@@ -82,16 +71,13 @@ static void put_figures(struct buffer *out, const struct query *query,
 	     field++) {
 		struct field_value value = field_of(figures, kind, *field);
 
-		text_key(out, field_names[*field]);
-		if (!value.known)
-			text_raw(out, "null");
-		else if (value.whole)
-			text_integer(out, value.integer);
+		if (value.known && !value.whole)
+			json_put_fraction(out, field_names[*field], value.number);
 		else
-			text_fraction(out, value.number);
+			json_put_u64_if(out, field_names[*field], value.known, value.integer);
 	}
 	if (query->has_over)
-		put_integer(out, "over_edge", bucket_edge(query->over_bucket));
+		json_put_u64(out, "over_edge", bucket_edge(query->over_bucket));
 	if (query->buckets)
 		put_buckets(out, &tally->histogram);
 }
@@ -101,12 +87,11 @@ void render_point(struct query *query, struct row *row, const struct answer_poin
 {
 	struct buffer *out = &row->points->done;
 
-	text_separate(out);
-	text_raw(out, "{");
-	put_seconds(out, "time", unix_time_of(point->end_ns, query->exec.now));
-	put_seconds(out, "covered", point->covered);
+	json_open_object(out, NULL);
+	json_put_rounded(out, "time", unix_time_of(point->end_ns, query->exec.now));
+	json_put_rounded(out, "covered", point->covered);
 	put_figures(out, query, figures, &row->points->tally);
-	text_raw(out, "}");
+	json_close_object(out);
 }
 
 void render_row(struct query *query, struct row *row)
@@ -116,17 +101,17 @@ void render_row(struct query *query, struct row *row)
 		tally_figures(&row->tally, query->metric, query->exec.extent, query->over_bucket);
 	const char *value = row->labels;
 
-	text_separate(out);
-	text_raw(out, "{\"labels\":{");
+	json_open_object(out, NULL);
+	json_open_object(out, "labels");
 	for (size_t i = 0; i < query->by_count; i++, value += strlen(value) + 1)
-		put_string(out, label_name(query->metric, query->by[i]), value);
-	text_raw(out, "}");
+		json_put_text(out, label_name(query->metric, query->by[i]), value);
+	json_close_object(out);
 	put_figures(out, query, &figures, &row->tally);
 	if (row->points) {
-		put_json(out, "points", "[");
-		buffer_append(out, row->points->done.data, row->points->done.length);
+		json_open_list(out, "points");
+		json_put_written(out, NULL, &row->points->done);
+		json_close_list(out);
 		buffer_release(&row->points->done);
-		text_raw(out, "]");
 	}
-	text_raw(out, "}");
+	json_close_object(out);
 }

@@ -3,7 +3,6 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "daemon/collectors/collectors.h"
 #include "daemon/answers/query/execution.h"
 #include "proto/label.h"
 #include "proto/memory.h"
@@ -26,7 +25,7 @@ enum verdict {
 static void add_term(struct query *query, enum term_role role, const struct metric *metric,
 		     const char *const *values)
 {
-	const struct series_table *table = &query->store->series;
+	const struct series_table *table = &query->recording->store->series;
 	uint32_t index = series_metric_index(table, metric);
 	struct execution *exec = &query->exec;
 
@@ -44,33 +43,9 @@ static bool keeps_unattributed(const struct filter *filter)
 	return true;
 }
 
-static uint64_t time_watched(const struct step *step, const struct metric *metric,
-			     const struct filesystem *fs)
-{
-	uint64_t since = metric->collector == COLLECTOR_FS ? fs->monitored_ns : fs->seen_ns;
-	uint64_t start = MAX(step->start_ns, since);
-	uint64_t end = fs->unmounted_ns ? MIN(step->end_ns, fs->unmounted_ns) : step->end_ns;
-
-	return (since || metric->collector != COLLECTOR_FS) && start < end ? end - start : 0;
-}
-
-bool scan_wants_detail(const struct query *query)
-{
-	if (!metric_is_by_disk(query->metric))
-		return query->metric->kind == METRIC_GAUGE;
-	const struct filesystem *only = coverage_only_filesystem(query->metric, query->filter);
-
-	/* A long step would bring in what its disks did before the mount, or after it. */
-	return only && (only->seen_ns > query->store->start_ns || only->unmounted_ns);
-}
-
-void scan_prepare(struct query *query)
+void scan_prepare(struct query *query, const struct covered *covered)
 {
 	const struct metric *metric = query->metric;
-	/* The running totals of a disk cannot be cut at a mount. */
-	const struct filesystem *only = query->span.total && metric_is_by_disk(metric)
-						? NULL
-						: coverage_only_filesystem(metric, query->filter);
 	bool needs_who = !keeps_unattributed(query->filter);
 
 	if (metric->kind == METRIC_RATIO) {
@@ -80,19 +55,16 @@ void scan_prepare(struct query *query)
 	} else {
 		add_term(query, TERM_MAIN, metric, NULL);
 	}
-	add_term(query, TERM_LOST, metric_by_name("self.lost"), NULL);
+	add_term(query, TERM_LOST, &self_lost_metric, NULL);
 	if (!query->by_count)
 		rows_find(query, NULL);
 
 	for (size_t i = 0; i < plan_step_count(&query->exec.plan); i++) {
 		struct planned_step *planned = plan_step(&query->exec.plan, i);
 
-		planned->covered_ns = planned->step.covered_ns[metric->collector];
-		if (only)
-			planned->covered_ns = MIN(planned->covered_ns,
-						  time_watched(&planned->step, metric, only));
-		/* At other times, its disk's name may have been another disk's. */
-		planned->left_out = only && metric_is_by_disk(metric) && !planned->covered_ns;
+		planned->covered_ns = MIN(planned->step.covered_ns[metric->collector],
+					  covered_ns(covered, period_from(planned->step.start_ns,
+									  planned->step.end_ns)));
 		/* A step that has forgotten who it was cannot say that this cgroup did nothing. */
 		if (needs_who && !planned->step.segments.who)
 			planned->covered_ns = 0;
@@ -108,7 +80,7 @@ static bool is_among(const char *const *values, const char *value)
 
 static uint32_t judge(struct query *query, const struct term *term, uint32_t id, bool wants_row)
 {
-	const struct series_table *table = &query->store->series;
+	const struct series_table *table = &query->recording->store->series;
 	const struct series *series = series_by_id(table, id);
 	struct series_key key = series_key_of(table, series);
 
@@ -119,7 +91,8 @@ static uint32_t judge(struct query *query, const struct term *term, uint32_t id,
 			       ? NO_ROW
 			       : REJECTED;
 	/* The running totals learn of a filesystem that has gone only when they are rebuilt. */
-	if (query->span.total && key.fsid && !filesystem_by_fsid(key.fsid))
+	if (query->span.total && key.fsid &&
+	    !filesystem_by_fsid(&query->recording->filesystems, key.fsid))
 		key.fsid = FSID_EXPIRED;
 	if (!is_among(term->values, key.labels[0]) || !filter_keeps_total(query->filter, &key))
 		return REJECTED;
@@ -131,7 +104,7 @@ static uint32_t judge(struct query *query, const struct term *term, uint32_t id,
 	int64_t row = rows_find(query, &key);
 
 	if (row >= 0 && series->total && *key.cgroup)
-		query->exec.evidence.attributed_data = true;
+		query->exec.has_attributed_data = true;
 	return row < 0 ? NO_ROW : FIRST_ROW + row;
 }
 
@@ -169,6 +142,14 @@ static bool reads_who(const struct query *query, const struct term *term, const 
 	return term->role != TERM_LOST && step->segments.who && query_wants_who(query);
 }
 
+static bool was_beneath(const struct query *query, uint32_t series_id, const struct step *step)
+{
+	const struct series *series = series_by_id(&query->recording->store->series, series_id);
+
+	return filter_keeps_disk_during(query->filter, series->is.labels[0]->text,
+					period_from(step->start_ns, step->end_ns));
+}
+
 static bool scan_section(struct query *query, const struct term *term, struct planned_step *planned,
 			 bool for_points)
 {
@@ -177,6 +158,9 @@ static bool scan_section(struct query *query, const struct term *term, struct pl
 	bool wants_row = exec->place.in_who || !reads_who(query, term, &planned->step);
 	bool adds_unattributed =
 		!for_points && !exec->place.in_who && counts_unattributed(query, term);
+	/* The running totals of a disk cannot be cut at a mount. */
+	bool picks_disks = metric_is_by_disk(term->metric) && !query->span.total &&
+			   filter_picks_filesystems(query->filter);
 	struct entry entry;
 
 	while (exec->effort > 0 && segment_next(&exec->place.reader, &entry)) {
@@ -185,7 +169,8 @@ static bool scan_section(struct query *query, const struct term *term, struct pl
 		exec->effort -= ENTRY_EFFORT;
 		if (*verdict == UNSEEN || (*verdict == KEPT_TOTAL && wants_row))
 			*verdict = judge(query, term, entry.series_id, wants_row);
-		if (*verdict == REJECTED)
+		if (*verdict == REJECTED ||
+		    (picks_disks && !was_beneath(query, entry.series_id, &planned->step)))
 			continue;
 
 		struct sample sample = sample_read(entry.sample, kind);
@@ -206,7 +191,7 @@ static bool scan_section(struct query *query, const struct term *term, struct pl
 			continue;
 		add_to_tally(exec, term, for_points ? &row->points->tally : &row->tally, &sample);
 		exec->effort -= EFFORT_PER_BYTE * (int64_t)entry.length;
-		exec->evidence.data = true;
+		exec->has_data = true;
 		/* Counts can arrive just after an unmount, and must not hide behind a null. */
 		if (!planned->covered_ns)
 			planned->covered_ns = planned->step.covered_ns[term->metric->collector];
@@ -251,7 +236,7 @@ bool scan_steps(struct query *query, size_t end, bool for_points)
 			const struct term *term = &exec->terms[place->term];
 			struct planned_step *planned = plan_step(&exec->plan, place->step);
 
-			if (planned->left_out || (for_points && term->role == TERM_LOST))
+			if (for_points && term->role == TERM_LOST)
 				continue;
 			if (!scan_term(query, term, planned, for_points))
 				return false;

@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-#include "proto/clock.h"
+#include "proto/moment.h"
 #include "proto/errors.h"
 
 #define DEFAULT_WINDOW_SECONDS 60
@@ -22,6 +22,17 @@ struct span {
 int span_parse(struct span *span, const cJSON *params, struct moment now, struct rpc_error *error);
 struct span span_last(double seconds, struct moment now);
 struct span span_between(int64_t start_ns, int64_t end_ns);
+
+static inline struct period span_period(struct span span)
+{
+	return (struct period){ span.start_ns, span.end_ns };
+}
+
+/* What its mount points are looked up in. The running totals are of what is there now. */
+static inline struct period span_mounts(struct span span)
+{
+	return span.total ? period_present() : span_period(span);
+}
 
 static inline bool span_holds(const struct span *span, uint64_t time_ns)
 {

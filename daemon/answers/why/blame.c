@@ -274,9 +274,18 @@ static void find_io_neighbours(struct finding *finding)
 	free(calls);
 }
 
+/* What is missing may be just what would have cleared someone. */
+static bool lacks_evidence(const struct finding *finding)
+{
+	BUFFER_FOR_EACH (struct breakdown *const, breakdown, &finding->asked)
+		if (breakdown_went_wrong(*breakdown))
+			return true;
+	return false;
+}
+
 void blame(struct finding *finding)
 {
-	if (!finding->waiter_count)
+	if (!finding->waiter_count || lacks_evidence(finding))
 		return;
 	find_quota(finding);
 	if (finding->cause != CAUSE_RUNQ) {

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "daemon/collectors/collectors.h"
 #include "proto/memory.h"
 
 struct order {
@@ -16,12 +15,10 @@ struct order {
 
 static size_t prepare(struct query *query, const char *const *by)
 {
-	struct rpc_error error = { 0 };
 	size_t count = 0;
 
 	query_by(query, by);
-	query_sort(query, "sum", BREAKDOWN_MAX_ROWS, &error);
-	rpc_error_clear(&error);
+	query_keep_largest(query, BREAKDOWN_MAX_ROWS);
 	while (by[count])
 		count++;
 	return count;
@@ -33,15 +30,15 @@ static const char *label_at(const struct query *query, const struct order *order
 	return label < order->label_count ? query_row_label(query, row, label) : "";
 }
 
-static void take_now(const struct query *query, const struct answer *answer,
-		     const struct rpc_error *error, void *context)
+static void take_now(const struct query *query, const struct answer *answer, void *context)
 {
 	const struct order *order = context;
 	struct breakdown *breakdown = order->breakdown;
 
-	if (!answer || answer->covered <= 0)
+	if (answer->covered <= 0)
 		return;
 	*breakdown = (struct breakdown){
+		.metric = breakdown->metric,
 		.rows = xcalloc(answer->row_count + 1, sizeof(*breakdown->rows)),
 		.count = answer->row_count,
 		.measured = true,
@@ -57,23 +54,41 @@ static void take_now(const struct query *query, const struct answer *answer,
 	}
 }
 
+static bool keep_failure(struct rpc_error *error, void *context)
+{
+	struct breakdown *breakdown = ((struct order *)context)->breakdown;
+
+	if (!breakdown->failure.code)
+		rpc_error_move(&breakdown->failure, error);
+	return true;
+}
+
+static bool keep_unmeasured(struct rpc_error *error, void *context)
+{
+	return error->code == RPC_NOT_MEASURED && keep_failure(error, context);
+}
+
+/* There need be nothing to compare with. */
+static bool excuse_before(struct rpc_error *error, void *context)
+{
+	return error->code == RPC_NOT_MEASURED || keep_failure(error, context);
+}
+
 void breakdown_ask(struct batch *batch, struct breakdown *breakdown, struct query *query,
 		   const char *const *by)
 {
 	struct order order = { .breakdown = breakdown, .label_count = prepare(query, by) };
 
-	batch_add(batch, query, take_now, &order, sizeof(order));
+	batch_add(batch, query, (struct batch_taker){ take_now, keep_unmeasured }, &order,
+		  sizeof(order));
 }
 
 static void ask_before(struct order *order);
 
-static void take_before(const struct query *query, const struct answer *answer,
-			const struct rpc_error *error, void *context)
+static void take_before(const struct query *query, const struct answer *answer, void *context)
 {
 	struct order *order = context;
 
-	if (!answer)
-		return;
 	/* Widened to whole steps, it would take in the start of what it is compared with. */
 	if (answer->end_ns > order->comparison.now.start_ns) {
 		order->comparison.before.end_ns -= (int64_t)(answer->step * NS_PER_SECOND);
@@ -96,25 +111,25 @@ static void ask_before(struct order *order)
 
 	if (comparison->before.end_ns <= comparison->before.start_ns)
 		return;
-	struct query *query = comparison->make(metric_by_name(comparison->metric),
-					       comparison->before, comparison->subject);
+	struct query *query =
+		comparison->make(comparison->metric, comparison->before, comparison->subject);
 
 	order->label_count = prepare(query, comparison->by);
-	batch_add(order->batch, query, take_before, order, sizeof(*order));
+	batch_add(order->batch, query, (struct batch_taker){ take_before, excuse_before }, order,
+		  sizeof(*order));
 }
 
 void breakdown_compare(struct batch *batch, struct breakdown *breakdown,
 		       const struct comparison *comparison)
 {
-	const struct metric *metric = metric_by_name(comparison->metric);
+	struct query *query =
+		comparison->make(comparison->metric, comparison->now, comparison->subject);
+	struct order order = { batch, breakdown, prepare(query, comparison->by), *comparison };
 
-	if (!metric)
-		return;
-	breakdown_ask(batch, breakdown,
-		      comparison->make(metric, comparison->now, comparison->subject),
-		      comparison->by);
-	ask_before(&(struct order){
-		.batch = batch, .breakdown = breakdown, .comparison = *comparison });
+	breakdown->metric = comparison->metric;
+	batch_add(batch, query, (struct batch_taker){ take_now, keep_failure }, &order,
+		  sizeof(order));
+	ask_before(&order);
 }
 
 const struct breakdown_row *breakdown_find(const struct breakdown *breakdown, const char *first,
@@ -141,11 +156,17 @@ uint64_t breakdown_sum(const struct breakdown *breakdown)
 	return sum;
 }
 
+bool breakdown_went_wrong(const struct breakdown *breakdown)
+{
+	return breakdown->failure.code && breakdown->failure.code != RPC_NOT_MEASURED;
+}
+
 void breakdown_clear(struct breakdown *breakdown)
 {
 	for (size_t i = 0; i < breakdown->count; i++)
 		for (size_t label = 0; label < BREAKDOWN_LABELS; label++)
 			free(breakdown->rows[i].labels[label]);
 	free(breakdown->rows);
+	rpc_error_clear(&breakdown->failure);
 	*breakdown = (struct breakdown){ 0 };
 }

@@ -20,9 +20,14 @@ struct breakdown {
 	bool measured;
 	double covered;
 	uint64_t lost, unattributed;
+	const struct metric *metric; /* of a comparison */
+	struct rpc_error failure;    /* why it has no rows, or no earlier figures */
 };
 
-/* by ends with NULL. The batch takes over the query, and the breakdown must outlast it. */
+/*
+ * by ends with NULL. The batch takes over the query, and the breakdown must outlast it. Of a
+ * failure, only "not measured" is kept as its own: any other is the batch's.
+ */
 void breakdown_ask(struct batch *batch, struct breakdown *breakdown, struct query *query,
 		   const char *const *by);
 
@@ -31,14 +36,14 @@ typedef struct query *query_maker(const struct metric *metric, struct span span,
 				  const void *subject);
 
 struct comparison {
-	const char *metric;
+	const struct metric *metric;
 	const char *const *by; /* a constant */
 	query_maker *make;
 	const void *subject;
 	struct span now, before;
 };
 
-/* Fills in both sides. Rows that exist only in the earlier span are left out. */
+/* Fills in both sides, or keeps any failure. Rows of only the earlier span are left out. */
 void breakdown_compare(struct batch *batch, struct breakdown *breakdown,
 		       const struct comparison *comparison);
 
@@ -48,6 +53,8 @@ const struct breakdown_row *breakdown_find(const struct breakdown *breakdown, co
 /* Unknown figures for a breakdown without rows. */
 struct breakdown_row breakdown_first(const struct breakdown *breakdown);
 uint64_t breakdown_sum(const struct breakdown *breakdown);
+/* Whether it could not be worked out, though it may have been measured. */
+bool breakdown_went_wrong(const struct breakdown *breakdown);
 void breakdown_clear(struct breakdown *breakdown);
 
 #endif

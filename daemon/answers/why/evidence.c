@@ -2,7 +2,6 @@
 /* The queries behind a finding: who waited, and what the layers around them were doing. */
 #include <string.h>
 
-#include "daemon/collectors/collectors.h"
 #include "daemon/answers/why/report.h"
 #include "proto/memory.h"
 
@@ -20,6 +19,11 @@ static const char *const by_disk[] = { "disk", "op", NULL };
 static const char *const by_phase[] = { "phase", NULL };
 static const char *const by_kind[] = { "kind", NULL };
 
+static struct query *of_everyone(const struct metric *metric, struct span span, const void *subject)
+{
+	return query_new(((const struct finding *)subject)->report->view.recording, metric, span);
+}
+
 static struct query *of_its_calls(const struct metric *metric, struct span span,
 				  const void *subject)
 {
@@ -34,7 +38,7 @@ static struct query *of_its_calls(const struct metric *metric, struct span span,
 static struct query *of_its_filesystem(const struct metric *metric, struct span span,
 				       const void *subject)
 {
-	struct query *query = query_new(metric, span);
+	struct query *query = of_everyone(metric, span, subject);
 
 	query_where_fsid(query, ((const struct finding *)subject)->fsid);
 	return query;
@@ -43,8 +47,9 @@ static struct query *of_its_filesystem(const struct metric *metric, struct span 
 static struct query *of_its_disks(const struct metric *metric, struct span span,
 				  const void *subject)
 {
-	const struct filesystem *fs = filesystem_by_fsid(((const struct finding *)subject)->fsid);
-	struct query *query = query_new(metric, span);
+	const struct finding *finding = subject;
+	const struct filesystem *fs = report_filesystem(finding->report, finding->fsid);
+	struct query *query = of_everyone(metric, span, subject);
 
 	for (size_t i = 0; fs && i < fs->disk_count; i++)
 		query_where(query, "disk", fs->disks[i].disk.name);
@@ -58,16 +63,11 @@ static struct query *of_its_waiters(const struct metric *metric, struct span spa
 				    const void *subject)
 {
 	const struct finding *finding = subject;
-	struct query *query = query_new(metric, span);
+	struct query *query = of_everyone(metric, span, subject);
 
 	for (size_t i = 0; i < finding->waiter_count; i++)
 		query_where(query, "cgroup", finding->waiters[i].cgroup);
 	return query;
-}
-
-static struct query *of_everyone(const struct metric *metric, struct span span, const void *subject)
-{
-	return query_new(metric, span);
 }
 
 static bool share_a_disk(const struct filesystem *a, const struct filesystem *b)
@@ -82,12 +82,12 @@ static bool share_a_disk(const struct filesystem *a, const struct filesystem *b)
 static struct query *of_its_disks_filesystems(const struct metric *metric, struct span span,
 					      const struct finding *finding)
 {
-	const struct filesystem *own = filesystem_by_fsid(finding->fsid);
+	const struct filesystem *own = report_filesystem(finding->report, finding->fsid);
 	struct query *query = of_its_filesystem(metric, span, finding);
 
-	for (size_t i = 0; own && i < filesystem_count(); i++)
-		if (filesystem_at(i) != own && share_a_disk(own, filesystem_at(i)))
-			query_where_fsid(query, filesystem_at(i)->fsid);
+	FOR_EACH_FILESYSTEM (fs, &finding->report->view.recording->filesystems)
+		if (own && fs != own && share_a_disk(own, fs))
+			query_where_fsid(query, fs->fsid);
 	return query;
 }
 
@@ -140,12 +140,13 @@ enum sides {
 	EARLIER, /* the time in which the finding's writeback can have been caused */
 };
 
-static void ask(struct finding *finding, struct breakdown *breakdown, const char *metric,
+static void ask(struct finding *finding, struct breakdown *breakdown, const struct metric *metric,
 		query_maker *make, const char *const *by, enum sides sides)
 {
 	int64_t start_ns = finding->span.start_ns;
 	struct span earlier = span_between(start_ns - WRITEBACK_LAG_NS, start_ns);
 
+	*BUFFER_PUSH(&finding->asked, struct breakdown *) = breakdown;
 	breakdown_compare(
 		&finding->report->batch, breakdown,
 		&(struct comparison){
@@ -162,58 +163,64 @@ void waiters_ask(struct finding *finding)
 {
 	if (!finding->fsid || finding->op == OP_COUNT)
 		return;
-	ask(finding, &finding->calls, "fs.latency", of_its_calls, by_nothing, NOW_AND_BEFORE);
-	ask(finding, &finding->calls_by_io, "fs.latency", of_its_calls, by_io, NOW_AND_BEFORE);
-	ask(finding, &finding->causes, "fs.time", of_its_calls, by_cause, NOW);
-	ask(finding, &finding->waiter_times, "fs.time", of_its_calls, by_who_and_cause, NOW);
-	ask(finding, &finding->waiter_calls, "fs.latency", of_its_calls, by_who, NOW);
+	ask(finding, &finding->calls, &fs_latency_metric, of_its_calls, by_nothing, NOW_AND_BEFORE);
+	ask(finding, &finding->calls_by_io, &fs_latency_metric, of_its_calls, by_io,
+	    NOW_AND_BEFORE);
+	ask(finding, &finding->causes, &fs_time_metric, of_its_calls, by_cause, NOW);
+	ask(finding, &finding->waiter_times, &fs_time_metric, of_its_calls, by_who_and_cause, NOW);
+	ask(finding, &finding->waiter_calls, &fs_latency_metric, of_its_calls, by_who, NOW);
 }
 
 static void ask_disks_and_journal(struct finding *finding, const struct filesystem *fs)
 {
 	if (fs->disk_count) {
-		ask(finding, &finding->disks, "block.latency", of_its_disks, by_disk,
+		ask(finding, &finding->disks, &block_latency_metric, of_its_disks, by_disk,
 		    NOW_AND_BEFORE);
-		ask(finding, &finding->disk_queues, "block.queue", of_its_disks, by_disk, NOW);
-		ask(finding, &finding->disk_sizes, "block.size", of_its_disks, by_disk, NOW);
-		ask(finding, &finding->disk_errors, "block.errors", of_its_disks, by_disk, NOW);
+		ask(finding, &finding->disk_queues, &block_queue_metric, of_its_disks, by_disk,
+		    NOW);
+		ask(finding, &finding->disk_sizes, &block_size_metric, of_its_disks, by_disk, NOW);
+		ask(finding, &finding->disk_errors, &block_errors_metric, of_its_disks, by_disk,
+		    NOW);
 	}
-	if (fs->type == FS_EXT4 || fs->type == FS_XFS) {
-		finding->journal_metric = fs->type == FS_EXT4 ? "ext4.commit" : "xfs.log_wait";
-		ask(finding, &finding->journal, finding->journal_metric, of_its_filesystem,
-		    fs->type == FS_EXT4 ? by_phase : by_kind, NOW_AND_BEFORE);
-	}
+	if (fs->type == FS_EXT4)
+		ask(finding, &finding->journal, &ext4_commit_metric, of_its_filesystem, by_phase,
+		    NOW_AND_BEFORE);
+	if (fs->type == FS_XFS)
+		ask(finding, &finding->journal, &xfs_log_wait_metric, of_its_filesystem, by_kind,
+		    NOW_AND_BEFORE);
 }
 
 void surroundings_ask(struct finding *finding)
 {
-	const struct filesystem *fs = filesystem_by_fsid(finding->fsid);
+	const struct filesystem *fs = report_filesystem(finding->report, finding->fsid);
 
 	if (!fs)
 		return;
 	ask_disks_and_journal(finding, fs);
-	ask(finding, &finding->run_queue, "runq.latency", of_its_waiters, by_nothing,
+	ask(finding, &finding->run_queue, &runq_latency_metric, of_its_waiters, by_nothing,
 	    NOW_AND_BEFORE);
 	if (finding->waiter_count) {
-		ask(finding, &finding->cgroup_waits, "runq.latency", of_its_waiters, by_cgroup,
+		ask(finding, &finding->cgroup_waits, &runq_latency_metric, of_its_waiters,
+		    by_cgroup, NOW);
+		ask(finding, &finding->throttled, &cpu_throttled_metric, of_everyone, by_cgroup,
 		    NOW);
-		ask(finding, &finding->throttled, "cpu.throttled", of_everyone, by_cgroup, NOW);
 	}
 	if (finding->cause == CAUSE_RUNQ) {
-		ask(finding, &finding->cpu_users, "cpu.usage", of_everyone, by_who, NOW);
-		ask(finding, &finding->cpu_waits, "runq.latency", of_everyone, by_who, NOW);
+		ask(finding, &finding->cpu_users, &cpu_usage_metric, of_everyone, by_who, NOW);
+		ask(finding, &finding->cpu_waits, &runq_latency_metric, of_everyone, by_who, NOW);
 	} else if (finding->cause != CAUSE_CPU) {
-		ask(finding, &finding->load_bytes, "fs.bytes", of_data_load, by_who_and_filesystem,
-		    NOW);
-		ask(finding, &finding->earlier_writes, "fs.bytes", of_buffered_writes,
+		ask(finding, &finding->load_bytes, &fs_bytes_metric, of_data_load,
+		    by_who_and_filesystem, NOW);
+		ask(finding, &finding->earlier_writes, &fs_bytes_metric, of_buffered_writes,
 		    by_who_and_filesystem, EARLIER);
-		ask(finding, &finding->earlier_disk_sizes, "block.size", of_its_disks, by_disk,
-		    EARLIER);
-		ask(finding, &finding->earlier_unbuffered_writes, "fs.bytes", of_unbuffered_writes,
-		    by_nothing, EARLIER);
-		ask(finding, &finding->unbuffered_writes, "fs.bytes", of_unbuffered_writes,
+		if (fs->disk_count)
+			ask(finding, &finding->earlier_disk_sizes, &block_size_metric, of_its_disks,
+			    by_disk, EARLIER);
+		ask(finding, &finding->earlier_unbuffered_writes, &fs_bytes_metric,
+		    of_unbuffered_writes, by_nothing, EARLIER);
+		ask(finding, &finding->unbuffered_writes, &fs_bytes_metric, of_unbuffered_writes,
 		    by_nothing, NOW);
-		ask(finding, &finding->load_calls, "fs.latency", of_direct_load,
+		ask(finding, &finding->load_calls, &fs_latency_metric, of_direct_load,
 		    by_who_and_filesystem, NOW);
 	}
 }

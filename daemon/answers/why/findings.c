@@ -3,8 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "daemon/recording/slow_log.h"
-#include "daemon/recording/stuck_list.h"
 #include "daemon/answers/why/report.h"
 #include "proto/memory.h"
 
@@ -48,11 +46,11 @@ static struct slow_sample sample_slow_calls(const struct report *report, struct 
 	const struct call_record *longest = NULL;
 	struct slow_sample sample = { 0 };
 
-	for (const struct call_record *record = call_log_first(slow_log()); record;
-	     record = call_log_next(record)) {
+	for (const struct call_record *record = call_log_first(&report->view.recording->slow_calls);
+	     record; record = call_log_next(record)) {
 		if (!span_holds(&span, record->end_ns) ||
 		    (fsid && (record->call.fsid != fsid || record->call.op != op)) ||
-		    !filter_keeps_slow_call(report->filter, record))
+		    !view_keeps_slow_call(&report->view, record))
 			continue;
 		sample.count++;
 		sample.time_ns += record->duration_ns;
@@ -201,19 +199,19 @@ static void add_stuck_call(struct candidates *candidates, struct report *report,
 
 static void add_stuck_calls(struct candidates *candidates, struct report *report)
 {
-	struct stuck_calls stuck =
-		stuck_calls_between(report->window.start_ns, report->window.end_ns);
+	struct stuck_calls stuck = stuck_calls_during(&report->view.recording->stuck_calls,
+						      span_period(report->window));
 
 	for (size_t i = 0; i < stuck.count; i++) {
 		const struct call_record *record = stuck.calls[i];
 		bool notable = lasts_past(record, report->window) ||
 			       (int64_t)record->duration_ns >= UNPLACED_LEAST_NS;
 
-		if (!filter_keeps_stuck_call(report->filter, record) ||
+		if (!view_keeps_stuck_call(&report->view, record) ||
 		    is_in_latency(report, record) || (!record->call.fsid && !notable))
 			continue;
 		/* It may be on the filesystem that was asked about, but nothing says so. */
-		if (!record->call.fsid && filter_picks_filesystems(report->filter))
+		if (!record->call.fsid && filter_picks_filesystems(report->view.filter))
 			add_to_group(&report->unplaced, record, report->window);
 		else
 			add_stuck_call(candidates, report, record);

@@ -1,74 +1,101 @@
-/* SPDX-License-Identifier: MIT */
-/* What could not be seen, of the things that the answer rests on. */
+// SPDX-License-Identifier: MIT
+/* What could not be seen, of the things that the answer rests on, as things stood at the time. */
 #include <stdlib.h>
 #include <string.h>
 
-#include "daemon/collectors/collectors.h"
 #include "daemon/answers/why/report.h"
 #include "proto/memory.h"
 
-#define LATE_HOOKS_NS (5 * NS_PER_SECOND)
 #define FOLDED "cgroups and apps were folded into (other) to stay within a limit"
 
 /* Takes over `what`. */
 static void add_gap(struct report *report, char *what, const char *reason, bool partial)
 {
-	bool known = report->gap_count == MAX_GAPS;
-
-	for (size_t i = 0; i < report->gap_count && !known; i++)
-		known = !strcmp(report->gaps[i].what, what);
-	if (known)
-		free(what);
-	else
-		report->gaps[report->gap_count++] = (struct gap){ what, xstrdup(reason), partial };
+	BUFFER_FOR_EACH (const struct gap, gap, &report->gaps)
+		if (!strcmp(gap->what, what) && !strcmp(gap->reason, reason)) {
+			free(what);
+			return;
+		}
+	*BUFFER_PUSH(&report->gaps, struct gap) = (struct gap){ what, xstrdup(reason), partial };
 }
 
-static struct coverage coverage_of(const char *name, const struct filesystem *fs, const char *value)
+static bool is_gap(struct coverage coverage)
 {
-	const struct metric *metric = metric_by_name(name);
+	return (coverage.level == PARTLY_MEASURED || coverage.level == NOT_MEASURED) &&
+	       !coverage.routine;
+}
 
-	if (!metric)
-		return (struct coverage){ NOT_MEASURED, "this build has no collector for it" };
-	return metric_coverage(metric, (struct coverage_subject){ fs, value });
+static void add_coverage_gap(struct report *report, char *what, struct coverage coverage)
+{
+	add_gap(report, what, coverage.reason, coverage.level == PARTLY_MEASURED);
+}
+
+static struct coverage coverage_in(const struct report *report, struct span span,
+				   const struct metric *metric, const struct filesystem *fs,
+				   const char *value)
+{
+	return coverage_during(report->view.recording, metric,
+			       (struct coverage_subject){ .fs = fs, .value = value },
+			       span_period(span));
 }
 
 static void find_unseen_calls(struct report *report, const struct filesystem *fs)
 {
-	struct coverage whole = coverage_of("fs.latency", fs, NULL);
+	struct coverage whole = coverage_in(report, report->window, &fs_latency_metric, fs, NULL);
+	struct coverage stuck = coverage_in(report, report->window, &fs_stuck_metric, fs, NULL);
+	struct coverage running = coverage_of_collector(report->view.recording, COLLECTOR_FS,
+							span_period(report->window));
 
-	if (whole.level >= NOT_MEASURED) {
-		if (!fs->unmounted_ns)
-			add_gap(report, xasprintf("calls on %s", fs->mount), whole.reason, false);
-		return;
-	}
-	struct coverage stuck = coverage_of("fs.stuck", fs, NULL);
-
-	if (stuck.level == NOT_MEASURED)
-		add_gap(report, xstrdup("stuck calls"), stuck.reason, false);
-	if (fs->monitored_ns > fs->seen_ns + LATE_HOOKS_NS &&
-	    (int64_t)fs->monitored_ns > report->window.start_ns + (int64_t)LATE_HOOKS_NS)
-		add_gap(report, xasprintf("calls on %s", fs->mount),
-			"its hooks were attached after the window began", true);
+	/* What has been said of the whole is not said again of each part. */
+	if (is_gap(whole) && whole.reason != running.reason)
+		add_coverage_gap(report, xasprintf("calls on %s", fs->mount), whole);
+	if (is_gap(stuck) && stuck.reason != whole.reason)
+		add_coverage_gap(report, xstrdup("stuck calls"), stuck);
 	for (enum fs_op op = 0; op < OP_COUNT; op++) {
-		struct coverage coverage = coverage_of("fs.latency", fs, fs_op_names[op]);
+		const char *name = fs_op_names[op];
+		struct coverage own =
+			coverage_in(report, report->window, &fs_latency_metric, fs, name);
 
-		if ((coverage.level == NOT_MEASURED || coverage.level == PARTLY_MEASURED) &&
-		    filter_keeps_value(report->filter, LABEL_OWN, fs_op_names[op]))
-			add_gap(report, xasprintf("%s on %s", fs_op_names[op], fs->fstype),
-				coverage.reason, coverage.level == PARTLY_MEASURED);
+		if (is_gap(own) && own.reason != whole.reason &&
+		    filter_keeps_value(report->view.filter, LABEL_OWN, name))
+			add_coverage_gap(report, xasprintf("%s on %s", name, fs->fstype), own);
 	}
 }
 
-static void check_breakdown(struct report *report, const struct breakdown *breakdown,
-			    const char *what, struct coverage coverage)
+static void check_breakdown(const struct finding *finding, const struct breakdown *breakdown,
+			    const char *what, const struct filesystem *fs)
 {
-	if (breakdown->measured && coverage.level == PARTLY_MEASURED)
-		add_gap(report, xstrdup(what), coverage.reason, true);
-	if (breakdown->measured || coverage.level == NOT_APPLICABLE)
+	struct report *report = finding->report;
+
+	if (!breakdown->metric || breakdown_went_wrong(breakdown))
 		return;
-	add_gap(report, xstrdup(what),
-		coverage.level == NOT_MEASURED ? coverage.reason : "its collector was off then",
-		false);
+
+	struct coverage coverage = coverage_in(report, finding->span, breakdown->metric, fs, NULL);
+
+	if (coverage.level == NOT_APPLICABLE)
+		return;
+	if (breakdown->failure.code)
+		add_gap(report, xstrdup(what), breakdown->failure.reason, false);
+	else if (is_gap(coverage))
+		add_gap(report, xstrdup(what), coverage.reason, breakdown->measured);
+	else if (!breakdown->measured)
+		add_gap(report, xstrdup(what), "history no longer has that in enough detail",
+			false);
+}
+
+static void find_failed_evidence(const struct finding *finding)
+{
+	BUFFER_FOR_EACH (struct breakdown *const, breakdown, &finding->asked)
+		if (breakdown_went_wrong(*breakdown))
+			add_gap(finding->report,
+				xasprintf("what %s says of who is to blame",
+					  (*breakdown)->metric->name),
+				(*breakdown)->failure.message, false);
+}
+
+static bool has_attribution(const struct report *report, enum collector_id collector)
+{
+	return report->view.recording->status.collectors[collector].attribution;
 }
 
 static void find_unseen_surroundings(struct report *report, const struct finding *finding,
@@ -83,19 +110,17 @@ static void find_unseen_surroundings(struct report *report, const struct finding
 			add_gap(report, xasprintf("disk %s", disk->name), disk->untraced, false);
 		traced += !disk->untraced;
 	}
+	if (fs->disks_missing)
+		add_gap(report, xasprintf("the disks of %s", fs->mount), fs->disks_missing, true);
 	if (traced)
-		check_breakdown(report, &finding->disks, "the disks",
-				coverage_of("block.latency", NULL, NULL));
-	if (finding->journal_metric && finding->cause_ns[CAUSE_JOURNAL])
-		check_breakdown(report, &finding->journal, "the journal's own figures",
-				coverage_of(finding->journal_metric, fs, NULL));
-	check_breakdown(report, &finding->run_queue, "the run queue",
-			coverage_of("runq.latency", NULL, NULL));
-	if (finding->cause == CAUSE_RUNQ && finding->waiter_count)
-		check_breakdown(report, &finding->throttled, "throttling by a CPU quota",
-				coverage_of("cpu.throttled", NULL, NULL));
+		check_breakdown(finding, &finding->disks, "the disks", NULL);
+	if (finding->cause_ns[CAUSE_JOURNAL])
+		check_breakdown(finding, &finding->journal, "the journal's own figures", fs);
+	check_breakdown(finding, &finding->run_queue, "the run queue", NULL);
+	if (finding->cause == CAUSE_RUNQ)
+		check_breakdown(finding, &finding->throttled, "throttling by a CPU quota", NULL);
 	if (finding->cause == CAUSE_RUNQ && finding->cpu_users.measured &&
-	    !collector_status(COLLECTOR_SCHED).attribution)
+	    !has_attribution(report, COLLECTOR_SCHED))
 		add_gap(report, xstrdup("who used the CPUs"), "attribution is off for sched",
 			false);
 }
@@ -104,41 +129,42 @@ static void find_unseen_waiters(struct report *report, const struct finding *fin
 {
 	static const char *const what = "who waited and who made the load";
 
-	if (!finding->waiter_count && !collector_status(COLLECTOR_FS).attribution)
+	if (!finding->waiter_count && !has_attribution(report, COLLECTOR_FS))
 		add_gap(report, xstrdup(what), "attribution is off", false);
 	for (size_t i = 0; i < finding->waiter_count; i++)
 		if (!who_is_known(finding->waiters[i].cgroup, finding->waiters[i].app))
 			add_gap(report, xstrdup(what), FOLDED, true);
 }
 
-static bool was_mounted_in(const struct filesystem *fs, struct span window)
+static void find_gaps_of(struct report *report, const struct finding *finding)
 {
-	return (int64_t)fs->seen_ns <= window.end_ns &&
-	       (!fs->unmounted_ns || (int64_t)fs->unmounted_ns > window.start_ns);
+	const struct filesystem *fs = report_filesystem(report, finding->fsid);
+
+	if (fs)
+		find_unseen_surroundings(report, finding, fs);
+	find_failed_evidence(finding);
+	find_unseen_waiters(report, finding);
+	for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+		if (finding->cause >= CAUSE_DISK &&
+		    !report->view.recording->status.tells_apart[cause])
+			add_gap(report, xasprintf("the cause \"%s\"", cause_names[cause]),
+				"this kernel does not let it be told from the others", false);
 }
 
 void gaps_find(struct report *report)
 {
-	if (filter_uses_who(report->filter) && report->operations.unattributed)
+	const struct recording *recording = report->view.recording;
+	struct period window = span_period(report->window);
+	struct coverage running = coverage_of_collector(recording, COLLECTOR_FS, window);
+
+	if (filter_uses_who(report->view.filter) && report->operations.unattributed)
 		add_gap(report, xstrdup("the calls of that cgroup or app"), FOLDED, true);
-	for (size_t i = 0; i < report->finding_count; i++) {
-		const struct finding *finding = report->findings[i];
-		const struct filesystem *fs = filesystem_by_fsid(finding->fsid);
-
-		if (fs)
-			find_unseen_surroundings(report, finding, fs);
-		find_unseen_waiters(report, finding);
-		for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
-			if (finding->cause >= CAUSE_DISK && !cause_is_told_apart(cause))
-				add_gap(report, xasprintf("the cause \"%s\"", cause_names[cause]),
-					"this kernel does not let it be told from the others",
-					false);
-	}
-	for (size_t i = 0; i < filesystem_count(); i++) {
-		const struct filesystem *fs = filesystem_at(i);
-
-		if (fs->type != FS_TYPE_NONE && was_mounted_in(fs, report->window) &&
-		    filter_keeps_filesystem(report->filter, fs))
+	for (size_t i = 0; i < report->finding_count; i++)
+		find_gaps_of(report, report->findings[i]);
+	FOR_EACH_FILESYSTEM (fs, &recording->filesystems)
+		if (fs->type != FS_TYPE_NONE && periods_overlap(filesystem_life(fs), window) &&
+		    filter_keeps_filesystem(report->view.filter, fs))
 			find_unseen_calls(report, fs);
-	}
+	if (is_gap(running))
+		add_coverage_gap(report, xstrdup("filesystem calls"), running);
 }

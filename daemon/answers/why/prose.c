@@ -52,7 +52,7 @@ void say_separator(struct prose *prose, size_t index, size_t count)
 void end_sentence(struct prose *prose)
 {
 	say(prose, ".");
-	cJSON_AddItemToArray(prose->sentences, cJSON_CreateString(prose->open));
+	json_put_text(prose->out, NULL, prose->open);
 	free(prose->open);
 	prose->open = NULL;
 }
@@ -79,9 +79,9 @@ struct unit_text percent_text(double share)
 	return out;
 }
 
-const char *mount_text(uint32_t fsid)
+const char *mount_text(const struct report *report, uint32_t fsid)
 {
-	const struct filesystem *fs = filesystem_by_fsid(fsid);
+	const struct filesystem *fs = report_filesystem(report, fsid);
 
 	return fs ? fs->mount : "an unknown filesystem";
 }

@@ -7,12 +7,17 @@
 #include "proto/label.h"
 #include "proto/memory.h"
 
+const struct filesystem *report_filesystem(const struct report *report, uint32_t fsid)
+{
+	return filesystem_by_fsid(&report->view.recording->filesystems, fsid);
+}
+
 struct query *report_query(const struct report *report, const struct metric *metric,
 			   struct span span)
 {
-	struct query *query = query_new(metric, span);
+	struct query *query = query_new(report->view.recording, metric, span);
 
-	filter_inherit(query_filter(query), report->filter);
+	filter_inherit(query_filter(query), report->view.filter, LABEL_COUNT);
 	return query;
 }
 
@@ -38,32 +43,9 @@ void stuck_group_clear(struct stuck_group *group)
 
 void finding_free(struct finding *finding)
 {
-	struct breakdown *breakdowns[] = {
-		&finding->calls,
-		&finding->calls_by_io,
-		&finding->causes,
-		&finding->waiter_times,
-		&finding->waiter_calls,
-		&finding->disks,
-		&finding->disk_queues,
-		&finding->disk_sizes,
-		&finding->disk_errors,
-		&finding->journal,
-		&finding->run_queue,
-		&finding->cgroup_waits,
-		&finding->throttled,
-		&finding->cpu_users,
-		&finding->cpu_waits,
-		&finding->load_bytes,
-		&finding->earlier_writes,
-		&finding->load_calls,
-		&finding->unbuffered_writes,
-		&finding->earlier_unbuffered_writes,
-		&finding->earlier_disk_sizes,
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(breakdowns); i++)
-		breakdown_clear(breakdowns[i]);
+	BUFFER_FOR_EACH (struct breakdown *, breakdown, &finding->asked)
+		breakdown_clear(*breakdown);
+	buffer_release(&finding->asked);
 	slow_sample_clear(&finding->sample);
 	stuck_group_clear(&finding->stuck);
 	free(finding);
@@ -72,8 +54,8 @@ void finding_free(struct finding *finding)
 void report_clear(struct report *report)
 {
 	batch_clear(&report->batch);
-	filter_free(report->filter);
-	rpc_error_clear(&report->failure);
+	call_view_release(&report->view);
+	rpc_error_clear(&report->unmeasured);
 	breakdown_clear(&report->operations);
 	breakdown_clear(&report->causes);
 	for (size_t i = 0; i < report->suspect_count; i++)
@@ -82,10 +64,11 @@ void report_clear(struct report *report)
 		finding_free(report->findings[i]);
 	slow_sample_clear(&report->slow);
 	stuck_group_clear(&report->unplaced);
-	for (size_t i = 0; i < report->gap_count; i++) {
-		free(report->gaps[i].what);
-		free(report->gaps[i].reason);
+	BUFFER_FOR_EACH (struct gap, gap, &report->gaps) {
+		free(gap->what);
+		free(gap->reason);
 	}
+	buffer_release(&report->gaps);
 }
 
 unsigned index_of_name(const char *const *names, const char *name)

@@ -12,7 +12,6 @@
 #define MAX_SUSPECTS 12
 #define MAX_FINDINGS 8
 #define MAX_NAMED 5 /* waiters, neighbours or stuck calls of one finding */
-#define MAX_GAPS 32
 
 /* An operation on a filesystem that took enough time to be looked at step by step. */
 struct suspect {
@@ -79,12 +78,12 @@ struct finding {
 	struct breakdown waiter_calls;                                /* by cgroup and app */
 	struct breakdown disks, disk_queues, disk_sizes, disk_errors; /* by disk and op */
 	struct breakdown journal;                                     /* by phase or kind */
-	const char *journal_metric;
 	struct breakdown run_queue;               /* of the waiters' cgroups together */
 	struct breakdown cgroup_waits, throttled; /* by cgroup */
 	struct breakdown cpu_users, cpu_waits;    /* by cgroup and app */
 	struct breakdown load_bytes, earlier_writes, load_calls; /* by cgroup, app and fsid */
 	struct breakdown unbuffered_writes, earlier_unbuffered_writes, earlier_disk_sizes;
+	struct buffer asked; /* of struct breakdown *: those above that were */
 
 	enum cause cause;
 	double cause_share;
@@ -107,13 +106,11 @@ struct gap {
 
 struct report {
 	struct batch batch;
-	struct filter *filter;
-	struct viewer viewer;
-	struct moment now;
+	struct call_view view;
 	uint64_t threshold_ns[OP_COUNT];
 	int64_t history_start_ns;
 	struct span window;
-	struct rpc_error failure;
+	struct rpc_error unmeasured; /* why nothing of the window was, if that is known */
 
 	struct figures calls;
 	struct breakdown operations; /* by fsid and op */
@@ -126,8 +123,7 @@ struct report {
 
 	struct slow_sample slow;     /* every kept call of the window */
 	struct stuck_group unplaced; /* stuck on something unknown, and not made a finding */
-	struct gap gaps[MAX_GAPS];
-	size_t gap_count;
+	struct buffer gaps;          /* of struct gap */
 };
 
 /* The stages, in order. Each may add queries to the batch, which are answered before the next. */
@@ -140,8 +136,10 @@ void surroundings_ask(struct finding *finding);
 void blame(struct finding *finding);
 void findings_rank(struct report *report);
 void gaps_find(struct report *report);
-cJSON *report_json(const struct report *report);
+void report_put(struct buffer *out, const struct report *report);
 
+/* NULL for one that is not known, or has been forgotten since. */
+const struct filesystem *report_filesystem(const struct report *report, uint32_t fsid);
 /* A query about the calls that the caller asked about. */
 struct query *report_query(const struct report *report, const struct metric *metric,
 			   struct span span);

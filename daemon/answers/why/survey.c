@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "daemon/collectors/collectors.h"
+#include "daemon/answers/query/unmeasured.h"
 #include "daemon/answers/why/report.h"
 #include "proto/memory.h"
 
@@ -15,32 +15,51 @@ static const struct {
 	uint32_t step, count;
 } stretches[] = { { 1, 120 }, { 10, 60 }, { 120, 60 }, { 1200, 72 } };
 
-static void take_window(const struct query *query, const struct answer *answer,
-			const struct rpc_error *error, void *context)
+static void take_window(const struct query *query, const struct answer *answer, void *context)
 {
 	struct report *report = *(struct report **)context;
 	struct batch *batch = &report->batch;
 
-	if (!answer) {
-		rpc_fail(&report->failure, error->code, "%s", error->message);
-		return;
-	}
 	report->calls = query_row(query, 0);
 	/* From here on it must not move with the ticks that come between the pieces. */
 	report->window = span_between(answer->start_ns, answer->end_ns);
 	breakdown_ask(batch, &report->operations,
-		      report_query(report, metric_by_name("fs.latency"), report->window),
+		      report_query(report, &fs_latency_metric, report->window),
 		      (const char *const[]){ "fsid", "op", NULL });
-	breakdown_ask(batch, &report->causes,
-		      report_query(report, metric_by_name("fs.time"), report->window),
+	breakdown_ask(batch, &report->causes, report_query(report, &fs_time_metric, report->window),
 		      (const char *const[]){ "cause", NULL });
+}
+
+/* A gap that is over gets the verdict "unknown". One that is not is for the caller to mend. */
+static bool excuse_window(struct rpc_error *error, void *context)
+{
+	struct report *report = *(struct report **)context;
+
+	if (error->code != RPC_NOT_MEASURED)
+		return false;
+
+	bool is_over =
+		!require_measured(report->view.recording, &fs_latency_metric, report->view.filter,
+				  period_present(), &report->unmeasured) &&
+		!require_attribution(report->view.recording, &fs_latency_metric,
+				     report->view.filter, &report->unmeasured);
+
+	if (is_over)
+		rpc_error_move(&report->unmeasured, error);
+	return is_over;
 }
 
 void survey_ask(struct report *report)
 {
-	batch_add(&report->batch,
-		  report_query(report, metric_by_name("fs.latency"), report->window), take_window,
-		  &report, sizeof(struct report *));
+	batch_add(&report->batch, report_query(report, &fs_latency_metric, report->window),
+		  (struct batch_taker){ take_window, excuse_window }, &report,
+		  sizeof(struct report *));
+}
+
+/* A timeline begins where measuring did. */
+static bool excuse_unmeasured(struct rpc_error *error, void *context)
+{
+	return error->code == RPC_NOT_MEASURED;
 }
 
 /* One stretch of the timelines of all the suspects with this op, which share a threshold. */
@@ -52,11 +71,11 @@ struct stretch {
 	size_t next; /* in stretches[] */
 };
 
-static struct query *stretch_query(const struct stretch *stretch, const char *metric,
+static struct query *stretch_query(const struct stretch *stretch, const struct metric *metric,
 				   const char *second_label)
 {
 	struct report *report = stretch->report;
-	struct query *query = report_query(report, metric_by_name(metric), stretch->span);
+	struct query *query = report_query(report, metric, stretch->span);
 
 	report_narrow(query, stretch->op);
 	for (size_t i = 0; i < report->suspect_count; i++)
@@ -91,7 +110,7 @@ typedef void step_filler(struct time_step *step, const char *label, struct figur
 static void fill_steps(const struct stretch *stretch, const struct query *query,
 		       const struct answer *answer, step_filler *fill)
 {
-	for (size_t row = 0; answer && row < answer->row_count; row++) {
+	for (size_t row = 0; row < answer->row_count; row++) {
 		struct timeline *timeline = timeline_of(stretch, query_row_label(query, row, 0));
 
 		for (size_t point = 0; timeline && point < answer->point_count; point++) {
@@ -131,14 +150,12 @@ static void fill_held(struct time_step *step, const char *label, struct figures 
 	step->held_ns += (float)figures.sum;
 }
 
-static void take_bytes(const struct query *query, const struct answer *answer,
-		       const struct rpc_error *error, void *context)
+static void take_bytes(const struct query *query, const struct answer *answer, void *context)
 {
 	fill_steps(context, query, answer, fill_bytes);
 }
 
-static void take_held(const struct query *query, const struct answer *answer,
-		      const struct rpc_error *error, void *context)
+static void take_held(const struct query *query, const struct answer *answer, void *context)
 {
 	fill_steps(context, query, answer, fill_held);
 }
@@ -186,13 +203,12 @@ static void ask_earlier_stretch(struct stretch *stretch, int64_t end_ns)
 	ask_stretch(stretch);
 }
 
-static void take_calls(const struct query *query, const struct answer *answer,
-		       const struct rpc_error *error, void *context)
+static void take_calls(const struct query *query, const struct answer *answer, void *context)
 {
 	struct stretch *stretch = context;
 	struct report *report = stretch->report;
 
-	if (!answer || answer->covered <= 0)
+	if (answer->covered <= 0)
 		return;
 	/* The window's own stretch may be widened; an earlier one must not overlap it. */
 	if (!stretch->next)
@@ -203,23 +219,26 @@ static void take_calls(const struct query *query, const struct answer *answer,
 				      span_between(report->history_start_ns, stretch->span.end_ns));
 	fill_steps(stretch, query, answer, fill_calls);
 
-	struct query *held = stretch_query(stretch, "fs.time", "cause");
+	struct query *held = stretch_query(stretch, &fs_time_metric, "cause");
 
 	query_where(held, "cause", cause_names[CAUSE_RUNQ]);
 	query_where(held, "cause", cause_names[CAUSE_DIRTY]);
-	batch_add(&report->batch, held, take_held, stretch, sizeof(*stretch));
+	batch_add(&report->batch, held, (struct batch_taker){ take_held, excuse_unmeasured },
+		  stretch, sizeof(*stretch));
 	if (stretch->op == OP_READ || stretch->op == OP_WRITE)
-		batch_add(&report->batch, stretch_query(stretch, "fs.bytes", "io"), take_bytes,
-			  stretch, sizeof(*stretch));
+		batch_add(&report->batch, stretch_query(stretch, &fs_bytes_metric, "io"),
+			  (struct batch_taker){ take_bytes, excuse_unmeasured }, stretch,
+			  sizeof(*stretch));
 	ask_earlier_stretch(stretch, answer->start_ns);
 }
 
 static void ask_stretch(struct stretch *stretch)
 {
-	struct query *query = stretch_query(stretch, "fs.latency", "io");
+	struct query *query = stretch_query(stretch, &fs_latency_metric, "io");
 
 	query_set_over(query, stretch->report->threshold_ns[stretch->op]);
-	batch_add(&stretch->report->batch, query, take_calls, stretch, sizeof(*stretch));
+	batch_add(&stretch->report->batch, query,
+		  (struct batch_taker){ take_calls, excuse_unmeasured }, stretch, sizeof(*stretch));
 }
 
 /* Far above the others for an operation with long calls; a merely busy one comes after those. */

@@ -10,13 +10,13 @@
 
 #include "daemon/answers/why/report.h"
 
-/* Both give an array of strings. */
-cJSON *summary_sentences(const struct report *report);
-cJSON *finding_sentences(const struct finding *finding);
+/* Both write strings into an open list. */
+void put_summary_sentences(struct buffer *out, const struct report *report);
+void put_finding_sentences(struct buffer *out, const struct finding *finding);
 
 /* What the two share. */
 struct prose {
-	cJSON *sentences;
+	struct buffer *out;
 	char *open; /* the sentence being written, or NULL */
 };
 
@@ -32,7 +32,7 @@ void end_sentence(struct prose *prose);
 struct unit_text length_text(int64_t ns);
 struct unit_text count_text(uint64_t count);
 struct unit_text percent_text(double share);
-const char *mount_text(uint32_t fsid);
+const char *mount_text(const struct report *report, uint32_t fsid);
 /* Completes "the time was spent ...". */
 const char *cause_phrase(enum cause cause);
 

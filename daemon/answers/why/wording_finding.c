@@ -27,7 +27,7 @@ static void say_call(struct prose *prose, const struct report *report,
 {
 	if (call->app && *call->app)
 		say(prose, ", by %s", call->app);
-	if (!viewer_sees(report->viewer, call))
+	if (!view_sees(&report->view, call))
 		return;
 	say(prose, " (pid %u)", call->pid);
 	if (call->path)
@@ -143,7 +143,7 @@ static void say_load(struct prose *prose, const struct finding *finding,
 		say(prose, " made ");
 		say_count(prose, load->amount, "call");
 	}
-	say(prose, " on %s%s, %s of the %s", mount_text(load->fsid),
+	say(prose, " on %s%s, %s of the %s", mount_text(finding->report, load->fsid),
 	    load->fsid == finding->fsid ? "" : ", which shares a disk",
 	    percent_text(load->share).text,
 	    load->load == LOAD_BYTES ? "data" : "calls that reach the storage");
@@ -217,7 +217,7 @@ static bool is_said_before(const struct finding *finding, size_t row)
 /* The busiest first, and then those that completed nothing. */
 static void say_disks(struct prose *prose, const struct finding *finding)
 {
-	const struct filesystem *fs = filesystem_by_fsid(finding->fsid);
+	const struct filesystem *fs = report_filesystem(finding->report, finding->fsid);
 	size_t said = 0;
 
 	if (!fs || !finding->disks.measured)
@@ -277,9 +277,9 @@ static void say_longest(struct prose *prose, const struct finding *finding)
 	end_sentence(prose);
 }
 
-cJSON *finding_sentences(const struct finding *finding)
+void put_finding_sentences(struct buffer *out, const struct finding *finding)
 {
-	struct prose prose = { .sentences = cJSON_CreateArray() };
+	struct prose prose = { .out = out };
 	bool of_cpus = finding->cause == CAUSE_RUNQ || finding->cause == CAUSE_CPU;
 
 	say_stuck(&prose, finding);
@@ -296,5 +296,4 @@ cJSON *finding_sentences(const struct finding *finding)
 			       RUN_QUEUE_SHARE_SAID * (double)cause_total(finding->cause_ns))
 		say_run_queue(&prose, finding);
 	say_longest(&prose, finding);
-	return prose.sentences;
 }

@@ -5,15 +5,17 @@
 #include "daemon/answers/why/wording.h"
 
 #define COVERED_ENOUGH 0.95
+#define MOST_GAPS_NAMED 12
 
 static void say_subject(struct prose *prose, const struct finding *finding)
 {
 	if (!finding->fsid)
 		say(prose, "Something, perhaps not a filesystem,");
 	else if (finding->op == OP_COUNT)
-		say(prose, "%s", mount_text(finding->fsid));
+		say(prose, "%s", mount_text(finding->report, finding->fsid));
 	else
-		say(prose, "%s on %s", fs_op_names[finding->op], mount_text(finding->fsid));
+		say(prose, "%s on %s", fs_op_names[finding->op],
+		    mount_text(finding->report, finding->fsid));
 }
 
 /* Older history has long steps, and a trouble is taken to fill those that it touches. */
@@ -28,8 +30,8 @@ static void say_headline(struct prose *prose, const struct finding *finding)
 {
 	const struct episode *episode = &finding->episode;
 	const struct report *report = finding->report;
-	bool is_now =
-		(int64_t)report->now.mono_ns - report->window.end_ns < 3 * (int64_t)NS_PER_SECOND;
+	bool is_now = (int64_t)report->view.now.mono_ns - report->window.end_ns <
+		      3 * (int64_t)NS_PER_SECOND;
 	bool stuck = episode->symptom == SYMPTOM_STUCK;
 	int64_t end_ns = episode->ongoing ? report->window.end_ns : episode->until_ns;
 
@@ -38,7 +40,7 @@ static void say_headline(struct prose *prose, const struct finding *finding)
 	    stuck ? "stuck" : "slow", hedge(finding), length_text(end_ns - episode->since_ns).text);
 	if (!episode->ongoing)
 		say(prose, ", until %s ago",
-		    length_text((int64_t)report->now.mono_ns - episode->until_ns).text);
+		    length_text((int64_t)report->view.now.mono_ns - episode->until_ns).text);
 	else if (!is_now)
 		say(prose, ", and still was at the window's end");
 	say(prose, ": %s of the time%s was spent %s", percent_text(finding->cause_share).text,
@@ -70,7 +72,7 @@ static void say_all_is_well(struct prose *prose, const struct report *report)
 	say(prose, " in %s, and the highest p99 is %s, for %s on %s",
 	    length_text((int64_t)(operations->covered * 1e9)).text,
 	    format_duration((double)highest->now.p99).text, highest->labels[1],
-	    mount_text(fsid_of_label(highest->labels[0])));
+	    mount_text(report, fsid_of_label(highest->labels[0])));
 	end_sentence(prose);
 	if (!report->slow.count)
 		return;
@@ -134,35 +136,44 @@ static void say_gaps(struct prose *prose, const struct gap *gaps, size_t count)
 		if (earlier)
 			continue;
 		say(prose, gaps[first].partial ? "Only partly measured: " : "Not measured: ");
-		for (size_t i = first; i < count; i++) {
+		for (size_t i = first; i < count && said < MOST_GAPS_NAMED; i++) {
 			if (are_alike(&gaps[i], &gaps[first])) {
 				say_separator(prose, said++, alike);
 				say(prose, "%s", gaps[i].what);
 			}
 		}
+		if (said < alike)
+			say(prose, " and %zu more", alike - said);
 		say(prose, ", because %s", gaps[first].reason);
 		end_sentence(prose);
 	}
 }
 
-cJSON *summary_sentences(const struct report *report)
+static const char *why_unmeasured(const struct report *report)
 {
-	struct prose prose = { .sentences = cJSON_CreateArray() };
+	if (report->window.end_ns <= report->history_start_ns)
+		return "it is from before the daemon started";
+	if (report->unmeasured.reason)
+		return report->unmeasured.reason;
+	return "no part of it was measured, or is still in the history";
+}
+
+void put_summary_sentences(struct buffer *out, const struct report *report)
+{
+	struct prose prose = { .out = out };
 
 	for (size_t i = 0; i < report->finding_count; i++)
 		say_headline(&prose, report->findings[i]);
 	if (!report->operations.measured) {
 		say(&prose, "Nothing can be said of this window, because %s",
-		    report->window.end_ns <= report->history_start_ns
-			    ? "it is from before the daemon started"
-			    : "no part of it was measured, or is still in the history");
+		    why_unmeasured(report));
 		end_sentence(&prose);
-		return prose.sentences;
+		return;
 	}
 	if (!report->finding_count)
 		say_all_is_well(&prose, report);
 	say_unplaced(&prose, &report->unplaced);
 	say_incomplete(&prose, report);
-	say_gaps(&prose, report->gaps, report->gap_count);
-	return prose.sentences;
+	say_gaps(&prose, BUFFER_ITEMS(&report->gaps, struct gap),
+		 BUFFER_COUNT(&report->gaps, struct gap));
 }

@@ -8,7 +8,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "daemon/collectors/self.h"
 #include "daemon/host/who.h"
 #include "daemon/kernel/core.h"
 #include "daemon/kernel/hook_set.h"
@@ -23,18 +22,20 @@
 /* On a host with very many tasks, looking takes at most one part in this many of the time. */
 #define LOOKING_SHARE 50
 
-struct stuck_list {
+struct sighting {
 	struct stuck_call *calls; /* by tid */
 	uint64_t *episodes;
 	size_t count;
 	bool truncated;
 };
 
+static struct recording *recording;
 static struct ring *slow_ring;
 static struct hook_set iterator;
 static bool attributed;
-static struct stuck_list stuck;
+static struct sighting stuck;
 static uint64_t next_look_ns;
+static char blindness[128];
 
 const char *errno_label(unsigned int number)
 {
@@ -80,7 +81,7 @@ static void locate(struct call_identity *call, const struct filesystem *fs,
 }
 
 /* Release with forget(). */
-static struct call_identity identify(const struct call_report *report)
+static struct call_identity identify(const struct call_report *report, enum fs_io io)
 {
 	const struct filesystem *fs = report->fs ? mount_watch_resolve(report->fs) : NULL;
 	struct who_labels who;
@@ -89,6 +90,7 @@ static struct call_identity identify(const struct call_report *report)
 	struct call_identity call = {
 		.fsid = fs ? fs->fsid : 0,
 		.op = report->op,
+		.io = io,
 		.inode = report->inode,
 		.pid = report->pid,
 		.tid = report->tid,
@@ -111,9 +113,8 @@ static void forget(struct call_identity *call)
 static void take_slow_call(const void *message, size_t size)
 {
 	const struct slow_report *report = message;
-	struct slow_call slow = {
-		.call = identify(&report->call),
-		.io = report->io,
+	struct call_record slow = {
+		.call = identify(&report->call, report->io),
 		.end_ns = report->end_ns,
 		.bytes = report->result > 0 ? (uint64_t)report->result : 0,
 		.error = report->result < 0 ? errno_label((unsigned int)-report->result) : NULL,
@@ -123,17 +124,17 @@ static void take_slow_call(const void *message, size_t size)
 		slow.cause_ns[cause] = report->cause_ns[cause];
 		slow.duration_ns += report->cause_ns[cause];
 	}
-	slow_log_add(&slow);
+	recording_add_slow_call(recording, &slow);
 	forget(&slow.call);
 }
 
-static void clear(struct stuck_list *list)
+static void clear(struct sighting *list)
 {
 	for (size_t i = 0; i < list->count; i++)
 		forget(&list->calls[i].call);
 	free(list->calls);
 	free(list->episodes);
-	*list = (struct stuck_list){ 0 };
+	*list = (struct sighting){ 0 };
 }
 
 /* An untimed task's start is worked out anew each time, so keep the first figure. */
@@ -146,11 +147,11 @@ static uint64_t steady_since(const struct stuck_report *report)
 	return report->since_ns;
 }
 
-static void add_stuck(struct stuck_list *list, const struct stuck_report *report)
+static void add_stuck(struct sighting *list, const struct stuck_report *report)
 {
 	if (list->count == MAX_STUCK) {
 		list->truncated = true;
-		loss_add("stuck", "list_full", 1);
+		losses_add(&recording->losses, "stuck", "list_full", 1);
 		return;
 	}
 	if (list->count % REPORTS_PER_READ == 0) {
@@ -161,51 +162,73 @@ static void add_stuck(struct stuck_list *list, const struct stuck_report *report
 	}
 	list->episodes[list->count] = report->episode;
 	list->calls[list->count++] = (struct stuck_call){
-		.call = identify(&report->call),
+		.call = identify(&report->call, report->io),
 		.since_ns = steady_since(report),
 		.waiting = report->waiting,
 	};
 }
 
-static void look_for_stuck(void)
+/* Returns 0 or a negative errno. */
+static int read_reports(int fd, struct sighting *found)
 {
 	struct stuck_report reports[REPORTS_PER_READ];
-	struct stuck_list found = { 0 };
-	int fd = bpf_iter_create(bpf_link__fd(iterator.hooks->link));
 
-	if (fd < 0) {
-		loss_add("stuck", "not_looked", 1);
-		return;
-	}
 	/* The iterator writes whole reports, and the buffer holds a whole number of them. */
 	for (ssize_t bytes; (bytes = read(fd, reports, sizeof(reports))) != 0;) {
 		if (bytes < 0 && errno != EAGAIN && errno != EINTR)
-			break;
+			return -errno;
 		for (ssize_t i = 0; i < bytes / (ssize_t)sizeof(*reports); i++)
-			add_stuck(&found, &reports[i]);
+			add_stuck(found, &reports[i]);
 	}
-	close(fd);
-	clear(&stuck);
-	stuck = found;
+	return 0;
 }
 
-const struct stuck_call *fs_calls_find_stuck(uint64_t now_ns, size_t *count)
+/* A list that broke off is dropped: the calls that it lacks would seem to have ended. */
+static void look_for_stuck(void)
+{
+	struct sighting found = { 0 };
+	int fd = bpf_iter_create(bpf_link__fd(iterator.hooks->link));
+	int error = fd < 0 ? fd : read_reports(fd, &found);
+
+	if (fd >= 0)
+		close(fd);
+	clear(error ? &found : &stuck);
+	*blindness = '\0';
+	if (!error) {
+		stuck = found;
+		return;
+	}
+	snprintf(blindness, sizeof(blindness), "the kernel's list of tasks could not be read: %s",
+		 strerror(-error));
+	losses_add(&recording->losses, "stuck", "not_looked", 1);
+}
+
+void fs_calls_sample(void)
 {
 	ring_drain(slow_ring);
-	if (now_ns >= next_look_ns) {
+	if (monotonic_ns() >= next_look_ns) {
 		uint64_t before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 
 		look_for_stuck();
-		next_look_ns =
-			now_ns + (clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns) * LOOKING_SHARE;
+		next_look_ns = monotonic_ns() +
+			       (clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns) * LOOKING_SHARE;
 	}
-	stuck_list_update(stuck.calls, stuck.count, stuck.truncated, now_ns);
-	*count = stuck.count;
-	return stuck.calls;
+	/* Not the tick's time: if the daemon has stalled since, a call may be younger than that. */
+	if (*blindness)
+		stuck_list_miss_update(&recording->stuck_calls, monotonic_ns());
+	else
+		recording_set_stuck(recording, stuck.calls, stuck.count, stuck.truncated,
+				    monotonic_ns());
 }
 
-int fs_calls_start(uv_loop_t *loop, bool attribution)
+const char *fs_calls_blindness(void)
 {
+	return *blindness ? blindness : NULL;
+}
+
+int fs_calls_start(uv_loop_t *loop, struct recording *into, bool attribution)
+{
+	recording = into;
 	attributed = attribution;
 	slow_ring = ring_open(loop, core.object->maps.slow_ring, take_slow_call);
 	if (!slow_ring)
@@ -220,5 +243,7 @@ void fs_calls_stop(void)
 	ring_close(slow_ring);
 	slow_ring = NULL;
 	clear(&stuck);
-	stuck_list_update(NULL, 0, false, monotonic_ns());
+	*blindness = '\0';
+	if (recording)
+		stuck_list_update(&recording->stuck_calls, NULL, 0, false, monotonic_ns());
 }

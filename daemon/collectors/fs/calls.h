@@ -5,13 +5,15 @@
 
 #include <uv.h>
 
-#include "daemon/recording/events.h"
+#include "daemon/recording/recording.h"
 
 /* Returns 0 or a negative errno. */
-int fs_calls_start(uv_loop_t *loop, bool attribution);
+int fs_calls_start(uv_loop_t *loop, struct recording *recording, bool attribution);
 void fs_calls_stop(void);
-/* Updates the stuck list, and returns it. Valid until the next call. */
-const struct stuck_call *fs_calls_find_stuck(uint64_t now_ns, size_t *count);
+/* Records the slow calls that are waiting, and what is stuck now. */
+void fs_calls_sample(void);
+/* Why stuck calls could not be looked for the last time, or NULL. */
+const char *fs_calls_blindness(void);
 
 /* "ENOSPC"; the kernel's own, such as "ERESTARTSYS", too. Valid until the next call. */
 const char *errno_label(unsigned int number);

@@ -36,9 +36,10 @@ static struct driver_state {
 	char remark[512];
 } states[FS_DRIVER_COUNT];
 
+static const struct filesystems *filesystems;
+static const bool *enabled; /* by type */
 static enum hook_method forced;
 static bool attribution;
-static bool enabled[FS_TYPE_COUNT];
 /* With no function hooks at all, every type is recorded from the start, mounted or not. */
 static bool syscalls_only;
 /*
@@ -83,6 +84,9 @@ static uint64_t recorded_since(const struct filesystem *fs)
 
 	if (!fs->kernel_id || !fs_type_method(fs->type))
 		return 0;
+	/* It was known, and was not being timed, until now. */
+	if (coverage_is_published(&fs->coverage, COLLECTOR_FS))
+		since = monotonic_ns();
 	for (size_t i = 0; i < FS_DRIVER_COUNT; i++) {
 		if (!serves(i, fs))
 			continue;
@@ -96,9 +100,14 @@ static uint64_t recorded_since(const struct filesystem *fs)
 
 static void mark_monitored(void)
 {
-	for (size_t i = 0; i < filesystem_count(); i++)
-		if (!filesystem_at(i)->monitored_ns)
-			filesystem_at(i)->monitored_ns = recorded_since(filesystem_at(i));
+	FOR_EACH_FILESYSTEM (fs, filesystems) {
+		if (fs->unmounted_ns && coverage_is_published(&fs->coverage, COLLECTOR_FS))
+			continue;
+		if (!fs->monitored_ns)
+			fs->monitored_ns = recorded_since(fs);
+		if (fs->monitored_ns && fs_type_method(fs->type))
+			fs->method = fs_type_method(fs->type);
+	}
 }
 
 static void go_live(size_t index)
@@ -247,11 +256,10 @@ static bool is_built_in(enum fs_type type)
 	return marker->tracepoint && kernel_has_tracepoint(NULL, marker->tracepoint);
 }
 
-void fs_methods_refresh(const struct config *config)
+void fs_methods_refresh(void)
 {
 	uint64_t now_ns = monotonic_ns();
 
-	memcpy(enabled, config->fs_type_enabled, sizeof(enabled));
 	for (enum fs_type type = 0; syscalls_only && type < FS_TYPE_COUNT; type++)
 		core.shared->methods[type] = enabled[type] ? HOOKS_SYSCALL : HOOKS_AUTO;
 	for (size_t index = 0; index < FS_DRIVER_COUNT; index++) {
@@ -260,17 +268,18 @@ void fs_methods_refresh(const struct config *config)
 		if (state->mounted)
 			state->last_mounted_ns = now_ns;
 		state->mounted = false;
-		for (size_t i = 0; i < filesystem_count() && !state->mounted; i++)
-			state->mounted =
-				!filesystem_at(i)->unmounted_ns && serves(index, filesystem_at(i));
+		FOR_EACH_FILESYSTEM (fs, filesystems)
+			state->mounted |= !fs->unmounted_ns && serves(index, fs);
 	}
 	mark_monitored();
 }
 
-const char *fs_methods_start(const struct config *config)
+const char *fs_methods_start(const struct collector_context *context)
 {
-	forced = config->hooks;
-	attribution = config->collectors[COLLECTOR_FS].attribution;
+	filesystems = &context->recording->filesystems;
+	enabled = context->settings.fs_type_enabled;
+	forced = context->settings.hooks;
+	attribution = context->settings.collectors[COLLECTOR_FS].attribution;
 	if (forced && forced != fs_likely_method()) {
 		snprintf(refusal, sizeof(refusal), "%s; leave hooks at auto to use what does work",
 			 function_hooks_refusal(forced));
@@ -306,37 +315,49 @@ uint64_t fs_methods_new_skips(void)
 	return skips;
 }
 
-const char *fs_type_remark(enum fs_type type)
+struct coverage fs_type_remark(enum fs_type type)
 {
 	const struct driver_state *state = &states[type];
 
 	if (!enabled[type])
-		return "its type is off: turn it on under [filesystems] in the config file";
+		return (struct coverage){
+			NOT_MEASURED,
+			.reason = "its type is off: turn it on under [filesystems] in the config "
+				  "file",
+			"its type was turned off under [filesystems] in the config file",
+		};
 	if (state->phase == FAILED)
-		return state->remark;
+		return (struct coverage){ NOT_MEASURED, .reason = state->remark };
 	if (!state->mounted)
-		return "none is mounted";
+		return (struct coverage){ NOT_MEASURED, .reason = "none is mounted" };
 	if (!fs_type_method(type))
-		return "its hooks are being attached: ask again in a moment";
+		return coverage_while_attaching;
 	if (state->hooks && function_hooks_have_small_pool(state->hooks))
-		return "tracefs cannot be written, so the kretprobe pool is small and many calls "
-		       "at once are lost: give the daemon CAP_DAC_OVERRIDE";
+		return (struct coverage){
+			MEASURED, .reason =
+					  "tracefs cannot be written, so the kretprobe pool is "
+					  "small and many calls at once are lost: give the daemon "
+					  "CAP_DAC_OVERRIDE"
+		};
 	if (syscalls_only)
-		return function_hooks_refusal(HOOKS_FENTRY);
-	return state->remark[0] ? state->remark : NULL;
+		return (struct coverage){ MEASURED,
+					  .reason = function_hooks_refusal(HOOKS_FENTRY) };
+	return (struct coverage){ MEASURED, .reason = state->remark[0] ? state->remark : NULL };
 }
 
 static struct coverage syscall_coverage(enum fs_type type, enum fs_op op)
 {
 	if (op <= OP_FSYNC || op == OP_COUNT || markers_place(type, op))
-		return (struct coverage){ MEASURED, NULL };
+		return (struct coverage){ .level = MEASURED };
 	if (op == OP_GETATTR)
 		return (struct coverage){ PARTLY_MEASURED,
-					  "without function hooks, fstat is seen on this "
-					  "filesystem but stat by path is not" };
-	return (struct coverage){ NOT_MEASURED,
-				  "it takes a path, and without function hooks nothing in this "
-				  "kernel says which filesystem that led to" };
+					  .reason = "without function hooks, fstat is seen on this "
+						    "filesystem but stat by path is not" };
+	return (struct coverage){
+		NOT_MEASURED, .reason =
+				      "it takes a path, and without function hooks nothing in this "
+				      "kernel says which filesystem that led to"
+	};
 }
 
 /* The old ext2 driver has the magic number of ext4, but not its functions. */
@@ -369,25 +390,21 @@ static const char *function_gap(enum fs_type type, const struct filesystem *fs, 
 
 struct coverage fs_op_coverage(enum fs_type type, const struct filesystem *fs, enum fs_op op)
 {
-	/* One that is gone was measured as its type last was. */
-	bool past = fs && fs->unmounted_ns && fs->monitored_ns;
 	enum hook_method method = fs_type_method(type);
-	const char *why = NULL;
 
-	if (past && !method)
-		method = states[type].method;
 	if (fs && !fs->kernel_id)
-		why = "there are more filesystems than max_filesystems allows: raise it in the "
-		      "config file";
-	else if (fs && fs->unmounted_ns && !past)
-		why = "it was unmounted before its hooks were attached";
-	else if (!method)
-		why = fs_type_remark(type);
-	else if (fs && !fs->monitored_ns)
-		why = "its hooks are being attached: ask again in a moment";
-	else if (method == HOOKS_SYSCALL)
+		return (struct coverage){ NOT_MEASURED,
+					  .reason =
+						  "there are more filesystems than max_filesystems "
+						  "allows: raise it in the config file" };
+	if (!method && (!fs || !fs->unmounted_ns || !enabled[type]))
+		return fs_type_remark(type);
+	if (!method || (fs && !fs->monitored_ns))
+		return coverage_while_attaching;
+	if (method == HOOKS_SYSCALL)
 		return syscall_coverage(type, op);
-	else
-		why = function_gap(type, fs, op);
-	return (struct coverage){ why ? NOT_MEASURED : MEASURED, why };
+
+	const char *why = function_gap(type, fs, op);
+
+	return (struct coverage){ why ? NOT_MEASURED : MEASURED, .reason = why };
 }

@@ -6,9 +6,9 @@
 #include "daemon/collectors/collector.h"
 
 /* Returns NULL, or why no method can work. */
-const char *fs_methods_start(const struct config *config);
+const char *fs_methods_start(const struct collector_context *context);
 void fs_methods_stop(void);
-void fs_methods_refresh(const struct config *config);
+void fs_methods_refresh(void);
 bool fs_methods_work(void);
 uint64_t fs_methods_new_skips(void);
 
@@ -17,8 +17,8 @@ enum hook_method fs_type_method(enum fs_type type);
 bool fs_type_is_mounted(enum fs_type type);
 /* The method that a type gets unless trying says otherwise. */
 enum hook_method fs_likely_method(void);
-/* Why the type is not recorded, or not by the best method; else NULL. */
-const char *fs_type_remark(enum fs_type type);
+/* Why the type is not recorded; or as MEASURED, why not by the best method, if it is not. */
+struct coverage fs_type_remark(enum fs_type type);
 /* `fs` may be NULL. OP_COUNT asks whether anything is measured. */
 struct coverage fs_op_coverage(enum fs_type type, const struct filesystem *fs, enum fs_op op);
 

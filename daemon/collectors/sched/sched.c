@@ -7,48 +7,21 @@
 #include "daemon/kernel/btf.h"
 #include "daemon/kernel/core.h"
 #include "daemon/kernel/hooks.h"
-#include "daemon/kernel/rows.h"
 #include "proto/memory.h"
 
 /* A CPU that switched less often in a tick may hold a long run that is not counted yet. */
 #define FEW_SWITCHES 200
 
-static const struct metric latency = {
-	.name = "runq.latency",
-	.description = "How long runnable tasks waited for a CPU",
-	.kind = METRIC_HISTOGRAM,
-	.unit = UNIT_NS,
-	.collector = COLLECTOR_SCHED,
-	.who = WHO_CGROUP_AND_APP,
-};
-
-static const struct metric usage = {
-	.name = "cpu.usage",
-	.description = "Time on a CPU",
-	.kind = METRIC_COUNTER,
-	.unit = UNIT_NS,
-	.collector = COLLECTOR_SCHED,
-	.who = WHO_CGROUP_AND_APP,
-};
-
-static const struct metric throttled = {
-	.name = "cpu.throttled",
-	.description = "Time that a cgroup was held back by its own CPU quota, added up over CPUs",
-	.kind = METRIC_COUNTER,
-	.unit = UNIT_NS,
-	.collector = COLLECTOR_SCHED,
-	.who = WHO_CGROUP,
-};
-
 static uint64_t *switches_seen;
 static const char *no_throttling;
 
-static void take_row(struct store *store, struct series_key key, const struct kernel_row *row)
+static void take_row(struct recording *recording, struct series_key key,
+		     const struct kernel_row *row)
 {
-	key.metric = &latency;
-	row_add_histogram(store, &key, row, row->values[SCHED_WAIT_NS]);
-	key.metric = &usage;
-	store_add_counter(store, &key, row->values[SCHED_CPU_NS]);
+	key.metric = &runq_latency_metric;
+	row_add_histogram(recording->store, &key, row, row->values[SCHED_WAIT_NS]);
+	key.metric = &cpu_usage_metric;
+	store_add_counter(recording->store, &key, row->values[SCHED_CPU_NS]);
 	if (row->values[SCHED_THROTTLED] && !no_throttling)
 		throttling_suspect(cgroup_by_id(row->key.who.cgroup_id));
 }
@@ -66,26 +39,27 @@ static void charge_long_runs(void)
 	}
 }
 
-static void sample(struct store *store, uint64_t now_ns)
+static bool sample(struct recording *recording, uint64_t now_ns)
 {
 	charge_long_runs();
-	throttling_sample(store, &throttled);
+	throttling_sample(recording->store, &cpu_throttled_metric);
+	return false;
 }
 
 static struct coverage coverage(const struct metric *metric, struct coverage_subject subject)
 {
-	const char *why = metric == &throttled ? no_throttling : NULL;
+	const char *why = metric == &cpu_throttled_metric ? no_throttling : NULL;
 
-	return (struct coverage){ why ? NOT_MEASURED : MEASURED, why };
+	return (struct coverage){ why ? NOT_MEASURED : MEASURED, .reason = why };
 }
 
-static const char *start(const struct config *config)
+static const char *start(const struct collector_context *context)
 {
 	if (kernel_field_offset(NULL, "sched_info", "last_queued") < 0 ||
 	    kernel_field_offset(NULL, "sched_entity", "cfs_rq") < 0)
 		return "this kernel was built without CONFIG_SCHED_INFO or CONFIG_FAIR_GROUP_SCHED";
 	switches_seen = xcalloc(core.cpu_count, sizeof(*switches_seen));
-	no_throttling = config->collectors[COLLECTOR_SCHED].attribution
+	no_throttling = context->settings.collectors[COLLECTOR_SCHED].attribution
 				? throttling_refusal()
 				: "it is by cgroup, and attribution is off for sched";
 	throttling_start();
@@ -118,12 +92,10 @@ static const char *method_name(void)
 }
 
 const struct collector sched_collector = {
-	.id = COLLECTOR_SCHED,
-	.metrics = (const struct metric *const[]){ &latency, &usage, &throttled, NULL },
 	.start = start,
 	.stop = stop,
 	.sample = sample,
 	.take_row = take_row,
 	.coverage = coverage,
-	.hooks = method_name,
+	.method = method_name,
 };

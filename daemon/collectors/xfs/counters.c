@@ -9,7 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "daemon/collectors/self.h"
 #include "daemon/kernel/sysfs.h"
 #include "proto/memory.h"
 
@@ -25,7 +24,8 @@ struct source {
 
 struct round {
 	xfs_counters_taker *take;
-	void *context;
+	struct recording *recording;
+	bool readability_changed;
 };
 
 static struct source *sources;
@@ -93,38 +93,38 @@ static void adopt(const struct filesystem *fs)
 	last_adopted_fsid = fs->fsid;
 }
 
-void xfs_counters_refresh(void)
+void xfs_counters_refresh(const struct filesystems *filesystems)
 {
 	for (size_t i = source_count; i--;) {
-		const struct filesystem *fs = filesystem_by_fsid(sources[i].fsid);
+		const struct filesystem *fs = filesystem_by_fsid(filesystems, sources[i].fsid);
 
 		if (sources[i].fsid && (!fs || fs->unmounted_ns))
 			sources[i] = sources[--source_count];
 	}
-	for (size_t i = 0; i < filesystem_count(); i++) {
-		const struct filesystem *fs = filesystem_at(i);
-
+	FOR_EACH_FILESYSTEM (fs, filesystems)
 		if (fs->type == FS_XFS && !fs->unmounted_ns && fs->fsid > last_adopted_fsid)
 			adopt(fs);
-	}
 }
 
-static void read_source(struct source *source, const struct round *round)
+static void read_source(struct source *source, struct round *round)
 {
 	struct xfs_stats now, increase;
+	bool unreadable = !read_stats(&now, source->name);
 
 	source->quiet_readings += source->quiet_readings < IDLE_AFTER_READINGS;
-	source->unreadable = !read_stats(&now, source->name);
+	round->readability_changed |= unreadable != source->unreadable;
+	source->unreadable = unreadable;
 	if (source->unreadable || memcmp(&now, &source->last, sizeof(now)) == 0)
 		return;
 	if (!xfs_stats_increase(&increase, &source->last, &now))
-		loss_add(collector_names[COLLECTOR_XFS], "counters_cleared", 1);
+		losses_add(&round->recording->losses, collector_names[COLLECTOR_XFS],
+			   "counters_cleared", 1);
 	source->last = now;
 	source->quiet_readings = 0;
 	for (size_t i = 0; i < XFS_STAT_COUNT; i++)
 		unexplained[i] -= (int64_t)increase.values[i];
 	if (source->fsid)
-		round->take(source->fsid, &increase, round->context);
+		round->take(round->recording, source->fsid, &increase);
 }
 
 static bool is_explained(void)
@@ -170,12 +170,12 @@ static void carry_over(void)
 			unexplained[i] = -(int64_t)since.values[i];
 }
 
-void xfs_counters_sample(xfs_counters_taker *take, void *context)
+bool xfs_counters_sample(xfs_counters_taker *take, struct recording *recording)
 {
-	const struct round round = { take, context };
+	struct round round = { take, .recording = recording };
 
 	if (!source_count)
-		return;
+		return false;
 	bool read_all = !read_host_totals();
 
 	for (size_t i = 0; i < source_count; i++)
@@ -185,13 +185,14 @@ void xfs_counters_sample(xfs_counters_taker *take, void *context)
 		if (sources[i].quiet_readings == IDLE_AFTER_READINGS)
 			read_source(&sources[i], &round);
 	carry_over();
+	return round.readability_changed;
 }
 
 bool xfs_counters_are_unreadable(const struct filesystem *fs)
 {
 	static size_t last_found;
 
-	/* A query asks about one filesystem after another, each many times. */
+	/* Coverage is asked for one filesystem after another, each many times. */
 	for (size_t step = 0; step < source_count; step++) {
 		size_t i = (last_found + step) % source_count;
 

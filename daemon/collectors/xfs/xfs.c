@@ -4,53 +4,14 @@
 
 #include "bpf/layers.h"
 #include "daemon/collectors/collector.h"
-#include "daemon/collectors/hook_status.h"
 #include "daemon/collectors/presence.h"
 #include "daemon/collectors/xfs/counters.h"
-#include "daemon/kernel/rows.h"
 
 #include "xfs.skel.h"
 
-#define CIL_FULL_WAITS "cil_full_waits"
-
-static const struct label_value kinds[] = {
-	[XFS_ROW_SPACE] = { "space", UNIT_NONE, "asleep until the log had room" },
-	[XFS_ROW_FORCE] = { "force", UNIT_NONE, "having the log written, as fsync does" },
-	{ 0 },
-};
-
-#define AS_STAT(name, line, column, bytes, text) { #name, (bytes) ? UNIT_BYTES : UNIT_COUNT, text },
 #define AS_SCALE(name, line, column, bytes, text) (bytes) ? (bytes) : 1,
 
-static const struct label_value stats[] = {
-	XFS_STATS(AS_STAT){ CIL_FULL_WAITS, UNIT_COUNT,
-			    "waits because the log in memory was full" },
-	{ 0 },
-};
 static const uint64_t scales[XFS_STAT_COUNT] = { XFS_STATS(AS_SCALE) };
-
-static const struct metric wait_metric = {
-	.name = "xfs.log_wait",
-	.description = "Time blocked on space in the XFS log, or on a log force",
-	.kind = METRIC_HISTOGRAM,
-	.unit = UNIT_NS,
-	.collector = COLLECTOR_XFS,
-	.by_filesystem = true,
-	.who = WHO_CGROUP_AND_APP,
-	.labels = { { "kind", kinds, false } },
-};
-
-static const struct metric stats_metric = {
-	.name = "xfs.stats",
-	.description = "XFS's own counters for each mount",
-	.kind = METRIC_COUNTER,
-	.unit = UNIT_COUNT,
-	.collector = COLLECTOR_XFS,
-	.by_filesystem = true,
-	.labels = { { "stat", stats, true } },
-};
-
-static const struct metric *const metrics[] = { &wait_metric, &stats_metric, NULL };
 
 static struct hook_set tracepoints, functions;
 static struct presence presence;
@@ -63,9 +24,9 @@ static void time_function(const char *function, struct bpf_program *enter,
 	hook_set_add(&functions, leave, .module = "xfs", .target = function);
 }
 
-static void open_programs(const struct config *config)
+static void open_programs(const struct collector_settings *settings)
 {
-	bool attribution = config->collectors[COLLECTOR_XFS].attribution;
+	bool attribution = settings->collectors[COLLECTOR_XFS].attribution;
 	struct xfs_bpf *object = hook_set_open(&tracepoints, xfs);
 
 	if (object) {
@@ -74,7 +35,7 @@ static void open_programs(const struct config *config)
 		hook_set_add(&tracepoints, object->progs.iolens_space_out);
 		hook_set_add(&tracepoints, object->progs.iolens_cil_full);
 	}
-	if (!may_hook_functions(&functions, config))
+	if (!may_hook_functions(&functions, settings))
 		return;
 	object = hook_set_open(&functions, xfs);
 	if (object) {
@@ -92,14 +53,14 @@ static void close_programs(void)
 	hook_set_close(&functions);
 }
 
-static void xfs_refresh(const struct config *config)
+static void xfs_refresh(const struct collector_context *context)
 {
-	xfs_counters_refresh();
-	if (presence_begins(&presence, FS_XFS))
-		open_programs(config);
+	xfs_counters_refresh(&context->recording->filesystems);
+	if (presence_begins(&presence, &context->recording->filesystems, FS_XFS))
+		open_programs(&context->settings);
 }
 
-static const char *xfs_start(const struct config *config)
+static const char *xfs_start(const struct collector_context *context)
 {
 	xfs_counters_start();
 	return NULL;
@@ -117,36 +78,41 @@ static bool xfs_work(void)
 	return hook_set_step(&tracepoints) || hook_set_step(&functions);
 }
 
-static void add_counters(uint32_t fsid, const struct xfs_stats *increase, void *store)
+static void add_counters(struct recording *recording, uint32_t fsid,
+			 const struct xfs_stats *increase)
 {
-	struct series_key key = { .metric = &stats_metric, .fsid = fsid };
+	struct series_key key = { .metric = &xfs_stats_metric, .fsid = fsid };
 
 	for (size_t i = 0; i < XFS_STAT_COUNT; i++)
 		if (increase->values[i]) {
-			key.labels[0] = stats[i].name;
-			store_add_counter(store, &key, increase->values[i] * scales[i]);
+			key.labels[0] = metric_value_name(key.metric, i);
+			store_add_counter(recording->store, &key, increase->values[i] * scales[i]);
 		}
 }
 
-static void xfs_sample(struct store *store, uint64_t now_ns)
+static bool xfs_sample(struct recording *recording, uint64_t now_ns)
 {
-	xfs_counters_sample(add_counters, store);
-	report_skips(&tracepoints, COLLECTOR_XFS);
-	report_skips(&functions, COLLECTOR_XFS);
+	bool changed = xfs_counters_sample(add_counters, recording);
+
+	report_skips(recording, &tracepoints, COLLECTOR_XFS);
+	report_skips(recording, &functions, COLLECTOR_XFS);
 	if (presence_ends(&presence, now_ns))
 		close_programs();
+	return changed;
 }
 
-static void xfs_take_row(struct store *store, struct series_key key, const struct kernel_row *row)
+static void xfs_take_row(struct recording *recording, struct series_key key,
+			 const struct kernel_row *row)
 {
 	enum xfs_row_kind kind = ROW_KIND(row->key.what);
 
-	key.metric = kind == XFS_ROW_CIL_FULL ? &stats_metric : &wait_metric;
-	key.labels[0] = kind == XFS_ROW_CIL_FULL ? CIL_FULL_WAITS : kinds[kind].name;
+	key.metric = kind == XFS_ROW_CIL_FULL ? &xfs_stats_metric : &xfs_log_wait_metric;
+	key.labels[0] =
+		kind == XFS_ROW_CIL_FULL ? XFS_CIL_FULL_WAITS : metric_value_name(key.metric, kind);
 	if (kind == XFS_ROW_CIL_FULL)
-		store_add_counter(store, &key, row->values[0]);
+		store_add_counter(recording->store, &key, row->values[0]);
 	else
-		row_add_histogram(store, &key, row, row->values[0]);
+		row_add_histogram(recording->store, &key, row, row->values[0]);
 }
 
 static struct coverage wait_coverage(const char *kind)
@@ -155,25 +121,33 @@ static struct coverage wait_coverage(const char *kind)
 	struct coverage force = coverage_of_hooks(&functions);
 
 	if (kind)
-		return strcmp(kind, kinds[XFS_ROW_FORCE].name) == 0 ? force : space;
+		return strcmp(kind, metric_value_name(&xfs_log_wait_metric, LOG_WAIT_FORCE)) == 0
+			       ? force
+			       : space;
 	if (space.level == force.level)
 		return space;
-	return (struct coverage){ PARTLY_MEASURED, space.reason ? space.reason : force.reason };
+
+	struct coverage partly = space.reason ? space : force;
+
+	partly.level = PARTLY_MEASURED;
+	return partly;
 }
 
 static struct coverage xfs_coverage(const struct metric *metric, struct coverage_subject subject)
 {
 	if (subject.fs && subject.fs->type != FS_XFS)
-		return (struct coverage){ NOT_APPLICABLE, "it is not an XFS filesystem" };
+		return (struct coverage){ NOT_APPLICABLE, .reason = "it is not an XFS filesystem" };
 	if (!presence.wanted)
-		return (struct coverage){ NOT_APPLICABLE, "no XFS filesystem is mounted" };
-	if (metric == &wait_metric)
+		return (struct coverage){ NOT_APPLICABLE,
+					  .reason = "no XFS filesystem is mounted" };
+	if (metric == &xfs_log_wait_metric)
 		return wait_coverage(subject.value);
-	if (subject.value && strcmp(subject.value, CIL_FULL_WAITS) == 0)
+	if (subject.value && strcmp(subject.value, XFS_CIL_FULL_WAITS) == 0)
 		return coverage_of_hooks(&tracepoints);
 	if (subject.fs && xfs_counters_are_unreadable(subject.fs))
-		return (struct coverage){ NOT_MEASURED, "its file in /sys/fs/xfs cannot be read" };
-	return (struct coverage){ MEASURED, NULL };
+		return (struct coverage){ NOT_MEASURED,
+					  .reason = "its file in /sys/fs/xfs cannot be read" };
+	return (struct coverage){ .level = MEASURED };
 }
 
 static const char *xfs_method(void)
@@ -184,8 +158,6 @@ static const char *xfs_method(void)
 }
 
 const struct collector xfs_collector = {
-	.id = COLLECTOR_XFS,
-	.metrics = metrics,
 	.start = xfs_start,
 	.stop = xfs_stop,
 	.work = xfs_work,
@@ -193,5 +165,5 @@ const struct collector xfs_collector = {
 	.sample = xfs_sample,
 	.take_row = xfs_take_row,
 	.coverage = xfs_coverage,
-	.hooks = xfs_method,
+	.method = xfs_method,
 };

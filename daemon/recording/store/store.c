@@ -214,6 +214,11 @@ uint64_t store_start_ns(const struct store *store)
 	return store->start_ns;
 }
 
+uint64_t store_end_ns(const struct store *store)
+{
+	return store->now_ns;
+}
+
 uint64_t store_budget(const struct store *store)
 {
 	return store->budget_bytes;

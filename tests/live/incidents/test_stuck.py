@@ -40,6 +40,8 @@ def test_a_blocked_call_is_stuck_and_then_slow_once(watchers, slow_fs, cgroup):
             reader.go()
             calls = wait_until_stuck(watchers, reader)
             text = watchers[0].iolens("stuck", slow_fs.path).stdout
+            by_io = [[len(daemon.call("stuck", where={"app": reader.name, "io": io})["calls"])
+                      for io in ("direct", "uncached")] for daemon in watchers]
             table = watchers[0].iolens("stuck", f"app={reader.name}", "--csv").stdout
             wait_until_stuck(watchers, reader, 5)
         finally:
@@ -47,12 +49,13 @@ def test_a_blocked_call_is_stuck_and_then_slow_once(watchers, slow_fs, cgroup):
         took = reader.finish().steps[0].longest
 
     file = folder / "data.0"
-    expected = {"op": "read", "mount": str(slow_fs), "path": str(file), "pid": reader.pid,
-                "inode": file.stat().st_ino, "cgroup": cgroup.path, "waiting": "disk",
-                "ongoing": True}
+    expected = {"op": "read", "io": "direct", "mount": str(slow_fs), "path": str(file),
+                "pid": reader.pid, "inode": file.stat().st_ino, "cgroup": cgroup.path,
+                "waiting": "disk", "ongoing": True}
     for call in calls:
         assert {name: call[name] for name in expected} == expected
         assert call["since"] >= began - 0.01
+    assert by_io == [[1, 0]] * len(watchers)
     assert any(reader.name in line and str(file) in line for line in text.splitlines())
     assert [row["pid"] for row in csv.DictReader(table.splitlines())] == [str(reader.pid)]
 
@@ -89,6 +92,7 @@ def test_a_write_to_a_frozen_filesystem_is_stuck(watchers, shared_fs):
     for call, answer in zip(calls, answers):
         assert (call["op"], call["mount"], call["pid"]) == ("write", str(fs), writer.pid)
         assert (call["path"], call["waiting"]) == (str(folder / "data.0"), "other")
+        assert call["io"] == "buffered"
         finding = answer["findings"][0]
         assert (finding["op"], finding["symptom"], finding["ongoing"]) == ("write", "stuck", True)
         assert finding["waiters"][0]["app"] == writer.name

@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: MIT
+#include "daemon/recording/catalogue/catalogue.h"
+
+const struct metric *const built_in_catalogue[] = {
+	&fs_latency_metric,
+	&fs_bytes_metric,
+	&fs_errors_metric,
+	&fs_queued_metric,
+	&fs_time_metric,
+	&fs_stuck_metric,
+	&fs_stuck_age_metric,
+	&dcache_lookups_metric,
+	&dcache_hit_ratio_metric,
+	&dcache_entries_metric,
+	&pagecache_reads_metric,
+	&pagecache_read_bytes_metric,
+	&pagecache_faults_metric,
+	&pagecache_filled_metric,
+	&pagecache_evicted_metric,
+	&pagecache_miss_ratio_metric,
+	&ext4_commit_metric,
+	&ext4_stats_metric,
+	&xfs_log_wait_metric,
+	&xfs_stats_metric,
+	&block_latency_metric,
+	&block_queue_metric,
+	&block_size_metric,
+	&block_errors_metric,
+	&runq_latency_metric,
+	&cpu_usage_metric,
+	&cpu_throttled_metric,
+	&self_cpu_metric,
+	&self_memory_metric,
+	&self_map_memory_metric,
+	&self_map_entries_metric,
+	&self_lost_metric,
+	NULL,
+};
+
+const struct metric *metric_by_name(const struct metric *const *catalogue, const char *name)
+{
+	while (*catalogue && strcmp((*catalogue)->name, name) != 0)
+		catalogue++;
+	return *catalogue;
+}

@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: MIT
+#include "daemon/recording/recording.h"
+
+#include <stdlib.h>
+
+#include "proto/memory.h"
+
+/* About 10,000 calls: a whole day of three filesystems that are never well. */
+#define SLOW_CALLS_BYTES (3 << 20)
+#define STUCK_CALLS_BYTES (1 << 20)
+#define HISTORY_NS (NS_PER_SECOND * 25 * 3600)
+/* A past filesystem's running totals cannot be trimmed, so their number must fit the budget. */
+#define BUDGET_PER_PAST_FILESYSTEM (16 * 1024ULL)
+
+struct recording *recording_new(uint64_t start_ns, uint64_t budget_bytes)
+{
+	struct recording *recording = xcalloc(1, sizeof(*recording));
+
+	recording->origin.start_ns = recording->last_tick_ns = start_ns;
+	recording->catalogue = built_in_catalogue;
+	recording->store = store_new(start_ns, budget_bytes);
+	recording->slow_calls.budget_bytes = SLOW_CALLS_BYTES;
+	recording->stuck_calls.ended.budget_bytes = STUCK_CALLS_BYTES;
+	return recording;
+}
+
+void recording_free(struct recording *recording)
+{
+	if (!recording)
+		return;
+	store_free(recording->store);
+	call_log_clear(&recording->slow_calls);
+	stuck_list_clear(&recording->stuck_calls);
+	mount_log_clear(&recording->mount_log);
+	filesystems_release(&recording->filesystems);
+	disks_release(&recording->disks);
+	coverage_log_release(&recording->coverage);
+	buffer_release(&recording->losses.all);
+	free(recording);
+}
+
+void recording_begin(struct recording *recording, uint64_t now_ns)
+{
+	store_commit(recording->store, now_ns, 0);
+	recording->origin.start_ns = recording->last_tick_ns = now_ns;
+}
+
+static void tell(const struct recording *recording, enum news news)
+{
+	if (recording->on_news)
+		recording->on_news(news);
+}
+
+void recording_add_slow_call(struct recording *recording, const struct call_record *call)
+{
+	call_log_add(&recording->slow_calls, call);
+	tell(recording, NEWS_OF_SLOW_CALL);
+}
+
+void recording_add_mount_event(struct recording *recording, const struct filesystem *fs,
+			       const char *point, bool mounted, uint64_t now_ns)
+{
+	mount_log_add(&recording->mount_log, fs, point, mounted, now_ns);
+	tell(recording, NEWS_OF_MOUNT);
+}
+
+void recording_set_stuck(struct recording *recording, const struct stuck_call *calls, size_t count,
+			 bool truncated, uint64_t seen_ns)
+{
+	struct stuck_list *list = &recording->stuck_calls;
+
+	stuck_list_update(list, calls, count, truncated, seen_ns);
+	for (size_t i = 0; i < list->now_count; i++) {
+		const struct call_record *stuck = list->now[i];
+		struct series_key key = { &fs_stuck_metric, stuck->call.fsid,
+					  .labels = { fs_op_names[stuck->call.op] } };
+
+		if (!key.fsid)
+			continue;
+		store_set_gauge(recording->store, &key, 1);
+		key.metric = &fs_stuck_age_metric;
+		store_set_gauge(recording->store, &key, stuck->duration_ns);
+	}
+}
+
+void recording_forget_past(struct recording *recording, uint64_t now_ns)
+{
+	struct filesystems *filesystems = &recording->filesystems;
+	size_t affordable = store_budget(recording->store) / BUDGET_PER_PAST_FILESYSTEM;
+	size_t past = 0;
+
+	FOR_EACH_FILESYSTEM (fs, filesystems)
+		past += fs->unmounted_ns != 0;
+	for (size_t i = 0; past && i < filesystems->count;) {
+		struct filesystem *fs = filesystems->all[i];
+		bool has_history = fs->kernel_id && fs->unmounted_ns + HISTORY_NS > now_ns;
+
+		if (!fs->unmounted_ns || (has_history && past <= affordable)) {
+			i++;
+			continue;
+		}
+		store_forget_filesystem(recording->store, fs->fsid);
+		filesystem_remove(filesystems, fs);
+		past--;
+	}
+	if (now_ns > HISTORY_NS)
+		disks_forget_gone(&recording->disks, now_ns - HISTORY_NS);
+}
+
+void recording_commit(struct recording *recording, uint64_t now_ns)
+{
+	struct period tick = period_from(recording->last_tick_ns, now_ns);
+	uint32_t measuring = 0;
+
+	_Static_assert(COLLECTOR_COUNT <= 32, "one bit for each collector");
+	for (enum collector_id id = 0; id < COLLECTOR_COUNT; id++)
+		measuring |= (uint32_t)coverage_was_on(recording, id, tick) << id;
+	losses_store(&recording->losses, recording->store);
+	store_commit(recording->store, now_ns, measuring);
+	recording->last_tick_ns = now_ns;
+}
