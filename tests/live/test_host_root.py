@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 from lib.cgroups import Cgroup
 from lib.daemon import Daemon
-from lib.place import BIN, PATIENCE
+from lib.disks import LoopDisk
+from lib.filesystems import devnum
+from lib.place import BIN, IN_GUEST, PATIENCE
 from lib.system import new_folder, run, scratch
 from lib.workload import run_workload
 
@@ -81,3 +83,46 @@ def test_a_brief_mount_in_another_container_is_not_the_hosts(contained, new_fs):
     contained.settle()
     assert [entry["mount"] for entry in contained.call("mounts")["filesystems"]
             if entry["mount"].endswith(str(fs))] == [str(fs), f"container:{fs}"]
+
+
+@pytest.fixture
+def with_external_journal(cleanup, new_fs):
+    def make():
+        journal = cleanup(LoopDisk(16))
+        run("mkfs.ext4", "-q", "-b", "4096", "-O", "journal_dev", journal.device)
+        return new_fs("ext4", size_mib=16, mkfs=["-J", f"device={journal.device}"]), journal
+    return make
+
+
+def test_an_external_journal_is_found_or_said_to_be_missing(contained, with_external_journal):
+    def mount_one():
+        fs, journal = with_external_journal()
+        entry = contained.wait_monitored(fs)
+        found = {disk["name"] for disk in entry["disks"]}
+        assert found == {fs.disk.name, *([] if entry["disks_missing"] else [journal.name])}
+        return fs, entry["disks_missing"]
+
+    # Only its thread tells which of several is whose, and that is outside the container.
+    missing = mount_one()[1]
+    assert not missing or not IN_GUEST
+    fs, missing = mount_one()
+    assert "external journal" in missing
+    assert {"labels": fs.where, "partial": True, "reason": missing} in contained.query(
+        "block.latency", where=fs.where)["unmeasured"]
+
+
+def test_an_external_journals_thread_is_looked_up_under_the_hosts_root(
+        start_daemon, with_external_journal, folder):
+    disks = []
+    for _ in range(2):
+        fs, journal = with_external_journal()
+        disks.append((fs, {fs.disk.name, journal.name}))
+    threads = [Path(f"/sys/fs/ext4/{fs.disk.name}/journal_task").read_text().strip()
+               for fs, _ in disks]
+    hide = (f'mkdir "$0/proc"; mount --bind /proc "$0/proc"; for pid in {" ".join(threads)}; '
+            'do mount -t tmpfs hidden /proc/$pid; done; exec "$@"')
+    daemon = start_daemon("--host-root", folder,
+                          wrapper=["unshare", "--mount", "sh", "-ec", hide, folder])
+    for fs, expected in disks:
+        [entry] = daemon.call("mounts", where={"devnum": devnum(fs.source)})["filesystems"]
+        assert {disk["name"] for disk in entry["disks"]} == expected
