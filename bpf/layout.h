@@ -5,6 +5,7 @@
 
 #include <linux/types.h>
 
+#include "bpf/syscall_kinds.h"
 #include "proto/buckets.h"
 #include "proto/names.h"
 
@@ -252,43 +253,6 @@ struct stuck_report {
 	__u32 waiting;
 	__u32 io; /* an enum fs_io, as far as it is known by now; IO_COUNT when it cannot be */
 	struct call_report call;
-};
-
-/* ---- System calls ---- */
-
-#define SYSCALL_NUMBERS 512
-
-/* The order matters: the programs tell the groups below apart by comparing. */
-enum syscall_kind {
-	SYSCALL_OTHER,
-	SYSCALL_READ,
-	SYSCALL_WRITE,
-	SYSCALL_WRITE_FLAGS, /* pwritev2 */
-	SYSCALL_FSYNC,
-	SYSCALL_FSTAT,
-	SYSCALL_FSTATAT,
-	SYSCALL_STATX,
-	SYSCALL_STAT,
-	SYSCALL_OPEN,
-	SYSCALL_UNLINK,
-	SYSCALL_UNLINKAT,
-	SYSCALL_RENAME,
-	SYSCALL_NEW_SUPERBLOCK, /* mount, fsconfig */
-	SYSCALL_MOVE_MOUNT,     /* anything else that changes mounts */
-	SYSCALL_FORK,
-	SYSCALL_KIND_COUNT,
-
-	SYSCALL_LAST_BY_DESCRIPTOR = SYSCALL_FSTAT,
-	SYSCALL_LAST_MAYBE_BY_DESCRIPTOR = SYSCALL_STATX, /* with AT_EMPTY_PATH */
-	SYSCALL_LAST_TIMED = SYSCALL_RENAME,
-};
-_Static_assert(SYSCALL_KIND_COUNT <= 256, "the table keeps a kind in a byte");
-
-/* By number. It is filled in before any program is attached, and never changes. */
-struct syscall_table {
-	__u8 listed[SYSCALL_NUMBERS]; /* has either kind: all that most system calls pay to read */
-	__u8 native[SYSCALL_NUMBERS];
-	__u8 compat[SYSCALL_NUMBERS]; /* of a 32-bit program */
 };
 
 /* ---- Everything else ---- */

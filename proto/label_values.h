@@ -10,6 +10,11 @@
 #define BLOCK_OPS(X) X(BLOCK_READ, "read") X(BLOCK_WRITE, "write") X(BLOCK_FLUSH, "flush") \
 	X(BLOCK_DISCARD, "discard") X(BLOCK_WRITE_ZEROES, "write_zeroes") X(BLOCK_OTHER, "other")
 
+#define BLOCK_ORIGINS(X) X(ORIGIN_TASK, "task") X(ORIGIN_WRITEBACK, "writeback") \
+	X(ORIGIN_JOURNAL, "journal") X(ORIGIN_SWAP, "swap") X(ORIGIN_RAID, "raid") \
+	X(ORIGIN_OTHER, "other")
+
+enum block_origin { BLOCK_ORIGINS(AS_ENUM) BLOCK_ORIGIN_COUNT };
 enum block_op { BLOCK_OPS(AS_ENUM) BLOCK_OP_COUNT };
 /* clang-format on */
 

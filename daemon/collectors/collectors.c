@@ -19,7 +19,8 @@
 #include "proto/memory.h"
 
 extern const struct collector fs_collector, dcache_collector, pagecache_collector, ext4_collector,
-	xfs_collector, block_collector, sched_collector, self_collector;
+	xfs_collector, block_collector, sched_collector, waits_collector, async_collector,
+	self_collector;
 
 static const struct collector *const collectors[COLLECTOR_COUNT] = {
 	[COLLECTOR_FS] = &fs_collector,
@@ -29,6 +30,8 @@ static const struct collector *const collectors[COLLECTOR_COUNT] = {
 	[COLLECTOR_XFS] = &xfs_collector,
 	[COLLECTOR_BLOCK] = &block_collector,
 	[COLLECTOR_SCHED] = &sched_collector,
+	[COLLECTOR_WAITS] = &waits_collector,
+	[COLLECTOR_ASYNC] = &async_collector,
 	[COLLECTOR_SELF] = &self_collector,
 };
 

@@ -45,7 +45,7 @@ struct metric_label {
 	bool distinct;
 };
 
-#define METRIC_OWN_LABELS 2
+#define METRIC_OWN_LABELS 3
 
 /* The sum of a counter's series whose first own label is in `values` (NULL-ended; NULL: all). */
 struct ratio_term {

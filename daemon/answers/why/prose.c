@@ -95,7 +95,12 @@ const char *cause_phrase(enum cause cause)
 		[CAUSE_JOURNAL] = "waiting for the journal",
 		[CAUSE_DIRTY] = "throttled for having too many dirty pages",
 		[CAUSE_NETWORK] = "waiting for the server",
-		[CAUSE_OTHER] = "waiting for something else, such as a lock or a freeze",
+		[CAUSE_OTHER] = "waiting for something else",
+		[CAUSE_LOCK] = "waiting for a lock",
+		[CAUSE_FREEZE] = "waiting for a frozen filesystem",
+		[CAUSE_MEMORY] = "waiting for memory",
+		[CAUSE_THROTTLE] = "held back by a limit on I/O",
+		[CAUSE_FUSE] = "waiting for a FUSE server or a fanotify listener",
 	};
 
 	return phrases[cause];
