@@ -40,19 +40,27 @@ static void release(void *state)
 	free(listing);
 }
 
+bool calls_rest_on_waits(const struct recording *recording, struct period period)
+{
+	return !coverage_was_on(recording, COLLECTOR_FS, period) &&
+	       coverage_was_on(recording, COLLECTOR_WAITS, period);
+}
+
 struct call_listing *call_listing_new(const struct request *request, struct span span,
 				      call_writer *write_call, size_t default_limit,
 				      struct rpc_error *error)
 {
 	struct call_listing *listing = xcalloc(1, sizeof(*listing));
+	const struct metric *attributed = calls_rest_on_waits(request->recording, span_mounts(span))
+						  ? &wait_latency_metric
+						  : &fs_latency_metric;
 
 	listing->span = span;
 	listing->limit = default_limit;
 	listing->write_call = write_call;
 	if (parse_limit(request->params, &listing->limit, error) ||
 	    call_view_parse(&listing->view, request, span_mounts(span), error) ||
-	    require_attribution(request->recording, &fs_latency_metric, listing->view.filter,
-				error)) {
+	    require_attribution(request->recording, attributed, listing->view.filter, error)) {
 		release(listing);
 		return NULL;
 	}

@@ -19,6 +19,8 @@ struct call_listing {
 	size_t written;
 };
 
+/* Whose coverage stands for the list's: fs's, unless only waits was on in the period. */
+bool calls_rest_on_waits(const struct recording *recording, struct period period);
 /* Reads the filters, `limit` and `redact`. NULL on an error. */
 struct call_listing *call_listing_new(const struct request *request, struct span span,
 				      call_writer *write_call, size_t default_limit,

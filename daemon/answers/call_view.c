@@ -1,6 +1,17 @@
 // SPDX-License-Identifier: MIT
 #include "daemon/answers/call_view.h"
 
+static const struct label_value ops[] = { FS_OPS(AS_LABEL_VALUE){ 0 } };
+static const struct label_value io_kinds[] = { FS_IO_KINDS(AS_LABEL_VALUE){ 0 } };
+
+static const struct metric single_calls = {
+	.name = "single calls",
+	.collector = COLLECTOR_FS,
+	.by_filesystem = true,
+	.who = WHO_CGROUP_AND_APP,
+	.labels = { { "op", .values = ops }, { "io", .values = io_kinds } },
+};
+
 int call_view_parse(struct call_view *view, const struct request *request, struct period period,
 		    struct rpc_error *error)
 {
@@ -10,7 +21,7 @@ int call_view_parse(struct call_view *view, const struct request *request, struc
 				    .redact = cJSON_IsTrue(redact), .now = request->now };
 	if (redact && !cJSON_IsBool(redact))
 		return rpc_fail(error, RPC_INVALID_PARAMS, "\"redact\" must be true or false");
-	view->filter = filter_parse(view->recording, &fs_latency_metric, request->params, error);
+	view->filter = filter_parse(view->recording, &single_calls, request->params, error);
 	return view->filter ? filter_resolve(view->filter, period, error) : -1;
 }
 
@@ -20,9 +31,22 @@ void call_view_release(struct call_view *view)
 	view->filter = NULL;
 }
 
+bool view_keeps_common_ops(const struct call_view *view)
+{
+	for (enum fs_op op = 0; op < FIRST_OTHER_OP; op++)
+		if (filter_keeps_value(view->filter, LABEL_OWN, fs_op_names[op]))
+			return true;
+	return false;
+}
+
+static bool may_see(const struct call_view *view, uint32_t uid)
+{
+	return !view->redact && (view->uid == 0 || view->uid == uid);
+}
+
 bool view_sees(const struct call_view *view, const struct call_identity *call)
 {
-	return !view->redact && (view->uid == 0 || view->uid == call->uid);
+	return may_see(view, call->uid);
 }
 
 /* Each list of names ends with NULL, which is what the count stands for: unknown. */
@@ -50,11 +74,27 @@ bool view_keeps_stuck_call(const struct call_view *view, const struct call_recor
 	return filter_may_keep(view->filter, &key);
 }
 
+static void put_holder(struct buffer *out, const struct call_view *view,
+		       const struct lock_holder *holder)
+{
+	if (!holder->pid) {
+		json_put_null(out, "holder");
+		return;
+	}
+	json_open_object(out, "holder");
+	json_put_u64_if(out, "pid", may_see(view, holder->uid), holder->pid);
+	json_put_text(out, "app", holder->app ? holder->app : "");
+	json_put_text(out, "cgroup", holder->cgroup ? holder->cgroup : "");
+	json_close_object(out);
+}
+
 static void put_identity(struct buffer *out, const struct call_view *view,
 			 const struct call_identity *call)
 {
 	bool shown = view_sees(view, call);
 
+	json_put_text(out, "kind", call_kind_names[call->kind]);
+	json_put_text(out, "call", call->syscall);
 	json_put_text(out, "op", fs_op_names[call->op]);
 	json_put_text(out, "io", fs_io_names[call->io]);
 	json_put_filesystem(out, view->recording, call->fsid);
@@ -67,6 +107,7 @@ static void put_identity(struct buffer *out, const struct call_view *view,
 	json_put_text(out, "app", call->app ? call->app : "");
 	json_put_text(out, "cgroup", call->cgroup ? call->cgroup : "");
 	json_put_bool(out, "redacted", !shown);
+	put_holder(out, view, &call->holder);
 }
 
 void slow_call_members(struct buffer *out, const struct call_view *view,

@@ -8,7 +8,7 @@
 
 struct call_view {
 	const struct recording *recording;
-	struct filter *filter; /* with the labels of fs.latency */
+	struct filter *filter; /* with the labels of fs.latency, and every operation */
 	uid_t uid;
 	bool redact;
 	struct moment now;
@@ -19,6 +19,8 @@ int call_view_parse(struct call_view *view, const struct request *request, struc
 		    struct rpc_error *error);
 void call_view_release(struct call_view *view);
 
+/* Whether the filter lets any of fs.latency's operations through. */
+bool view_keeps_common_ops(const struct call_view *view);
 /* Whether it may see the call's path, inode, pid, tid and uid. */
 bool view_sees(const struct call_view *view, const struct call_identity *call);
 bool view_keeps_slow_call(const struct call_view *view, const struct call_record *record);

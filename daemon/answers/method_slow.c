@@ -81,6 +81,20 @@ static void count_dropped(struct call_listing *listing)
 		  sizeof(struct call_listing *));
 }
 
+/* The metric that says how well these calls were seen. */
+static const struct metric *covering_metric(const struct call_view *view, struct period period)
+{
+	if (calls_rest_on_waits(view->recording, period))
+		return &wait_latency_metric;
+	return view_keeps_common_ops(view) ? &fs_latency_metric : &fs_other_latency_metric;
+}
+
+/* How many of the filter's labels that metric shares. */
+static enum label_id shared_labels(const struct metric *covering)
+{
+	return covering == &wait_latency_metric ? LABEL_OWN : LABEL_COUNT;
+}
+
 static int call_slow(const struct request *request, struct reply *reply, struct rpc_error *error)
 {
 	const struct recording *recording = request->recording;
@@ -101,7 +115,9 @@ static int call_slow(const struct request *request, struct reply *reply, struct 
 	json_put_bool(&listing->members, "thinned",
 		      call_log_is_thinned(&recording->slow_calls, span.start_ns));
 	pick_calls(listing, over_ns, order);
-	call_listing_check_coverage(listing, &fs_latency_metric, LABEL_COUNT);
+	const struct metric *covering = covering_metric(&listing->view, span_mounts(span));
+
+	call_listing_check_coverage(listing, covering, shared_labels(covering));
 	count_dropped(listing);
 	reply->job = call_listing_job(listing);
 	return 0;
@@ -130,6 +146,22 @@ static void close_follower(void *state)
 	free(follower);
 }
 
+/* Silence must mean that no call is slow, so it is refused whenever a query would be. */
+static int require_followable(const struct call_view *view, struct rpc_error *error)
+{
+	const struct metric *covering = covering_metric(view, period_present());
+	struct filter *filter = filter_new(view->recording, covering);
+
+	filter_inherit(filter, view->filter, shared_labels(covering));
+	bool refused =
+		filter_resolve(filter, period_present(), error) ||
+		require_measured(view->recording, covering, filter, period_present(), error) ||
+		require_attribution(view->recording, covering, view->filter, error);
+
+	filter_free(filter);
+	return refused ? -1 : 0;
+}
+
 static int open_follower(const struct request *request, void **state, struct rpc_error *error)
 {
 	const struct recording *recording = request->recording;
@@ -137,12 +169,9 @@ static int open_follower(const struct request *request, void **state, struct rpc
 
 	follower->next_number = recording->slow_calls.added;
 	follower->dropped_told = losses_of(&recording->losses, LOSS_SOURCE_SLOW);
-	/* Silence must mean that no call is slow, so it is refused whenever a query would be. */
 	if (parse_over(request->params, &follower->over_ns, error) ||
 	    call_view_parse(&follower->view, request, period_present(), error) ||
-	    require_measured(recording, &fs_latency_metric, follower->view.filter, period_present(),
-			     error) ||
-	    require_attribution(recording, &fs_latency_metric, follower->view.filter, error)) {
+	    require_followable(&follower->view, error)) {
 		close_follower(follower);
 		return -1;
 	}

@@ -6,6 +6,15 @@
 
 #define DEFAULT_LIMIT 1000
 
+/* The gauges see every kind of I/O and every app alike. */
+static void check_coverage(struct call_listing *listing, struct period period)
+{
+	if (calls_rest_on_waits(listing->view.recording, period))
+		call_listing_check_coverage(listing, &wait_stuck_metric, LABEL_OWN);
+	else
+		call_listing_check_coverage(listing, &fs_stuck_metric, LABEL_OWN + 1);
+}
+
 static int call_stuck(const struct request *request, struct reply *reply, struct rpc_error *error)
 {
 	const struct stuck_list *list = &request->recording->stuck_calls;
@@ -15,7 +24,8 @@ static int call_stuck(const struct request *request, struct reply *reply, struct
 
 	if (span_parse(&span, request->params, request->now, error))
 		return -1;
-	if (!span.given && !coverage_sees_any(running))
+	if (!span.given && !coverage_sees_any(running) && !list->now_count &&
+	    !calls_rest_on_waits(request->recording, period_present()))
 		return rpc_fail_unmeasured(error, running.reason, "stuck calls are not measured");
 
 	struct call_listing *listing =
@@ -35,9 +45,7 @@ static int call_stuck(const struct request *request, struct reply *reply, struct
 	listing->truncated |= found.truncated;
 	json_put_time(&listing->members, "time", request->now.unix_seconds);
 	json_put_bool(&listing->members, "thinned", found.thinned);
-	/* The gauge is by filesystem and op only, and sees every kind of I/O and every app alike.
-	 */
-	call_listing_check_coverage(listing, &fs_stuck_metric, LABEL_OWN + 1);
+	check_coverage(listing, span.given ? span_mounts(span) : period_present());
 	reply->job = call_listing_job(listing);
 	return 0;
 }

@@ -6,6 +6,8 @@
 
 #include "proto/memory.h"
 
+const char *const call_kind_names[] = { "call", "wait", "async", NULL };
+
 /* It stays for as long as it is among the latest, or among its period's longest. */
 struct call_log_entry {
 	struct call_record record; /* first, so that a record leads back to its entry */
@@ -29,15 +31,19 @@ static size_t text_bytes(const char *text)
 static size_t record_text_bytes(const struct call_record *record)
 {
 	return text_bytes(record->call.path) + text_bytes(record->call.cgroup) +
-	       text_bytes(record->call.app) + text_bytes(record->error);
+	       text_bytes(record->call.app) + text_bytes(record->error) +
+	       text_bytes(record->call.syscall) + text_bytes(record->call.holder.cgroup) +
+	       text_bytes(record->call.holder.app);
 }
 
 /* The block starts with the record, and has the strings after its first head_bytes. */
 static void *copy_into_block(const struct call_record *record, size_t head_bytes)
 {
 	struct call_record *copy = xcalloc(1, head_bytes + record_text_bytes(record));
-	const char **texts[] = { &copy->call.path, &copy->call.cgroup, &copy->call.app,
-				 &copy->error };
+	const char **texts[] = { &copy->call.path,      &copy->call.cgroup,
+				 &copy->call.app,       &copy->error,
+				 &copy->call.syscall,   &copy->call.holder.cgroup,
+				 &copy->call.holder.app };
 	char *room = (char *)copy + head_bytes;
 
 	*copy = *record;

@@ -13,6 +13,23 @@
 #define CALL_LOG_PERIOD_NS (120 * NS_PER_SECOND)
 #define CALL_LOG_SPAN_NS (24 * 3600 * NS_PER_SECOND)
 
+enum call_kind {
+	KIND_TIMED,
+	KIND_WAIT,  /* a task was blocked outside a timed call */
+	KIND_ASYNC, /* a request that no task need be waiting for */
+	KIND_COUNT,
+};
+
+/* Ends with NULL. */
+extern const char *const call_kind_names[];
+
+/* Who held the lock that a call waited for. */
+struct lock_holder {
+	uint32_t pid, uid; /* pid 0: there was none, or the kernel did not record one */
+	const char *cgroup;
+	const char *app;
+};
+
 /* Strings are label values. */
 struct call_identity {
 	uint32_t fsid;    /* 0 when unknown */
@@ -24,6 +41,9 @@ struct call_identity {
 	uint32_t pid, tid, uid;
 	const char *cgroup;
 	const char *app;
+	enum call_kind kind;
+	const char *syscall; /* as wait.latency's `call`; NULL when unknown */
+	struct lock_holder holder;
 };
 
 struct call_record {

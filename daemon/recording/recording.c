@@ -64,23 +64,45 @@ void recording_add_mount_event(struct recording *recording, const struct filesys
 	tell(recording, NEWS_OF_MOUNT);
 }
 
+static void count_stuck(struct recording *recording, const struct metric *count,
+			const struct metric *age, const char *label,
+			const struct call_record *stuck)
+{
+	struct series_key key = { count, stuck->call.fsid, .labels = { label } };
+
+	if (!coverage_sees_any(
+		    coverage_of_collector(recording, count->collector, period_present())))
+		return;
+	store_set_gauge(recording->store, &key, 1);
+	key.metric = age;
+	store_set_gauge(recording->store, &key, stuck->duration_ns);
+}
+
 void recording_set_stuck(struct recording *recording, const struct stuck_call *calls, size_t count,
 			 bool truncated, uint64_t seen_ns)
 {
 	struct stuck_list *list = &recording->stuck_calls;
 
-	stuck_list_update(list, calls, count, truncated, seen_ns);
+	stuck_list_update_parts(list, STUCK_TASKS, calls, count, truncated, seen_ns);
 	for (size_t i = 0; i < list->now_count; i++) {
 		const struct call_record *stuck = list->now[i];
-		struct series_key key = { &fs_stuck_metric, stuck->call.fsid,
-					  .labels = { fs_op_names[stuck->call.op] } };
 
-		if (!key.fsid)
+		if (stuck->call.kind == KIND_ASYNC)
 			continue;
-		store_set_gauge(recording->store, &key, 1);
-		key.metric = &fs_stuck_age_metric;
-		store_set_gauge(recording->store, &key, stuck->duration_ns);
+		if (stuck->call.fsid && stuck->call.op < OP_COUNT)
+			count_stuck(recording, &fs_stuck_metric, &fs_stuck_age_metric,
+				    fs_op_names[stuck->call.op], stuck);
+		if (!stuck->call.fsid || stuck->call.kind == KIND_WAIT)
+			count_stuck(recording, &wait_stuck_metric, &wait_stuck_age_metric,
+				    cause_names[stuck->waiting], stuck);
 	}
+}
+
+void recording_set_stuck_requests(struct recording *recording, const struct stuck_call *requests,
+				  size_t count, bool truncated, uint64_t seen_ns)
+{
+	stuck_list_update_parts(&recording->stuck_calls, STUCK_REQUESTS, requests, count, truncated,
+				seen_ns);
 }
 
 void recording_forget_past(struct recording *recording, uint64_t now_ns)

@@ -95,9 +95,12 @@ void recording_begin(struct recording *recording, uint64_t now_ns);
 void recording_add_slow_call(struct recording *recording, const struct call_record *call);
 void recording_add_mount_event(struct recording *recording, const struct filesystem *fs,
 			       const char *point, bool mounted, uint64_t now_ns);
-/* Everything that is stuck, for the list and for the open tick's gauges. */
+/* Every task that is stuck, for the list and for the open tick's gauges. */
 void recording_set_stuck(struct recording *recording, const struct stuck_call *calls, size_t count,
 			 bool truncated, uint64_t seen_ns);
+/* Every asynchronous request that is stuck, each of KIND_ASYNC. They move no gauge. */
+void recording_set_stuck_requests(struct recording *recording, const struct stuck_call *requests,
+				  size_t count, bool truncated, uint64_t seen_ns);
 
 /* Lets go of filesystems and disks whose history has gone. Only between two ticks. */
 void recording_forget_past(struct recording *recording, uint64_t now_ns);

@@ -20,18 +20,38 @@ static int by_call(const void *left, const void *right)
 	return compare_u64(a->end_ns - a->duration_ns, b->end_ns - b->duration_ns);
 }
 
-void stuck_list_miss_update(struct stuck_list *list, uint64_t now_ns)
+static enum stuck_part part_of(const struct call_record *record)
 {
-	list->truncated = true;
+	return record->call.kind == KIND_ASYNC ? STUCK_REQUESTS : STUCK_TASKS;
+}
+
+static void mark_truncated(struct stuck_list *list, unsigned int parts, uint64_t now_ns)
+{
+	list->truncated |= parts;
 	list->last_truncated_ns = now_ns;
 	if (!list->first_truncated_ns)
 		list->first_truncated_ns = now_ns;
 }
 
+void stuck_list_miss_update(struct stuck_list *list, uint64_t now_ns)
+{
+	mark_truncated(list, STUCK_TASKS, now_ns);
+}
+
 void stuck_list_update(struct stuck_list *list, const struct stuck_call *calls, size_t count,
 		       bool truncated, uint64_t now_ns)
 {
-	struct call_record **now = xcalloc(count + 1, sizeof(struct call_record *));
+	stuck_list_update_parts(list, STUCK_TASKS | STUCK_REQUESTS, calls, count, truncated,
+				now_ns);
+}
+
+void stuck_list_update_parts(struct stuck_list *list, unsigned int parts,
+			     const struct stuck_call *calls, size_t count, bool truncated,
+			     uint64_t now_ns)
+{
+	size_t total = count;
+	struct call_record **now =
+		xcalloc(count + list->now_count + 1, sizeof(struct call_record *));
 
 	for (size_t i = 0; i < count; i++)
 		now[i] = call_record_copy(&(struct call_record){
@@ -44,18 +64,23 @@ void stuck_list_update(struct stuck_list *list, const struct stuck_call *calls, 
 	qsort(now, count, sizeof(struct call_record *), by_call);
 
 	for (size_t i = 0; i < list->now_count; i++) {
+		if (!(part_of(list->now[i]) & parts)) {
+			now[total++] = list->now[i];
+			continue;
+		}
 		if (!bsearch(&list->now[i], now, count, sizeof(struct call_record *), by_call)) {
 			list->now[i]->ongoing = false;
 			call_log_add(&list->ended, list->now[i]);
 		}
 		free(list->now[i]);
 	}
+	qsort(now, total, sizeof(struct call_record *), by_call);
 	free(list->now);
 	list->now = now;
-	list->now_count = count;
-	list->truncated = false;
+	list->now_count = total;
+	list->truncated &= ~parts;
 	if (truncated)
-		stuck_list_miss_update(list, now_ns);
+		mark_truncated(list, parts, now_ns);
 	call_log_expire(&list->ended, now_ns);
 }
 
@@ -125,7 +150,7 @@ void stuck_list_clear(struct stuck_list *list)
 	free(list->now);
 	list->now = NULL;
 	list->now_count = 0;
-	list->truncated = false;
+	list->truncated = 0;
 	list->first_truncated_ns = list->last_truncated_ns = 0;
 	call_log_clear(&list->ended);
 }

@@ -12,11 +12,17 @@ struct stuck_call {
 	enum cause waiting;
 };
 
+/* Each part of the list is looked for in its own way, and is replaced without the other. */
+enum stuck_part {
+	STUCK_TASKS = 1,
+	STUCK_REQUESTS = 2, /* the calls of KIND_ASYNC */
+};
+
 /* Starts zeroed, but for the budget of `ended`. */
 struct stuck_list {
 	struct call_record **now; /* by tid */
 	size_t now_count;
-	bool truncated;
+	unsigned int truncated; /* the parts that are */
 	uint64_t first_truncated_ns, last_truncated_ns;
 	struct call_log ended;
 };
@@ -31,7 +37,11 @@ struct stuck_calls {
 /* At each tick: everything that is stuck now. */
 void stuck_list_update(struct stuck_list *list, const struct stuck_call *calls, size_t count,
 		       bool truncated, uint64_t now_ns);
-/* In place of an update, when the calls could not be looked at: none is taken to have ended. */
+/* The same for some of the parts, to which all these calls belong. */
+void stuck_list_update_parts(struct stuck_list *list, unsigned int parts,
+			     const struct stuck_call *calls, size_t count, bool truncated,
+			     uint64_t now_ns);
+/* In place of an update, when the tasks could not be looked at: none is taken to have ended. */
 void stuck_list_miss_update(struct stuck_list *list, uint64_t now_ns);
 /* Release `calls` with free(). */
 struct stuck_calls stuck_calls_now(const struct stuck_list *list);

@@ -245,5 +245,5 @@ void fs_calls_stop(void)
 	clear(&stuck);
 	*blindness = '\0';
 	if (recording)
-		stuck_list_update(&recording->stuck_calls, NULL, 0, false, monotonic_ns());
+		recording_set_stuck(recording, NULL, 0, false, monotonic_ns());
 }
