@@ -1,261 +1,171 @@
 // SPDX-License-Identifier: MIT
-/* iolens fs, block and runq: one histogram's rows, with columns joined from related metrics. */
+/* iolens fs, block, runq and waits. */
 #include "client/cli/commands.h"
-#include "client/cli/view.h"
+#include "client/cli/sections.h"
 #include "client/lib/answer.h"
 #include "client/lib/caveats.h"
 #include "client/lib/filter.h"
 #include "client/lib/format.h"
-#include "client/lib/text.h"
-#include "proto/memory.h"
+#include "proto/names.h"
 
-#include <math.h>
-#include <stdlib.h>
+static const char *const common_ops[] = { COMMON_OPS(AS_NAME) NULL };
+static const char *const other_ops[] = { OTHER_OPS(AS_NAME) NULL };
+static const char *const synchronous_only_ops[] = { "open", "getattr", "unlink", "rename",
+						    OTHER_OPS(AS_NAME) NULL };
 
-#define MOST_JOINS 4
-
-struct join;
-/* labels are those of the table's row. */
-typedef void join_cell(struct table *table, const struct join *join, const cJSON *result,
-		       const cJSON *labels);
-
-struct join {
-	const char *heading, *metric, *stat;
-	join_cell *cell;
-	const char *also_by;
-	bool adds_rows; /* its rows are shown even when the histogram has none like them */
-};
-
-struct latency_view {
-	const char *title, *idle, *metric;
-	const char *by;         /* --by adds to these */
-	const char *default_by; /* and replaces these */
-	const char *sort;
-	int limit;
-	struct join joins[MOST_JOINS + 1];
-	const char *queued_metric;
-};
-
-static void stat_cell(struct table *table, const struct join *join, const cJSON *result,
-		      const cJSON *labels)
-{
-	table_stat(table, result, next_row_like(result, labels, NULL), join->stat);
-}
-
-static void count_cell(struct table *table, const struct join *join, const cJSON *result,
-		       const cJSON *labels)
-{
-	table_value(table, amount_with(result, labels, NULL, NULL, join->stat), "count");
-}
-
-static void bandwidth_cell(struct table *table, const struct join *join, const cJSON *result,
-			   const cJSON *labels)
-{
-	double bytes = json_number(next_row_like(result, labels, NULL), join->stat);
-
-	table_rate(table, bytes / json_number(result, "covered"), "bytes");
-}
-
-/* Time in each second, as a share of one CPU. */
-static void load_cell(struct table *table, const struct join *join, const cJSON *result,
-		      const cJSON *labels)
-{
-	table_value(table, amount_with(result, labels, NULL, NULL, join->stat) / NS_PER_SECOND,
-		    "ratio");
-}
-
-static void cause_cell(struct table *table, const struct join *join, const cJSON *result,
-		       const cJSON *labels)
-{
-	const cJSON *largest = NULL;
-	double total = 0;
-
-	for (const cJSON *row = NULL; (row = next_row_like(result, labels, row));) {
-		total += json_number(row, join->stat);
-		if (!largest || json_number(row, join->stat) > json_number(largest, join->stat))
-			largest = row;
-	}
-	if (total > 0)
-		table_format(table, "%s %3.0f%%", row_label(largest, "cause"),
-			     100 * json_number(largest, join->stat) / total);
-	else
-		table_text(table, NULL);
-}
-
-static const struct latency_view fs_view = {
+static const struct section common_calls = {
 	.title = "Filesystem calls",
 	.idle = "No calls.",
 	.metric = "fs.latency",
 	.by = "mount,op",
-	.joins = {
-		{ .heading = "bytes", .metric = "fs.bytes", .stat = "sum", .cell = bandwidth_cell },
-		{ .heading = "errors", .metric = "fs.errors", .stat = "sum", .cell = count_cell },
-		{ .heading = "cause", .metric = "fs.time", .stat = "sum", .cell = cause_cell,
-		  .also_by = "cause" },
+	.foreign_ops = other_ops,
+	.columns = {
+		LATENCY_COLUMNS,
+		{ "bytes", "fs.bytes", "sum", .cell = bandwidth_cell },
+		{ "errors", "fs.errors", "sum", .cell = count_cell },
+		{ "cause", "fs.time", "sum", .cell = cause_cell, .also_by = "cause" },
 	},
-	.queued_metric = "fs.queued",
 };
 
-static const struct latency_view block_view = {
+static const struct section other_calls = {
+	.title = "Other operations",
+	.idle = "No calls.",
+	.metric = "fs.other_latency",
+	.by = "mount,op",
+	.foreign_ops = common_ops,
+	.columns = {
+		LATENCY_COLUMNS,
+		{ "errors", "fs.other_errors", "sum", .cell = count_cell },
+		{ "cause", "fs.other_time", "sum", .cell = cause_cell, .also_by = "cause" },
+	},
+};
+
+static const struct section async_requests = {
+	.title = "Asynchronous requests",
+	.idle = "No requests.",
+	.metric = "fs.async",
+	.by = "mount,op",
+	.foreign_ops = synchronous_only_ops,
+	.columns = { LATENCY_COLUMNS,
+		     { "bytes", "fs.async_bytes", "sum", .cell = bandwidth_cell } },
+};
+
+static const struct section disk_requests = {
 	.title = "Disk requests",
 	.idle = "No requests.",
 	.metric = "block.latency",
 	.by = "disk,op",
-	.joins = {
-		{ .heading = "queue_p99", .metric = "block.queue", .stat = "p99", .cell = stat_cell },
-		{ .heading = "size_p50", .metric = "block.size", .stat = "p50", .cell = stat_cell },
-		{ .heading = "bytes", .metric = "block.size", .stat = "sum", .cell = bandwidth_cell },
-		{ .heading = "errors", .metric = "block.errors", .stat = "sum", .cell = count_cell },
+	.columns = {
+		LATENCY_COLUMNS,
+		{ "queue_p99", "block.queue", "p99", .cell = stat_cell },
+		{ "size_p50", "block.size", "p50", .cell = stat_cell },
+		{ "bytes", "block.size", "sum", .cell = bandwidth_cell },
+		{ "errors", "block.errors", "sum", .cell = count_cell },
 	},
 };
 
-static const struct latency_view runq_view = {
+static const struct section volume_requests = {
+	.title = "Volumes",
+	.idle = "No requests.",
+	.metric = "volume.latency",
+	.by = "volume,op",
+	.columns = { LATENCY_COLUMNS },
+};
+
+/* A flush has no bytes. */
+static const struct section disk_owners = {
+	.title = "Who loads the disks",
+	.idle = "No requests.",
+	.metric = "block.bytes",
+	.by = "disk",
+	.default_by = "op",
+	.sort = "sum",
+	.limit = 30,
+	.columns = {
+		{ "count", "block.requests", "sum", .cell = count_cell, .adds_rows_from = 1 },
+		{ "rate", "block.requests", "sum", .cell = frequency_cell },
+		OWN_COLUMN("sum"),
+		{ "bytes", NULL, "sum", .cell = bandwidth_cell },
+	},
+};
+
+/* A task that never leaves its CPU never waits, and may be the very one to blame. */
+static const struct section cpu_waits = {
 	.title = "Waits for a CPU",
 	.idle = "No waits.",
 	.metric = "runq.latency",
 	.default_by = "cgroup",
 	.sort = "sum",
 	.limit = 30,
-	.joins = {
-		{ .heading = "cpu", .metric = "cpu.usage", .stat = "rate", .cell = load_cell,
-		  .adds_rows = true },
-		{ .heading = "throttled", .metric = "cpu.throttled", .stat = "rate", .cell = load_cell },
+	.columns = {
+		LATENCY_COLUMNS,
+		{ "cpu", "cpu.usage", "rate", .cell = load_cell,
+		  .adds_rows_from = 0.05 * NS_PER_SECOND },
+		{ "throttled", "cpu.throttled", "rate", .cell = load_cell },
 	},
 };
 
-static const char *const stats[] = { "count", "rate", "p50", "p99", "max" };
-static const char *const spare_columns[] = { "rate", "size_p50", "p50", "max", NULL };
+static const struct section blocked_time = {
+	.title = "Time blocked outside the timed calls",
+	.idle = "No waits.",
+	.metric = "wait.latency",
+	.by = "mount,call,cause",
+	.default_by = "app",
+	.sort = "sum",
+	.limit = 30,
+	.columns = { OWN_COLUMN("count"), OWN_COLUMN("sum"), OWN_COLUMN("p50"), OWN_COLUMN("p99"),
+		     OWN_COLUMN("max") },
+};
 
-/* The histogram's request comes first, and each join's follows in order. */
-static void add_row(struct table *table, const struct latency_view *shape,
-		    const struct request *requests, const cJSON *labelled, const cJSON *row)
-{
-	table_labels(table, requests->params, labelled);
-	for (size_t i = 0; i < ARRAY_SIZE(stats); i++)
-		table_stat(table, requests->result, row, stats[i]);
-	for (const struct join *join = shape->joins; join->metric; join++)
-		join->cell(table, join, requests[1 + join - shape->joins].result,
-			   json_field(labelled, "labels"));
-}
-
-/* A task that never leaves its CPU never waits, and may be the very one to blame. */
-static void add_joined_rows(struct table *table, const struct latency_view *shape,
-			    const struct request *requests, const struct request *joined,
-			    const char *stat)
-{
-	const double noticeable = 0.05 * NS_PER_SECOND;
-	const cJSON *row;
-
-	cJSON_ArrayForEach (row, json_field(joined->result, "rows"))
-		if (json_number(row, stat) >= noticeable &&
-		    !next_row_like(requests->result, json_field(row, "labels"), NULL))
-			add_row(table, shape, requests, row, NULL);
-}
-
-static void print_table(struct view *view, const struct latency_view *shape)
-{
-	const struct request *requests = view->requests;
-	struct table *table = table_new_as(view_is_csv(view));
-	char *filters = filter_describe(requests->params);
-	const cJSON *row;
-
-	view_heading(view, requests->result, "%s%s%s", shape->title, *filters ? " with " : "",
-		     filters);
-	free(filters);
-	table_label_columns(table, requests->params);
-	for (size_t i = 0; i < ARRAY_SIZE(stats); i++)
-		table_column(table, ALIGN_RIGHT, stats[i]);
-	for (const struct join *join = shape->joins; join->metric; join++)
-		table_column(table, ALIGN_RIGHT, join->heading);
-	cJSON_ArrayForEach (row, json_field(requests->result, "rows"))
-		add_row(table, shape, requests, row, row);
-	for (const struct join *join = shape->joins; join->metric; join++)
-		if (join->adds_rows && !invocation_option(view->invocation, "limit"))
-			add_joined_rows(table, shape, requests, &requests[1 + join - shape->joins],
-					join->stat);
-	if (!invocation_option(view->invocation, "sort"))
-		table_shed_columns(table, spare_columns);
-	table_finish(table, view_empty_text(requests->result, shape->idle));
-}
-
-static char *join_lists(const char *first, const char *second)
-{
-	return xasprintf("%s,%s", first ? first : "", second ? second : "");
-}
-
-static void add_requests(struct view *view, const struct latency_view *shape)
-{
-	const char *asked_by = invocation_option(view->invocation, "by");
-	char *by = join_lists(shape->by, asked_by ? asked_by : shape->default_by);
-	cJSON *params = view_query(view, shape->metric, by)->params;
-
-	if (shape->sort) {
-		cJSON_AddStringToObject(params, "sort", shape->sort);
-		cJSON_AddNumberToObject(params, "limit", shape->limit);
-	}
-	for (const struct join *join = shape->joins; join->metric && !view->invocation->json;
-	     join++) {
-		char *joined_by = join_lists(by, join->also_by);
-
-		view_query(view, join->metric, joined_by);
-		free(joined_by);
-	}
-	free(by);
-}
-
-static int run_view(struct invocation *invocation, const struct latency_view *shape)
-{
-	struct view view;
-
-	view_init(&view, invocation);
-	add_requests(&view, shape);
-
-	const struct request *histogram = view.requests;
-	const struct request *queued =
-		shape->queued_metric ? view_query(&view, shape->queued_metric, NULL) : NULL;
-	int status = add_query_options(invocation, histogram->params);
-
-	if (status || (status = view_ask(&view, histogram)))
-		return view_finish(&view, status);
-	if (invocation->json) {
-		print_json(histogram->result);
-		return view_finish(&view, EXIT_ANSWERED);
-	}
-	print_table(&view, shape);
-	view_warn(&view, histogram);
-
-	double submissions = queued ? json_number(first_row(queued->result), "sum") : 0;
-
-	if (submissions > 0)
-		caveat_add(view.caveats,
-			   "%.0f asynchronous submissions are not timed here: see `iolens block`",
-			   submissions);
-	return view_finish(&view, EXIT_ANSWERED);
-}
+#define SECTIONS(...) ((const struct section *const[]){ __VA_ARGS__, NULL })
 
 static int run_fs(struct invocation *invocation)
 {
-	return run_view(invocation, &fs_view);
+	return sections_run(invocation, SECTIONS(&common_calls, &other_calls, &async_requests));
+}
+
+/* A disk that completes nothing has no latency, and would look idle. */
+static void warn_of_hung_disks(struct view *view, const struct request *ages)
+{
+	const cJSON *row;
+
+	cJSON_ArrayForEach (row, json_field(ages->result, "rows"))
+		if (json_number(row, "value") > NS_PER_SECOND)
+			caveat_add(view->caveats,
+				   "%s has held a request for %s without completing it",
+				   row_label(row, "disk"),
+				   format_value(json_number(row, "value"), "ns").text);
 }
 
 static int run_block(struct invocation *invocation)
 {
-	return run_view(invocation, &block_view);
+	struct view view;
+
+	view_init(&view, invocation);
+
+	const struct request *ages = view_query(&view, "block.stuck_age", "disk");
+	bool by_owner = invocation_option(invocation, "by") ||
+			params_use_labels(ages->params, WHO_LABELS ",origin");
+
+	filter_keep_labels(ages->params, FILESYSTEM_LABELS ",disk");
+
+	int status = sections_show(&view, by_owner ? SECTIONS(&disk_owners)
+						   : SECTIONS(&disk_requests, &volume_requests));
+
+	if (!status && !invocation->json)
+		warn_of_hung_disks(&view, ages);
+	return view_finish(&view, status);
 }
 
 static int run_runq(struct invocation *invocation)
 {
-	return run_view(invocation, &runq_view);
+	return sections_run(invocation, SECTIONS(&cpu_waits));
 }
 
-#define SORT_OPTION                                                                                \
-	{                                                                                          \
-		"sort", "STAT", "largest first: count, rate, sum, mean, p50, p99, max..."          \
-	}
-#define LIMIT_OPTION                                                                               \
-	{                                                                                          \
-		"limit", "N", "show at most N rows"                                                \
-	}
+static int run_waits(struct invocation *invocation)
+{
+	return sections_run(invocation, SECTIONS(&blocked_time));
+}
 
 static const struct command_option fs_options[] = {
 	{ "by", "LABELS", "also split by these, such as app, cgroup, unit or io" },
@@ -269,7 +179,8 @@ const struct command fs_command = {
 	.name = "fs",
 	.synopsis = "[PATH] [FILTER...]",
 	.summary = "Show the latency of each filesystem's operations",
-	.details = "CAUSE is where most of the time went. PATH is any path on the filesystem.\n",
+	.details = "CAUSE is where most of the time went. PATH is any path on the filesystem.\n"
+		   "JSON and CSV hold one table: the first that the op filters leave.\n",
 	.examples = "  iolens fs\n"
 		    "  iolens fs /var/lib/postgresql op=fsync --by app --sort p99\n"
 		    "  iolens fs / --start 03:00 --window 10m\n",
@@ -279,6 +190,7 @@ const struct command fs_command = {
 };
 
 static const struct command_option block_options[] = {
+	{ "by", "LABELS", "show who loads each disk: by cgroup, app, unit, origin or op" },
 	SORT_OPTION,
 	LIMIT_OPTION,
 	CSV_OPTION,
@@ -292,7 +204,8 @@ const struct command block_command = {
 	.details =
 		"With PATH, it shows the disks beneath that filesystem, and all their requests.\n",
 	.examples = "  iolens block\n"
-		    "  iolens block /data op=write --watch\n",
+		    "  iolens block /data op=write --watch\n"
+		    "  iolens block --by cgroup,origin\n",
 	.options = block_options,
 	.takes = TAKES_ALL,
 	.run = run_block,
@@ -317,4 +230,25 @@ const struct command runq_command = {
 	.options = runq_options,
 	.takes = TAKES_ALL & ~TAKES_PATH,
 	.run = run_runq,
+};
+
+static const struct command_option waits_options[] = {
+	{ "by", "LABELS", "split by these instead of app, such as cgroup or unit" },
+	SORT_OPTION,
+	LIMIT_OPTION,
+	CSV_OPTION,
+	{ 0 },
+};
+
+const struct command waits_command = {
+	.name = "waits",
+	.synopsis = "[PATH] [FILTER...]",
+	.summary = "Show who was blocked outside the timed calls, for what and where",
+	.details = "A wait is counted when it ends: `iolens stuck` has those that go on.\n"
+		   "With PATH, waits on no known filesystem are left out.\n",
+	.examples = "  iolens waits\n"
+		    "  iolens waits cause=memory --by cgroup --window 10m\n",
+	.options = waits_options,
+	.takes = TAKES_ALL,
+	.run = run_waits,
 };

@@ -31,6 +31,31 @@ tests:
               action: Check the file server and the network to it.
       - {eval_time: 4m, alertname: IolensMountStuck}
 
+  - name: a task stuck on no known filesystem, and a disk that completes nothing
+    interval: 1m
+    input_series:
+      - {series: 'iolens_wait_stuck_age_seconds{instance="a",cause="memory"}', values: 0 5 65 0}
+      - {series: 'iolens_block_stuck_age_seconds{instance="a",disk="sda"}', values: 0 0.2 45 0}
+    alert_rule_test:
+      - {eval_time: 1m, alertname: IolensTaskStuck}
+      - {eval_time: 1m, alertname: IolensDiskStuck}
+      - eval_time: 2m
+        alertname: IolensTaskStuck
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a, cause: memory}
+            exp_annotations:
+              summary: A task on a has waited 1m 5s (memory) on no known filesystem
+              action: Run `iolens stuck` on the host.
+      - eval_time: 2m
+        alertname: IolensDiskStuck
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a, disk: sda}
+            exp_annotations:
+              summary: a sda has held a request for 45s
+              action: Read the kernel's log on the host.
+      - {eval_time: 3m, alertname: IolensTaskStuck}
+      - {eval_time: 3m, alertname: IolensDiskStuck}
+
   - name: a is slow, b is fast, and c is slow but nearly idle
     interval: 1m
     input_series:

@@ -26,6 +26,27 @@ groups:
           summary: "{{ $labels.device }} is stuck on {{ $value }} hosts"
           action: Check the file server and the network to it.
 
+      # Outside the timed calls. The mount is empty where the kernel does not know it.
+      - alert: IolensTaskStuck
+        expr: max by (instance, mount, cause) (iolens_wait_stuck_age_seconds) > 30
+        labels:
+          severity: critical
+        annotations:
+          summary: >-
+            A task on {{ $labels.instance }} has waited {{ $value | humanizeDuration }}
+            ({{ $labels.cause }}) on {{ or $labels.mount "no known filesystem" }}
+          action: Run `iolens stuck` on the host.
+
+      - alert: IolensDiskStuck
+        expr: max by (instance, disk) (iolens_block_stuck_age_seconds) > 30
+        labels:
+          severity: critical
+        annotations:
+          summary: >-
+            {{ $labels.instance }} {{ $labels.disk }} has held a request for
+            {{ $value | humanizeDuration }}
+          action: Read the kernel's log on the host.
+
       # A percentile of a handful of calls is noise, so it takes one call in ten seconds.
       - alert: IolensFilesystemSlow
         expr: |
@@ -127,7 +148,7 @@ groups:
       - alert: IolensNotMeasuring
         expr: |
           max by (instance, collector) (
-            iolens_collector_state{collector=~"fs|block", state="unavailable"}
+            iolens_collector_state{collector=~"fs|block|waits", state="unavailable"}
           ) == 1
         for: 15m
         labels:
