@@ -45,16 +45,21 @@ static void find_unseen_calls(struct report *report, const struct filesystem *fs
 	struct coverage stuck = coverage_in(report, report->window, &fs_stuck_metric, fs, NULL);
 	struct coverage running = coverage_of_collector(report->view.recording, COLLECTOR_FS,
 							span_period(report->window));
+	struct coverage waits = coverage_of_collector(report->view.recording, COLLECTOR_WAITS,
+						      span_period(report->window));
 
 	/* What has been said of the whole is not said again of each part. */
 	if (is_gap(whole) && whole.reason != running.reason)
 		add_coverage_gap(report, xasprintf("calls on %s", fs->mount), whole);
 	if (is_gap(stuck) && stuck.reason != whole.reason)
 		add_coverage_gap(report, xstrdup("stuck calls"), stuck);
-	for (enum fs_op op = 0; op < OP_COUNT; op++) {
+	/* While `waits` catches their sleeps, the other operations need not be timed. */
+	enum fs_op end = is_gap(waits) ? OP_COUNT : FIRST_OTHER_OP;
+
+	for (enum fs_op op = 0; op < end; op++) {
 		const char *name = fs_op_names[op];
 		struct coverage own =
-			coverage_in(report, report->window, &fs_latency_metric, fs, name);
+			coverage_in(report, report->window, latency_metric_of(op), fs, name);
 
 		if (is_gap(own) && own.reason != whole.reason &&
 		    filter_keeps_value(report->view.filter, LABEL_OWN, name))

@@ -12,6 +12,16 @@ const struct filesystem *report_filesystem(const struct report *report, uint32_t
 	return filesystem_by_fsid(&report->view.recording->filesystems, fsid);
 }
 
+const struct metric *latency_metric_of(enum fs_op op)
+{
+	return op < FIRST_OTHER_OP ? &fs_latency_metric : &fs_other_latency_metric;
+}
+
+const struct metric *time_metric_of(enum fs_op op)
+{
+	return op < FIRST_OTHER_OP ? &fs_time_metric : &fs_other_time_metric;
+}
+
 struct query *report_query(const struct report *report, const struct metric *metric,
 			   struct span span)
 {

@@ -140,6 +140,9 @@ void report_put(struct buffer *out, const struct report *report);
 
 /* NULL for one that is not known, or has been forgotten since. */
 const struct filesystem *report_filesystem(const struct report *report, uint32_t fsid);
+/* The metrics that hold an operation. */
+const struct metric *latency_metric_of(enum fs_op op);
+const struct metric *time_metric_of(enum fs_op op);
 /* A query about the calls that the caller asked about. */
 struct query *report_query(const struct report *report, const struct metric *metric,
 			   struct span span);

@@ -401,6 +401,8 @@ struct coverage fs_op_coverage(enum fs_type type, const struct filesystem *fs, e
 		return fs_type_remark(type);
 	if (!method || (fs && !fs->monitored_ns))
 		return coverage_while_attaching;
+	if (op >= FIRST_OTHER_OP && op < OP_COUNT)
+		return (struct coverage){ NOT_MEASURED, .reason = "no hook times it" };
 	if (method == HOOKS_SYSCALL)
 		return syscall_coverage(type, op);
 
