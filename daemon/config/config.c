@@ -23,6 +23,7 @@ struct config *config_defaults(void)
 		.limits.max_request_bytes = 64 << 10,
 		.limits.max_reply_bytes = 16 << 20,
 		.history_bytes = 32 << 20,
+		.archive = { .enabled = true, .retention = retention_defaults() },
 	};
 	for (int id = 0; id < COLLECTOR_COUNT; id++) {
 		/* Those two hook hot paths. */
@@ -85,6 +86,18 @@ static void print_daemon(const struct config *config, FILE *out)
 	fprintf(out, "max_reply = %s\n", exact_size(config->limits.max_reply_bytes).text);
 }
 
+static void print_archive(const struct archive_settings *archive, FILE *out)
+{
+	uint64_t min_free = archive->retention.min_free_bytes;
+
+	fprintf(out, "\n[archive]\nenabled = %s\n", on_or_off(archive->enabled));
+	fprintf(out, "private = %s\n", on_or_off(archive->private));
+	fprintf(out, "keep = %s\n", exact_duration(archive->retention.keep_ns).text);
+	fprintf(out, "max_size = %s\n", exact_size(archive->retention.max_bytes).text);
+	fprintf(out, "min_free = %s\n",
+		min_free == MIN_FREE_AUTO ? "auto" : exact_size(min_free).text);
+}
+
 static void print_group(const struct app_group *group, FILE *out)
 {
 	bool quoted = false;
@@ -113,6 +126,7 @@ void config_print(const struct config *config, FILE *out)
 	for (int op = 0; op < OP_COUNT; op++)
 		fprintf(out, "%s = %s\n", fs_op_names[op],
 			exact_duration(config->measuring.slow_ns[op]).text);
+	print_archive(&config->archive, out);
 	fputs("\n[apps]\n", out);
 	for (size_t i = 0; i < config->app_count; i++)
 		print_group(&config->apps[i], out);

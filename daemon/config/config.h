@@ -11,6 +11,13 @@
 #include "daemon/collectors/settings.h"
 #include "daemon/host/who.h"
 #include "daemon/server/service.h"
+#include "proto/retention.h"
+
+/* The recorder's service reads these from `iolensd --check-config`. */
+struct archive_settings {
+	bool enabled, private;
+	struct retention retention;
+};
 
 struct config {
 	char *socket;
@@ -20,6 +27,7 @@ struct config {
 	uint64_t history_bytes;
 	struct server_limits limits;
 	struct collector_settings measuring;
+	struct archive_settings archive;
 	struct app_group *apps;
 	size_t app_count;
 };

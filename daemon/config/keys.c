@@ -17,13 +17,15 @@
 #define LONGEST_THRESHOLD_NS (3600 * NS_PER_SECOND)
 
 /* The collectors' sections come first, so that their index is the collector's id. */
-static const char *const sections[] = { COLLECTORS(AS_NAME) "daemon", "filesystems", "slow", "apps",
-					NULL };
+static const char *const sections[] = {
+	COLLECTORS(AS_NAME) "daemon", "filesystems", "slow", "apps", "archive", NULL
+};
 enum {
 	SECTION_DAEMON = COLLECTOR_COUNT,
 	SECTION_FILESYSTEMS,
 	SECTION_SLOW,
 	SECTION_APPS,
+	SECTION_ARCHIVE,
 };
 
 /* clang-format off */
@@ -33,6 +35,9 @@ enum {
 	X(KEY_MAX_REQUEST, "max_request") X(KEY_MAX_NESTING, "max_nesting") \
 	X(KEY_MAX_BATCH, "max_batch") X(KEY_MAX_REPLY, "max_reply")
 enum daemon_key { DAEMON_KEYS(AS_ENUM) };
+#define ARCHIVE_KEYS(X) X(KEY_ENABLED, "enabled") X(KEY_PRIVATE, "private") X(KEY_KEEP, "keep") \
+	X(KEY_MAX_SIZE, "max_size") X(KEY_MIN_FREE, "min_free")
+enum archive_key { ARCHIVE_KEYS(AS_ENUM) };
 /* clang-format on */
 
 static char *unknown(const char *what, const char *name, const char *const *valid)
@@ -199,6 +204,38 @@ static char *set_in_slow(struct draft *draft, const char *key, const char *value
 	return NULL;
 }
 
+static char *set_keep(uint64_t *ns, const char *key, const char *value)
+{
+	if (parse_duration(value, 0, ns) && *ns >= KEEP_LEAST_NS && *ns <= KEEP_MOST_NS)
+		return NULL;
+	return wrong_value(key, value, xstrdup("a duration with its unit, from 1s to 3650d"));
+}
+
+static char *set_in_archive(struct archive_settings *archive, const char *key, const char *value)
+{
+	static const char *const keys[] = { ARCHIVE_KEYS(AS_NAME) NULL };
+	struct retention *retention = &archive->retention;
+
+	switch (name_index(key, keys)) {
+	case KEY_ENABLED:
+		return set_switch(&archive->enabled, key, value);
+	case KEY_PRIVATE:
+		return set_switch(&archive->private, key, value);
+	case KEY_KEEP:
+		return set_keep(&retention->keep_ns, key, value);
+	case KEY_MAX_SIZE:
+		return set_size(&retention->max_bytes, key, value, ARCHIVE_LEAST_BYTES,
+				ARCHIVE_MOST_BYTES);
+	case KEY_MIN_FREE:
+		retention->min_free_bytes = MIN_FREE_AUTO;
+		if (!strcasecmp(value, "auto"))
+			return NULL;
+		return set_size(&retention->min_free_bytes, key, value, 0, ARCHIVE_MOST_BYTES);
+	default:
+		return unknown("[archive] key", key, keys);
+	}
+}
+
 char *draft_check_section(const char *section)
 {
 	return name_index(section, sections) < 0 ? unknown("section", section, sections) : NULL;
@@ -226,6 +263,8 @@ char *draft_set(struct draft *draft, const char *section, const char *key, char 
 		return set_in_filesystems(draft->config, key, single_value(value));
 	case SECTION_SLOW:
 		return set_in_slow(draft, key, single_value(value));
+	case SECTION_ARCHIVE:
+		return set_in_archive(&draft->config->archive, key, single_value(value));
 	case SECTION_APPS:
 		return apps_add(draft->config, key, value);
 	default:
