@@ -53,7 +53,8 @@ static inline void add_many(struct series_key key, uint32_t count, uint64_t each
 static inline void make_calls(struct load load)
 {
 	char cgroup[32];
-	struct series_key key = { &fs_latency_metric,
+	bool is_other = load.op >= FIRST_OTHER_OP;
+	struct series_key key = { is_other ? &fs_other_latency_metric : &fs_latency_metric,
 				  load.fs->fsid,
 				  cgroup,
 				  load.app,
@@ -72,8 +73,9 @@ static inline void make_calls(struct load load)
 	snprintf(cgroup, sizeof(cgroup), "/%s", load.app);
 	add_many(key, load.count, load.each_ns);
 	key.metric = &fs_bytes_metric;
-	record(key, load.count * load.size);
-	key.metric = &fs_time_metric;
+	if (!is_other)
+		record(key, load.count * load.size);
+	key.metric = is_other ? &fs_other_time_metric : &fs_time_metric;
 	key.labels[1] = cause_names[load.cause];
 	record(key, load.count * load.each_ns);
 	if (load.cause == CAUSE_DISK)

@@ -119,6 +119,19 @@ static void only_its_own_quota_excuses_the_neighbours(void **state)
 	assert_field(json_field(finding, "quota"), "throttled", 20 * 700 * MS);
 }
 
+static void the_recorder_is_no_neighbour(void **state)
+{
+	run(20, reads(20, 40 * MS), bulk_writes("iolens-record", logs));
+	assert_near(size_of(only_finding(why(20), "threshold", "disk"), "neighbours"), 0, 0);
+}
+
+static void nobody_is_blamed_for_a_freeze(void **state)
+{
+	run(20, (struct load){ "db", data, OP_WRITE, IO_BUFFERED, 20, 40 * MS, 4096, CAUSE_FREEZE },
+	    bulk_writes("backup", logs));
+	assert_near(size_of(only_finding(why(20), "threshold", "freeze"), "neighbours"), 0, 0);
+}
+
 int main(void)
 {
 #define TEST(name) cmocka_unit_test_setup_teardown(name, start, stop_host)
@@ -129,6 +142,8 @@ int main(void)
 		TEST(direct_writes_are_no_sign_of_writeback),
 		TEST(half_of_a_very_slow_disk_is_a_real_load),
 		TEST(only_its_own_quota_excuses_the_neighbours),
+		TEST(the_recorder_is_no_neighbour),
+		TEST(nobody_is_blamed_for_a_freeze),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

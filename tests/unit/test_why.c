@@ -215,6 +215,30 @@ static void what_was_not_measured_is_not_called_healthy(void **state)
 	assert_text(item_of(answer, "unmeasured", 0), "what", "rename on btrfs");
 }
 
+static struct load faults(uint32_t count, uint64_t each_ns)
+{
+	return (struct load){
+		"search", data, OP_FAULT, IO_UNCACHED, count, each_ns, 0, CAUSE_DISK
+	};
+}
+
+static void other_operations_are_judged_and_totalled_apart(void **state)
+{
+	run(30, reads(300, 200 * US), faults(100, MS));
+	assert_text(why(30), "verdict", "healthy");
+	assert_field(json_field(last_answer, "calls"), "count", 9000);
+	assert_field(json_field(last_answer, "other_calls"), "count", 3000);
+	assert_non_null(strstr(item_of(last_answer, "summary", 0)->valuestring, "fault on /data"));
+
+	run(10, reads(300, 200 * US), faults(18, 50 * MS));
+
+	const cJSON *finding = only_finding(why(30), "threshold", "disk");
+
+	assert_text(finding, "op", "fault");
+	assert_text(item_of(finding, "waiters", 0), "app", "search");
+	assert_field(json_field(json_field(finding, "calls"), "during"), "count", 180);
+}
+
 int main(void)
 {
 #define TEST(name) cmocka_unit_test_setup_teardown(name, start, stop_host)
@@ -232,6 +256,7 @@ int main(void)
 		TEST(a_few_slow_calls_have_their_own_cause),
 		TEST(a_hang_is_found_before_any_call_returns),
 		TEST(what_was_not_measured_is_not_called_healthy),
+		TEST(other_operations_are_judged_and_totalled_apart),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -123,7 +123,8 @@ static void name_cpu_users(struct finding *finding, double least_wait_share)
 					       .amount = user->now.sum,
 					       .share = used_ns / (double)breakdown_sum(users) };
 
-		if (!who_is_known(cgroup, app) || used_ns < CPU_LEAST_NS_A_SECOND * users->covered)
+		if (!who_may_be_blamed(cgroup, app) ||
+		    used_ns < CPU_LEAST_NS_A_SECOND * users->covered)
 			continue;
 		if (is_main_waiter(finding, cgroup, app)) {
 			if (neighbour.share >= OWN_LOAD_SHARE)
@@ -203,7 +204,7 @@ static void name_loaders(struct finding *finding, struct loads *loads, double le
 		struct neighbour load = loads->all[i];
 
 		load.share = (double)load.amount / (double)loads->total;
-		if (load.share < LOAD_LEAST_SHARE || !who_is_known(load.cgroup, load.app) ||
+		if (load.share < LOAD_LEAST_SHARE || !who_may_be_blamed(load.cgroup, load.app) ||
 		    (double)load.amount < least_amount)
 			continue;
 		if (outweighs_a_waiter(finding, loads, &load))
@@ -230,13 +231,19 @@ static double bytes_written_back(const struct breakdown *disk_sizes,
 	return fmax(0, bytes_written(disk_sizes) - (double)breakdown_sum(unbuffered));
 }
 
+static bool is_wait_for_storage(enum cause cause)
+{
+	return cause != CAUSE_OTHER && cause != CAUSE_LOCK && cause != CAUSE_MEMORY &&
+	       cause != CAUSE_FUSE;
+}
+
 /* Whether buffered writes from before the finding can be what the storage is busy with. */
 static bool is_writing_back(const struct finding *finding)
 {
 	const struct breakdown *sizes = &finding->disk_sizes;
 
 	if (!sizes->measured)
-		return finding->cause != CAUSE_OTHER;
+		return is_wait_for_storage(finding->cause);
 	double written_back = bytes_written_back(sizes, &finding->unbuffered_writes);
 	double left_over = (double)breakdown_sum(&finding->earlier_writes) -
 			   bytes_written_back(&finding->earlier_disk_sizes,
@@ -285,7 +292,8 @@ static bool lacks_evidence(const struct finding *finding)
 
 void blame(struct finding *finding)
 {
-	if (!finding->waiter_count || lacks_evidence(finding))
+	/* A frozen filesystem holds up its writers however little anyone else does. */
+	if (!finding->waiter_count || lacks_evidence(finding) || finding->cause == CAUSE_FREEZE)
 		return;
 	find_quota(finding);
 	if (finding->cause != CAUSE_RUNQ) {

@@ -161,6 +161,16 @@ bool breakdown_went_wrong(const struct breakdown *breakdown)
 	return breakdown->failure.code && breakdown->failure.code != RPC_NOT_MEASURED;
 }
 
+void breakdown_take_rows(struct breakdown *into, struct breakdown *from)
+{
+	if (!from->count)
+		return;
+	into->rows = xreallocarray(into->rows, into->count + from->count, sizeof(*into->rows));
+	memcpy(into->rows + into->count, from->rows, from->count * sizeof(*from->rows));
+	into->count += from->count;
+	from->count = 0;
+}
+
 void breakdown_clear(struct breakdown *breakdown)
 {
 	for (size_t i = 0; i < breakdown->count; i++)

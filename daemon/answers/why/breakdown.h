@@ -55,6 +55,8 @@ struct breakdown_row breakdown_first(const struct breakdown *breakdown);
 uint64_t breakdown_sum(const struct breakdown *breakdown);
 /* Whether it could not be worked out, though it may have been measured. */
 bool breakdown_went_wrong(const struct breakdown *breakdown);
+/* Moves the rows of `from` to the end of `into`, which is then in no order. */
+void breakdown_take_rows(struct breakdown *into, struct breakdown *from);
 void breakdown_clear(struct breakdown *breakdown);
 
 #endif

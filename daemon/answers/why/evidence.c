@@ -163,12 +163,14 @@ void waiters_ask(struct finding *finding)
 {
 	if (!finding->fsid || finding->op == OP_COUNT)
 		return;
-	ask(finding, &finding->calls, &fs_latency_metric, of_its_calls, by_nothing, NOW_AND_BEFORE);
-	ask(finding, &finding->calls_by_io, &fs_latency_metric, of_its_calls, by_io,
-	    NOW_AND_BEFORE);
-	ask(finding, &finding->causes, &fs_time_metric, of_its_calls, by_cause, NOW);
-	ask(finding, &finding->waiter_times, &fs_time_metric, of_its_calls, by_who_and_cause, NOW);
-	ask(finding, &finding->waiter_calls, &fs_latency_metric, of_its_calls, by_who, NOW);
+	const struct metric *latency = latency_metric_of(finding->op);
+	const struct metric *time = time_metric_of(finding->op);
+
+	ask(finding, &finding->calls, latency, of_its_calls, by_nothing, NOW_AND_BEFORE);
+	ask(finding, &finding->calls_by_io, latency, of_its_calls, by_io, NOW_AND_BEFORE);
+	ask(finding, &finding->causes, time, of_its_calls, by_cause, NOW);
+	ask(finding, &finding->waiter_times, time, of_its_calls, by_who_and_cause, NOW);
+	ask(finding, &finding->waiter_calls, latency, of_its_calls, by_who, NOW);
 }
 
 static void ask_disks_and_journal(struct finding *finding, const struct filesystem *fs)

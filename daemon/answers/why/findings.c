@@ -50,7 +50,7 @@ static struct slow_sample sample_slow_calls(const struct report *report, struct 
 	     record; record = call_log_next(record)) {
 		if (!span_holds(&span, record->end_ns) ||
 		    (fsid && (record->call.fsid != fsid || record->call.op != op)) ||
-		    !view_keeps_slow_call(&report->view, record))
+		    record->call.kind != KIND_TIMED || !view_keeps_slow_call(&report->view, record))
 			continue;
 		sample.count++;
 		sample.time_ns += record->duration_ns;

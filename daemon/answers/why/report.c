@@ -67,6 +67,8 @@ void report_clear(struct report *report)
 	call_view_release(&report->view);
 	rpc_error_clear(&report->unmeasured);
 	breakdown_clear(&report->operations);
+	breakdown_clear(&report->other_operations);
+	breakdown_clear(&report->other_calls);
 	breakdown_clear(&report->causes);
 	for (size_t i = 0; i < report->suspect_count; i++)
 		free(report->suspects[i].timeline.steps);
@@ -127,6 +129,12 @@ enum cause largest_cause(const uint64_t cause_ns[CAUSE_COUNT])
 bool who_is_known(const char *cgroup, const char *app)
 {
 	return (*cgroup || *app) && strcmp(app, LABEL_OTHER) != 0;
+}
+
+/* The archive's writes follow a stall and are tiny: naming them would lead the reader astray. */
+bool who_may_be_blamed(const char *cgroup, const char *app)
+{
+	return who_is_known(cgroup, app) && strcmp(app, "iolens-record") != 0;
 }
 
 bool finding_may_be_older(const struct finding *finding)

@@ -112,9 +112,10 @@ struct report {
 	struct span window;
 	struct rpc_error unmeasured; /* why nothing of the window was, if that is known */
 
-	struct figures calls;
-	struct breakdown operations; /* by fsid and op */
+	struct figures calls; /* these two are of fs.latency's operations alone */
 	struct breakdown causes;
+	struct breakdown operations; /* by fsid and op; the other ones join it after the survey */
+	struct breakdown other_operations, other_calls;
 	struct suspect suspects[MAX_SUSPECTS];
 	size_t suspect_count;
 	struct finding *findings[MAX_FINDINGS];
@@ -160,6 +161,7 @@ uint64_t cause_total(const uint64_t cause_ns[CAUSE_COUNT]);
 enum cause largest_cause(const uint64_t cause_ns[CAUSE_COUNT]);
 /* Whether a cgroup and an app stand for someone in particular. */
 bool who_is_known(const char *cgroup, const char *app);
+bool who_may_be_blamed(const char *cgroup, const char *app);
 /* It was already there when measuring began. */
 bool finding_may_be_older(const struct finding *finding);
 /* The cause as the protocol gives it, which may be "quota". */

@@ -20,14 +20,27 @@ static void take_window(const struct query *query, const struct answer *answer, 
 	struct report *report = *(struct report **)context;
 	struct batch *batch = &report->batch;
 
-	report->calls = query_row(query, 0);
+	if (view_keeps_common_ops(&report->view))
+		report->calls = query_row(query, 0);
 	/* From here on it must not move with the ticks that come between the pieces. */
 	report->window = span_between(answer->start_ns, answer->end_ns);
 	breakdown_ask(batch, &report->operations,
 		      report_query(report, &fs_latency_metric, report->window),
 		      (const char *const[]){ "fsid", "op", NULL });
+	breakdown_ask(batch, &report->other_operations,
+		      report_query(report, &fs_other_latency_metric, report->window),
+		      (const char *const[]){ "fsid", "op", NULL });
+	breakdown_ask(batch, &report->other_calls,
+		      report_query(report, &fs_other_latency_metric, report->window),
+		      (const char *const[]){ NULL });
 	breakdown_ask(batch, &report->causes, report_query(report, &fs_time_metric, report->window),
 		      (const char *const[]){ "cause", NULL });
+}
+
+/* Whose coverage stands for that of the calls that were asked about. */
+static const struct metric *surveyed_metric(const struct report *report)
+{
+	return view_keeps_common_ops(&report->view) ? &fs_latency_metric : &fs_other_latency_metric;
 }
 
 /* A gap that is over gets the verdict "unknown". One that is not is for the caller to mend. */
@@ -39,8 +52,8 @@ static bool excuse_window(struct rpc_error *error, void *context)
 		return false;
 
 	bool is_over =
-		!require_measured(report->view.recording, &fs_latency_metric, report->view.filter,
-				  period_present(), &report->unmeasured) &&
+		!require_measured(report->view.recording, surveyed_metric(report),
+				  report->view.filter, period_present(), &report->unmeasured) &&
 		!require_attribution(report->view.recording, &fs_latency_metric,
 				     report->view.filter, &report->unmeasured);
 
@@ -51,7 +64,7 @@ static bool excuse_window(struct rpc_error *error, void *context)
 
 void survey_ask(struct report *report)
 {
-	batch_add(&report->batch, report_query(report, &fs_latency_metric, report->window),
+	batch_add(&report->batch, report_query(report, surveyed_metric(report), report->window),
 		  (struct batch_taker){ take_window, excuse_window }, &report,
 		  sizeof(struct report *));
 }
@@ -219,7 +232,7 @@ static void take_calls(const struct query *query, const struct answer *answer, v
 				      span_between(report->history_start_ns, stretch->span.end_ns));
 	fill_steps(stretch, query, answer, fill_calls);
 
-	struct query *held = stretch_query(stretch, &fs_time_metric, "cause");
+	struct query *held = stretch_query(stretch, time_metric_of(stretch->op), "cause");
 
 	query_where(held, "cause", cause_names[CAUSE_RUNQ]);
 	query_where(held, "cause", cause_names[CAUSE_DIRTY]);
@@ -234,7 +247,7 @@ static void take_calls(const struct query *query, const struct answer *answer, v
 
 static void ask_stretch(struct stretch *stretch)
 {
-	struct query *query = stretch_query(stretch, &fs_latency_metric, "io");
+	struct query *query = stretch_query(stretch, latency_metric_of(stretch->op), "io");
 
 	query_set_over(query, stretch->report->threshold_ns[stretch->op]);
 	batch_add(&stretch->report->batch, query,
@@ -258,6 +271,7 @@ static void pick_suspects(struct report *report)
 {
 	struct breakdown *operations = &report->operations;
 
+	breakdown_take_rows(operations, &report->other_operations);
 	if (operations->count)
 		qsort(operations->rows, operations->count, sizeof(*operations->rows),
 		      most_suspicious_first);

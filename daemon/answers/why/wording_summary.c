@@ -68,7 +68,8 @@ static void say_all_is_well(struct prose *prose, const struct report *report)
 		return;
 	}
 	say(prose, "Nothing is wrong: ");
-	say_count(prose, report->calls.count, "call");
+	say_count(prose, report->calls.count + breakdown_first(&report->other_calls).now.count,
+		  "call");
 	say(prose, " in %s, and the highest p99 is %s, for %s on %s",
 	    length_text((int64_t)(operations->covered * 1e9)).text,
 	    format_duration((double)highest->now.p99).text, highest->labels[1],
