@@ -98,7 +98,7 @@ def test_options_override_the_file(folder):
     printed = check(folder, PLAIN, "--hooks", "syscall", "--socket=/s", "--disable", "all",
                     "--enable", "block,xfs").stdout
     assert "socket = /s\n" in printed and "hooks = syscall\n" in printed
-    assert re.findall(r"\[(\w+)\]\nenabled = on", printed) == ["xfs", "block"]
+    assert re.findall(r"\[(\w+)\]\nenabled = on\nattr", printed) == ["xfs", "block"]
 
 
 @pytest.mark.parametrize("text, words", [
