@@ -72,13 +72,13 @@ struct topic {
 };
 
 extern const struct method status_method, metrics_method, mounts_method, query_method;
-extern const struct method slow_method, stuck_method, why_method;
+extern const struct method slow_method, stuck_method, why_method, profile_method, diff_method;
 extern const struct topic query_topic, slow_topic, mounts_topic;
 
 /* Those that need nothing but a recording. */
 #define READING_METHODS                                                                            \
 	&status_method, &metrics_method, &mounts_method, &query_method, &slow_method,              \
-		&stuck_method, &why_method
+		&stuck_method, &why_method, &profile_method, &diff_method
 #define READING_TOPICS &query_topic, &slow_topic, &mounts_topic
 
 #endif
