@@ -14,6 +14,7 @@
 	X(fs) \
 	X(block) \
 	X(runq) \
+	X(waits) \
 	X(cache) \
 	X(ext4) \
 	X(xfs) \

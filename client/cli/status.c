@@ -9,9 +9,30 @@
 
 #include <stdlib.h>
 
+/* A recorder speaks at least every 50 s. */
+#define RECORDER_SILENT_SECONDS 90
+
+static void print_recorder(const cJSON *recorder, double now)
+{
+	const char *folder = json_text(recorder, "folder");
+	double silence = now - json_number(recorder, "heard");
+
+	if (silence > RECORDER_SILENT_SECONDS)
+		print_line(STYLE_WARNING,
+			   "Archive:  %s: no word from its recorder for %s; it has died, or its "
+			   "disk is stalled",
+			   folder, format_span(silence).text);
+	else if (json_field(recorder, "problem"))
+		print_line(STYLE_WARNING, "Archive:  %s is not being written: %s", folder,
+			   json_text(recorder, "problem"));
+	else
+		print_line(STYLE_PLAIN, "Archive:  %s, %s", folder,
+			   format_value(json_number(recorder, "bytes"), "bytes").text);
+}
+
 static void print_summary(struct view *view, const cJSON *status)
 {
-	const cJSON *cost = json_field(status, "cost");
+	const cJSON *cost = json_field(status, "cost"), *recorder;
 	double uptime = json_number(status, "uptime");
 	char *causes = text_join(json_field(status, "causes"), " ");
 
@@ -29,6 +50,8 @@ static void print_summary(struct view *view, const cJSON *status)
 		   format_value(json_number(cost, "history_budget"), "bytes").text,
 		   json_number(cost, "series"), json_number(cost, "late_ticks"),
 		   json_number(cost, "ticks"));
+	cJSON_ArrayForEach (recorder, json_field(status, "recorders"))
+		print_recorder(recorder, json_number(status, "time"));
 	print_line(STYLE_PLAIN, "Mounts:   followed by %s", json_text(status, "mount_events"));
 	print_line(STYLE_PLAIN, "Causes:   %s", *causes ? causes : "none");
 	free(causes);
