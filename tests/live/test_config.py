@@ -1,13 +1,11 @@
 # SPDX-License-Identifier: MIT
 """The command line, the config file as people write it, and reloading."""
 import re
-import signal
 
 import pytest
 
 from lib.daemon import run_program
 from lib.place import REPO
-from lib.system import wait_for
 from lib.workload import run_workload
 
 PLAIN = """\
@@ -145,7 +143,7 @@ def test_a_reload_keeps_history_and_survives_a_bad_file(start_daemon, shared_fs,
     daemon.settle()
 
     daemon.reload("[daemon]\nhistory = 8M\nrows = 99\n[sched]\nenabled = no\n"
-                   "[block]\nenabled = yes\n[apps]\ngrouped = after*\n", "reloaded")
+                  "[block]\nenabled = yes\n[apps]\ngrouped = after*\n", "reloaded")
     assert re.findall(r"(\w+) keeps its old value", daemon.log()) == ["rows"]
     daemon.reload("[daemon]\nhistory = 4M\nrows = many\n", "the old settings stay")
     assert f"{daemon.config}:3: rows" in daemon.log()

@@ -55,6 +55,7 @@ def test_total_sort_and_limit(daemon, bursts):
 def test_every_metric_answers_by_all_its_labels_or_says_why_not(daemon, shared_fs, bursts):
     daemon.wait_monitored(shared_fs("xfs"))
     daemon.settle()
+    daemon.settle()
     metrics = daemon.call("metrics")["metrics"]
     # These need function hooks, and the cpu controller on cgroup v2.
     may_be_refused = {"fs.queued", "cpu.throttled"}
@@ -65,7 +66,8 @@ def test_every_metric_answers_by_all_its_labels_or_says_why_not(daemon, shared_f
         is_on = metric["collector"] not in ("dcache", "pagecache")
         assert metric["available"] == is_on or metric["name"] in may_be_refused, metric
         if not metric["available"]:
-            refusal = daemon.refusal("query", params)
+            # An earlier test may have had its collector on.
+            refusal = daemon.refusal("query", {**params, "window": 1, "step": 1})
             assert refusal.kind == "not_measured" and "because" in refusal.message
             continue
         answer = daemon.call("query", params)

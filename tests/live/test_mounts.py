@@ -56,7 +56,7 @@ def test_first_call_after_a_mount_is_counted_under_it(tracing, fs, mount):
     assert tracing.call("status")["mount_events"] != "poll"
 
 
-def test_history_outlives_a_mount_and_the_next_one_inherits_nothing(tracing, fs):
+def test_history_outlives_a_mount_and_each_one_keeps_its_own(tracing, fs):
     first = tracing.wait_monitored(fs)["fsid"]
     write_times(fs / "file", 13)
     fs.unmount()
@@ -74,9 +74,9 @@ def test_history_outlives_a_mount_and_the_next_one_inherits_nothing(tracing, fs)
         write_times(fs / "file", 7)
     tracing.settle()
     third = tracing.wait_monitored(fs)["fsid"]
-    assert tracing.calls("fsid", **fs.where, op="write") == {third: 7}
-    assert tracing.calls("fsid", fsid=[first, second, third], op="write") == {
-        first: 13, second: 5, third: 7}
+    assert tracing.calls("fsid", **fs.where, op="write") == {first: 13, second: 5, third: 7}
+    assert tracing.table("fs.latency", "count", "fsid", where={**fs.where, "op": "write"},
+                         window="total") == {third: 7}
 
 
 def test_bind_mounts_are_one_filesystem(tracing, fs):
