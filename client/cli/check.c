@@ -25,7 +25,9 @@ struct check {
 	cJSON *catalogue;
 	const cJSON *metric;
 	const char *stat, *unit;
-	struct request *query, *mounts;
+	struct request *query;
+	struct request *mounts,
+		*picked;        /* all filesystems, and those of the filters; may be NULL */
 	struct request *events; /* counts what the figure rests on; may be NULL, or the query */
 	struct request *stuck;  /* NULL when no filesystem is being checked */
 	struct threshold warn, crit;
@@ -125,11 +127,14 @@ static void add_requests(struct check *check)
 	/* A hung filesystem is critical whichever operation or app the figure is about. */
 	check->stuck = view_add(view, "stuck", "stuck", ask_params(invocation));
 	filter_keep_labels(check->stuck->params, FILESYSTEM_LABELS);
-	if (!invocation->end) {
-		cJSON_DeleteItemFromObject(check->stuck->params, "window");
-		cJSON_DeleteItemFromObject(check->stuck->params, "start");
-	}
-	check->mounts = view_add(view, "mounts", "mounts", NULL);
+	if (invocation->end)
+		return;
+	/* A span that lasts until now is also a question about how things stand now. */
+	cJSON_DeleteItemFromObject(check->stuck->params, "window");
+	cJSON_DeleteItemFromObject(check->stuck->params, "start");
+	check->mounts = check->picked = view_add(view, "mounts", "mounts", NULL);
+	if (params_use_labels(check->stuck->params, FILESYSTEM_LABELS))
+		check->picked = view_mounts(view, check->stuck);
 }
 
 static void judge_stuck(struct check *check)
@@ -168,19 +173,21 @@ static bool judge_mounted(struct check *check)
 {
 	const cJSON *params = check->query->params, *mounts = check->mounts->result, *item;
 
-	if (!mounts || check->view.invocation->end)
-		return true;
+	if (!mounts || !check->picked->result) {
+		verdict_add(&check->verdict, PLUGIN_UNKNOWN, "cannot tell what is mounted: %s",
+			    (mounts ? check->picked : check->mounts)->failure.message);
+		return false;
+	}
 	cJSON_ArrayForEach (item, json_field(json_field(params, "where"), "mount")) {
 		if (pattern_has_wildcard(item->valuestring) ||
-		    cJSON_IsTrue(json_field(filesystem_at(mounts, item->valuestring), "mounted")))
+		    is_mount_point_now(mounts, item->valuestring))
 			continue;
 		verdict_add(&check->verdict, PLUGIN_UNKNOWN, "%s is not mounted",
 			    item->valuestring);
 		return false;
 	}
-	cJSON_ArrayForEach (item, json_field(mounts, "filesystems"))
-		if (cJSON_IsTrue(json_field(item, "mounted")) &&
-		    filter_accepts_filesystem(params, item))
+	cJSON_ArrayForEach (item, json_field(check->picked->result, "filesystems"))
+		if (cJSON_IsTrue(json_field(item, "mounted")))
 			return true;
 	verdict_add(&check->verdict, PLUGIN_UNKNOWN, "no such filesystem is mounted");
 	return false;

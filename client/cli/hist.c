@@ -123,7 +123,7 @@ static void print_chart(struct view *view, const struct tally *tally)
 	char *filters = filter_describe(view->requests->params);
 	bool any = false;
 
-	view->has_printed = false;
+	view->has_printed = view->has_named_filesystems = false;
 	view_heading(view, tally->result, "%s%s%s", view->invocation->words[0], *filters ? " " : "",
 		     filters);
 	free(filters);

@@ -197,12 +197,11 @@ static void print_write_path(const struct internals *internals, const cJSON *fil
 
 static bool is_shown(const struct internals *internals, const cJSON *filesystem)
 {
-	const cJSON *params = internals->counters->params;
+	const cJSON *result = internals->counters->result;
 
-	return next_row_like(internals->counters->result, filesystem, NULL) ||
-	       (cJSON_IsTrue(json_field(filesystem, "mounted")) &&
-		label_matches(internals->type->fstype_pattern, json_text(filesystem, "fstype")) &&
-		filter_accepts_filesystem(params, filesystem));
+	return next_row_like(result, filesystem, NULL) ||
+	       (filesystem_is_present_or_named(filesystem, result) &&
+		label_matches(internals->type->fstype_pattern, json_text(filesystem, "fstype")));
 }
 
 static int print_filesystems(struct internals *internals)
@@ -253,7 +252,7 @@ static int run_type(struct invocation *invocation, const struct filesystem_type 
 						     type->counters));
 	if (type->shows_write_path)
 		add_write_path_requests(&internals);
-	internals.mounts = view_add(view, "mounts", "mounts", NULL);
+	internals.mounts = view_mounts(view, internals.counters);
 	if (!invocation->json)
 		internals.catalogue = view_add(view, "metrics", "metrics", NULL);
 

@@ -4,7 +4,6 @@
 #include "client/cli/view.h"
 #include "client/lib/answer.h"
 #include "client/lib/ask.h"
-#include "client/lib/filter.h"
 #include "client/lib/format.h"
 #include "client/lib/text.h"
 
@@ -15,8 +14,7 @@
 struct listing {
 	struct view view;
 	const cJSON *mounts;
-	cJSON *filters;
-	bool all;
+	bool filtered, all;
 };
 
 static void add_disks(struct table *table, const cJSON *filesystem)
@@ -76,8 +74,6 @@ static void print_filesystems(struct listing *listing)
 	view_heading(&listing->view, NULL, "Filesystems");
 	table_columns(table, ALIGN_LEFT, "mount", "type", "device", "disks", "monitored", NULL);
 	cJSON_ArrayForEach (filesystem, json_field(listing->mounts, "filesystems")) {
-		if (!filter_accepts_filesystem(listing->filters, filesystem))
-			continue;
 		if (listing->all || filesystem_holds_data(filesystem))
 			add_filesystem(table, filesystem, csv);
 		else
@@ -114,10 +110,8 @@ static void print_disks(struct listing *listing)
 static void print_events(struct listing *listing)
 {
 	const cJSON *events = json_field(listing->mounts, "events"), *event;
-	int left = 0;
+	int left = cJSON_GetArraySize(events);
 
-	cJSON_ArrayForEach (event, events)
-		left += filter_accepts_filesystem(listing->filters, event);
 	if (!left)
 		return;
 	struct table *table = table_new();
@@ -125,8 +119,7 @@ static void print_events(struct listing *listing)
 	view_heading(&listing->view, NULL, "Latest changes");
 	table_columns(table, ALIGN_LEFT, "time", "event", "mount", "type", "device", NULL);
 	cJSON_ArrayForEach (event, events) {
-		if (!filter_accepts_filesystem(listing->filters, event) ||
-		    left-- > MOST_EVENTS_SHOWN)
+		if (left-- > MOST_EVENTS_SHOWN)
 			continue;
 		table_text(table, format_clock(json_number(event, "time")).text);
 		table_text(table, json_text(event, "event"));
@@ -137,55 +130,37 @@ static void print_events(struct listing *listing)
 	table_finish(table, NULL);
 }
 
-/* `mounts` takes no filters, so they are checked and applied here. */
-static int read_filters(struct listing *listing, struct invocation *invocation)
-{
-	cJSON *others = ask_params(invocation);
-	struct failure failure = { 0 };
-	int status = 0;
-
-	filter_drop_labels(others, FILESYSTEM_LABELS);
-	if (cJSON_GetArraySize(json_field(others, "where")) ||
-	    cJSON_GetArraySize(json_field(others, "not")))
-		status = usage_error(invocation, "mounts filters only by " FILESYSTEM_LABELS);
-	else if (listing->filters->child && invocation->json)
-		status = usage_error(invocation,
-				     "--json lists every filesystem: leave out the filter");
-	else if (ask_resolve_paths(invocation, listing->filters, &failure))
-		status = invocation_fail(invocation, &failure);
-	failure_clear(&failure);
-	cJSON_Delete(others);
-	return status;
-}
-
 static void print_listing(struct listing *listing)
 {
 	print_filesystems(listing);
 	if (view_is_csv(&listing->view))
 		return;
-	if (!listing->filters->child)
+	if (!listing->filtered)
 		print_disks(listing);
 	print_events(listing);
 }
 
 static int run_mounts(struct invocation *invocation)
 {
-	struct listing listing = { .filters = ask_params(invocation) };
+	cJSON *params = ask_params(invocation);
+	struct listing listing = {
+		.filtered = params->child,
+		.all = invocation_option(invocation, "all") || json_field(params, "where"),
+	};
 
+	/* Those that have been unmounted are listed too. */
+	if (listing.filtered)
+		cJSON_AddStringToObject(params, "window", "total");
 	view_init(&listing.view, invocation);
 
-	const struct request *mounts = view_add(&listing.view, "mounts", "mounts", NULL);
-	int status = read_filters(&listing, invocation);
+	const struct request *mounts = view_add(&listing.view, "mounts", "mounts", params);
+	int status = view_ask(&listing.view, mounts);
 
-	if (!status)
-		status = view_ask(&listing.view, mounts);
-	listing.all = invocation_option(invocation, "all") || json_field(listing.filters, "where");
 	listing.mounts = mounts->result;
 	if (!status && invocation->json)
 		print_json(mounts->result);
 	else if (!status)
 		print_listing(&listing);
-	cJSON_Delete(listing.filters);
 	return view_finish(&listing.view, status);
 }
 

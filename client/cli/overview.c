@@ -112,7 +112,7 @@ static int by_mount_point(const void *a, const void *b)
 	return strcmp(json_text(*first, "mount"), json_text(*second, "mount"));
 }
 
-static void print_unmonitored(const cJSON *filesystems, const cJSON *params)
+static void print_unmonitored(const cJSON *filesystems)
 {
 	const cJSON *filesystem, *first = NULL;
 	int count = 0;
@@ -120,8 +120,7 @@ static void print_unmonitored(const cJSON *filesystems, const cJSON *params)
 	cJSON_ArrayForEach (filesystem, filesystems)
 		if (cJSON_IsTrue(json_field(filesystem, "mounted")) &&
 		    !cJSON_IsTrue(json_field(filesystem, "monitored")) &&
-		    filesystem_holds_data(filesystem) &&
-		    filter_accepts_filesystem(params, filesystem) && !count++)
+		    filesystem_holds_data(filesystem) && !count++)
 			first = filesystem;
 	if (!first)
 		return;
@@ -145,8 +144,7 @@ static void print_filesystems(struct overview *overview)
 	struct table *table = table_new();
 
 	cJSON_ArrayForEach (filesystem, all)
-		if (filesystem_is_in_answer(filesystem, layer->latency->params,
-					    layer->latency->result))
+		if (filesystem_is_in_answer(filesystem, layer->latency->result))
 			shown[count++] = filesystem;
 	qsort(shown, count, sizeof(const cJSON *), by_mount_point);
 	table_columns(table, ALIGN_LEFT, "mount", "type", NULL);
@@ -163,7 +161,7 @@ static void print_filesystems(struct overview *overview)
 	}
 	table_shed_columns(table, spare_columns);
 	table_finish(table, "No filesystem is monitored: `iolens mounts --all` says why.");
-	print_unmonitored(all, layer->latency->params);
+	print_unmonitored(all);
 	caveats_of_counting(overview->view.caveats, layer->latency->params, layer->latency->result);
 	caveats_of_scope_in_brief(overview->view.caveats, layer->latency->result);
 	free(shown);
@@ -183,7 +181,6 @@ static void print_disks(struct overview *overview)
 {
 	const struct layer *layer = &overview->block;
 	const cJSON *disks = json_field(overview->mounts->result, "disks"), *disk, *row;
-	bool narrowed = params_use_labels(overview->stuck->params, FILESYSTEM_LABELS);
 
 	view_heading(&overview->view, NULL, "Disks");
 	if (!view_explain(layer->latency))
@@ -195,14 +192,15 @@ static void print_disks(struct overview *overview)
 	cJSON_ArrayForEach (disk, disks) {
 		const char *name = json_text(disk, "name");
 
-		if (disk_is_picked(overview->mounts->result, overview->stuck->params, name))
+		if (disk_is_picked(overview->mounts, layer->latency->result, name))
 			add_disk(table, layer, name, cJSON_IsTrue(json_field(disk, "traced")));
 	}
 	/* Those that have gone since. */
 	cJSON_ArrayForEach (row, json_field(layer->latency->result, "rows")) {
 		const char *name = row_label(row, "disk");
 
-		if (!narrowed && !find_by(disks, "name", name) &&
+		if (!find_by(disks, "name", name) &&
+		    disk_is_picked(overview->mounts, layer->latency->result, name) &&
 		    row == row_with(layer->latency->result, NULL, "disk", name))
 			add_disk(table, layer, name, true);
 	}
@@ -237,7 +235,7 @@ static void add_requests(struct overview *overview, struct invocation *invocatio
 	overview->block.bytes = disk_query(view, "block.size", "disk,op");
 	overview->block.errors = disk_query(view, "block.errors", "disk");
 	overview->block.sync_op = "flush";
-	overview->mounts = view_add(view, "mounts", "mounts", NULL);
+	overview->mounts = view_mounts(view, overview->fs.latency);
 }
 
 static int run_overview(struct invocation *invocation)

@@ -2,6 +2,7 @@
 /* iolens stuck: calls that have been in progress for over a second. */
 #include "client/cli/calls.h"
 #include "client/cli/commands.h"
+#include "client/cli/past_filesystems.h"
 #include "client/lib/caveats.h"
 #include "client/lib/format.h"
 
@@ -40,6 +41,8 @@ static void print_table(struct view *view, const struct request *stuck)
 
 	if (of_a_span)
 		view_heading(view, stuck->result, "Stuck for over a second");
+	else
+		print_past_filesystems(stuck->result);
 	table_column(table, ALIGN_LEFT, "since");
 	table_column(table, ALIGN_RIGHT, "age");
 	if (of_a_span)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "client/cli/view.h"
 
+#include "client/cli/past_filesystems.h"
 #include "client/lib/answer.h"
 #include "client/lib/ask.h"
 #include "client/lib/caveats.h"
@@ -29,6 +30,12 @@ struct request *view_add(struct view *view, const char *name, const char *method
 struct request *view_query(struct view *view, const char *metric, const char *by)
 {
 	return view_add(view, metric, "query", ask_query_params(view->invocation, metric, by));
+}
+
+struct request *view_mounts(struct view *view, const struct request *question)
+{
+	return view_add(view, "mounts", "mounts",
+			view->invocation->json ? NULL : ask_mounts_params(question->params));
 }
 
 int view_ask(struct view *view, const struct request *needed)
@@ -101,6 +108,9 @@ void view_heading(struct view *view, const cJSON *result, const char *format, ..
 			   format_clock(end).text);
 	putchar('\n');
 	free(text);
+	/* One line a view: its other answers are about the same filesystems. */
+	if (!view->has_named_filesystems)
+		view->has_named_filesystems = print_past_filesystems(result);
 }
 
 bool view_explain(const struct request *request)

@@ -24,6 +24,7 @@ struct view {
 	size_t count;
 	cJSON *caveats;
 	bool has_printed;
+	bool has_named_filesystems;
 };
 
 void view_init(struct view *view, struct invocation *invocation);
@@ -31,6 +32,8 @@ void view_init(struct view *view, struct invocation *invocation);
 struct request *view_add(struct view *view, const char *name, const char *method, cJSON *params);
 /* A query with the command line's filters and times, named after its metric. by may be NULL. */
 struct request *view_query(struct view *view, const char *metric, const char *by);
+/* The filesystems that another request's filters pick in its span. For --json, all of them. */
+struct request *view_mounts(struct view *view, const struct request *question);
 /* Returns 0 if `needed` was answered, or reports why not and returns the exit code. */
 int view_ask(struct view *view, const struct request *needed);
 /* One object with every result by name. One that failed is {"error": {"code", "message"}}. */
@@ -42,7 +45,10 @@ int view_finish(struct view *view, int status);
 
 /* Whether --csv was given. */
 bool view_is_csv(const struct view *view);
-/* A heading after a blank line, with the span of `result` unless that is NULL. Not in CSV. */
+/*
+ * A heading after a blank line, with the span of `result` unless that is NULL, and then any
+ * unmounted filesystem that the result is about. Not in CSV.
+ */
 void view_heading(struct view *view, const cJSON *result, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
 /* Prints why a request has no result, and returns whether it has one. */

@@ -97,12 +97,20 @@ bool filesystem_holds_data(const cJSON *filesystem)
 	       json_field(filesystem, "monitored_since") || (device && strchr(device, '/'));
 }
 
-bool filesystem_is_in_answer(const cJSON *filesystem, const cJSON *params, const cJSON *result)
+bool filesystem_is_present_or_named(const cJSON *filesystem, const cJSON *result)
 {
+	return cJSON_IsTrue(json_field(filesystem, "mounted")) ||
+	       find_by(json_field(result, "filesystems"), "fsid", json_text(filesystem, "fsid"));
+}
+
+bool filesystem_is_in_answer(const cJSON *filesystem, const cJSON *result)
+{
+	bool monitored = cJSON_IsTrue(json_field(filesystem, "mounted"))
+				 ? cJSON_IsTrue(json_field(filesystem, "monitored"))
+				 : json_field(filesystem, "monitored_since") != NULL;
+
 	return next_row_like(result, filesystem, NULL) ||
-	       (cJSON_IsTrue(json_field(filesystem, "mounted")) &&
-		cJSON_IsTrue(json_field(filesystem, "monitored")) &&
-		filter_accepts_filesystem(params, filesystem));
+	       (monitored && filesystem_is_present_or_named(filesystem, result));
 }
 
 bool filesystem_was_watched(const cJSON *filesystem, const cJSON *params, const cJSON *result)
@@ -111,20 +119,20 @@ bool filesystem_was_watched(const cJSON *filesystem, const cJSON *params, const 
 
 	return next_row_like(result, filesystem, NULL) ||
 	       (json_number(filesystem, "monitored_since") <= json_number(result, "end") &&
+		!(json_number(filesystem, "unmounted_at") < json_number(result, "start")) &&
 		!isnan(amount_with(result, filesystem, op ? "op" : NULL, cJSON_GetStringValue(op),
 				   "count")));
 }
 
-bool disk_is_picked(const cJSON *mounts, const cJSON *params, const char *disk)
+bool disk_is_picked(const struct request *mounts, const cJSON *result, const char *disk)
 {
 	const cJSON *filesystem;
 
-	cJSON_ArrayForEach (filesystem, json_field(mounts, "filesystems"))
-		if (cJSON_IsTrue(json_field(filesystem, "mounted")) &&
-		    filter_accepts_filesystem(params, filesystem) &&
+	cJSON_ArrayForEach (filesystem, json_field(mounts->result, "filesystems"))
+		if (filesystem_is_present_or_named(filesystem, result) &&
 		    find_by(json_field(filesystem, "disks"), "name", disk))
 			return true;
-	return !params_use_labels(params, FILESYSTEM_LABELS);
+	return !params_use_labels(mounts->params, FILESYSTEM_LABELS);
 }
 
 const cJSON *find_by(const cJSON *list, const char *field, const char *text)

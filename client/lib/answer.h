@@ -3,7 +3,7 @@
 #ifndef IOLENS_ANSWER_H
 #define IOLENS_ANSWER_H
 
-#include "proto/json.h"
+#include "client/lib/connection.h"
 
 #include <stdbool.h>
 
@@ -25,12 +25,14 @@ bool was_measured(const cJSON *result);
 
 /* False for the likes of /proc, of which a host has dozens and a container host hundreds. */
 bool filesystem_holds_data(const cJSON *filesystem);
-/* For a filesystem from `mounts` and a query by fsid: it has rows, or it is watched now. */
-bool filesystem_is_in_answer(const cJSON *filesystem, const cJSON *params, const cJSON *result);
+/* For a filesystem from `mounts`: it is mounted, or is what a mount point meant in the result. */
+bool filesystem_is_present_or_named(const cJSON *filesystem, const cJSON *result);
+/* For one that the filters pick, and a query by fsid: it has rows, or it is to be shown as idle. */
+bool filesystem_is_in_answer(const cJSON *filesystem, const cJSON *result);
 /* Whether its having no rows means that nothing happened on it. */
 bool filesystem_was_watched(const cJSON *filesystem, const cJSON *params, const cJSON *result);
-/* Whether a disk is beneath a filesystem that the filters pick. True without such filters. */
-bool disk_is_picked(const cJSON *mounts, const cJSON *params, const char *disk);
+/* Whether a disk is beneath a filesystem that a `mounts` request picked. True without a filter. */
+bool disk_is_picked(const struct request *mounts, const cJSON *result, const char *disk);
 
 /* The item of a list whose field has this text. */
 const cJSON *find_by(const cJSON *list, const char *field, const char *text);

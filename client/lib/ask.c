@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "client/lib/ask.h"
 
+#include "client/lib/filter.h"
 #include "client/lib/moment.h"
 #include "client/lib/path.h"
+#include "client/lib/text.h"
 #include "proto/label.h"
 #include "proto/memory.h"
 
@@ -61,6 +63,22 @@ cJSON *ask_query_params(const struct invocation *invocation, const char *metric,
 	return params;
 }
 
+cJSON *ask_mounts_params(const cJSON *question)
+{
+	static const char *const kept[] = { "where", "not", "window", "start", "end" };
+	cJSON *params = cJSON_CreateObject();
+
+	for (size_t i = 0; i < ARRAY_SIZE(kept); i++)
+		if (json_field(question, kept[i]))
+			cJSON_AddItemToObject(params, kept[i],
+					      cJSON_Duplicate(json_field(question, kept[i]), true));
+	filter_keep_labels(params, FILESYSTEM_LABELS);
+	if (params_use_labels(params, FILESYSTEM_LABELS))
+		return params;
+	cJSON_Delete(params);
+	return NULL;
+}
+
 /* What one round of lookups has learnt, so that a dead mount is waited for only once. */
 struct resolver {
 	struct invocation *invocation;
@@ -70,37 +88,67 @@ struct resolver {
 	bool changed;
 };
 
-static int resolve_value(struct resolver *resolver, cJSON *value)
+/* Returns 1 if the value is or was a mount point, or matches one; 0 if not; -1 on failure. */
+static int daemon_knows_mount(struct resolver *resolver, const char *value)
+{
+	cJSON *params = cJSON_CreateObject();
+
+	filter_set(params, "mount", value);
+	cJSON_AddStringToObject(params, "window", "total");
+
+	cJSON *picked = connection_call(resolver->invocation->connection, "mounts", params,
+					&resolver->failure);
+	bool known = picked && (!pattern_has_wildcard(value) ||
+				cJSON_GetArraySize(json_field(picked, "filesystems")));
+
+	cJSON_Delete(picked);
+	return picked || resolver->failure.code == RPC_NOT_MOUNTED ? known : -1;
+}
+
+/* Release with free(); NULL on failure. */
+static char *look_up(struct resolver *resolver, const char *value)
 {
 	const struct invocation *invocation = resolver->invocation;
+	int known = daemon_knows_mount(resolver, value);
+
+	if (known)
+		return known > 0 ? xstrdup(value) : NULL;
+	if (!resolver->mounts)
+		resolver->mounts =
+			connection_call(invocation->connection, "mounts", NULL, &resolver->failure);
+	if (!resolver->mounts)
+		return NULL;
+	char *mount =
+		path_to_mount(resolver->mounts, value, invocation->timeout_ms, &resolver->failure);
+
+	/* A star that matches no mount point may have been part of a name. */
+	if (!mount && resolver->failure.code == FAILURE_BAD_PATH && pattern_has_wildcard(value))
+		return xstrdup(value);
+	return mount;
+}
+
+static int resolve_value(struct resolver *resolver, cJSON *value)
+{
 	const char *path = value->valuestring;
 
 	if (resolver->failure.code == FAILURE_TIMEOUT)
 		return -1;
-	if (!resolver->mounts) {
-		resolver->mounts =
-			connection_call(invocation->connection, "mounts", NULL, &resolver->failure);
-		if (!resolver->mounts)
-			return -1;
+	if (!resolver->resolved)
 		resolver->resolved = cJSON_CreateObject();
-	}
-	if (is_or_was_mount_point(resolver->mounts, path))
-		return 0;
 	if (!json_text(resolver->resolved, path)) {
-		char *mount = path_to_mount(resolver->mounts, path, invocation->timeout_ms,
-					    &resolver->failure);
+		char *mount = look_up(resolver, path);
 
-		/* A star that matches no mount point may have been part of a name. */
-		if (!mount && resolver->failure.code == FAILURE_BAD_PATH &&
-		    pattern_has_wildcard(path))
-			return 0;
 		if (!mount)
 			return -1;
 		cJSON_AddStringToObject(resolver->resolved, path, mount);
 		free(mount);
 	}
-	cJSON_SetValuestring(value, json_text(resolver->resolved, path));
-	resolver->changed = true;
+	const char *mount = json_text(resolver->resolved, path);
+
+	if (!text_equal(mount, path)) {
+		cJSON_SetValuestring(value, mount);
+		resolver->changed = true;
+	}
 	return 0;
 }
 
@@ -126,21 +174,15 @@ static void resolver_clear(struct resolver *resolver)
 	failure_clear(&resolver->failure);
 }
 
-int ask_resolve_paths(struct invocation *invocation, cJSON *params, struct failure *failure)
-{
-	struct resolver resolver = { .invocation = invocation };
-	int status = resolve_params(&resolver, params, failure);
-
-	resolver_clear(&resolver);
-	return status;
-}
-
 /* The daemon refuses a lone path that is no mount point, but may pass over others in silence. */
 static bool may_hold_a_path(const struct request *request)
 {
 	const cJSON *wanted = json_field(json_field(request->params, "where"), "mount");
+	/* A path with a star in it reads as a wildcard that matches nothing. */
+	bool lists_nothing = text_equal(request->method, "mounts") &&
+			     !cJSON_GetArraySize(json_field(request->result, "filesystems"));
 
-	return request->failure.code == RPC_NOT_MOUNTED ||
+	return request->failure.code == RPC_NOT_MOUNTED || lists_nothing ||
 	       json_field(json_field(request->params, "not"), "mount") ||
 	       cJSON_GetArraySize(wanted) > 1 ||
 	       (wanted && wanted->child && wanted->child->valuestring[0] != '/');
@@ -155,10 +197,13 @@ int ask_batch(struct invocation *invocation, struct request *requests, size_t co
 	if (status)
 		return status;
 	struct failure *failures = xcalloc(count, sizeof(*failures));
+	bool has_path = false;
 
 	for (size_t i = 0; i < count; i++)
-		if (may_hold_a_path(&requests[i]))
-			resolve_params(&resolver, requests[i].params, &failures[i]);
+		has_path = has_path || may_hold_a_path(&requests[i]);
+	/* In all of them, so that their answers are about the same filesystems. */
+	for (size_t i = 0; has_path && i < count; i++)
+		resolve_params(&resolver, requests[i].params, &failures[i]);
 	if (resolver.changed)
 		status = connection_batch(invocation->connection, requests, count);
 	for (size_t i = 0; i < count; i++) {

@@ -9,6 +9,8 @@
 cJSON *ask_params(const struct invocation *invocation);
 /* The same for `query`. by is a list such as "mount,op", or NULL. */
 cJSON *ask_query_params(const struct invocation *invocation, const char *metric, const char *by);
+/* Params for `mounts` that pick the filesystems of another request; NULL when that is all. */
+cJSON *ask_mounts_params(const cJSON *question);
 /* Replaces whatever times params has by these, in Unix time. */
 void params_set_span(cJSON *params, double start, double end);
 
@@ -19,7 +21,5 @@ int ask_batch(struct invocation *invocation, struct request *requests, size_t co
  * the failure and returns the exit code.
  */
 int ask(struct invocation *invocation, const char *method, cJSON *params, cJSON **result);
-/* Replaces the paths now, for params that go elsewhere, such as into `subscribe`. */
-int ask_resolve_paths(struct invocation *invocation, cJSON *params, struct failure *failure);
 
 #endif

@@ -79,64 +79,6 @@ bool filter_accepts(const cJSON *params, const char *label, const char *value)
 	       !any_matches(json_field(json_field(params, "not"), label), value);
 }
 
-static bool any_point_matches(const cJSON *points, const char *pattern)
-{
-	const cJSON *point;
-
-	cJSON_ArrayForEach (point, points)
-		if (cJSON_IsString(point) && label_matches(pattern, point->valuestring))
-			return true;
-	return false;
-}
-
-bool filesystem_has_point(const cJSON *filesystem, const char *pattern)
-{
-	const char *main_point = json_text(filesystem, "mount");
-
-	return (main_point && label_matches(pattern, main_point)) ||
-	       any_point_matches(json_field(filesystem, "mount_points"), pattern);
-}
-
-bool filesystem_had_point(const cJSON *filesystem, const char *pattern)
-{
-	return any_point_matches(json_field(filesystem, "past_mount_points"), pattern);
-}
-
-/* A mount point without a wildcard stands for the filesystem on top. */
-static bool is_picked_by(const cJSON *filesystem, const char *pattern)
-{
-	if (!filesystem_has_point(filesystem, pattern))
-		return false;
-	for (const cJSON *later = filesystem->next; later && !pattern_has_wildcard(pattern);
-	     later = later->next)
-		if (cJSON_IsTrue(json_field(later, "mounted")) &&
-		    filesystem_has_point(later, pattern))
-			return false;
-	return true;
-}
-
-static bool any_mount_point_matches(const cJSON *patterns, const cJSON *filesystem)
-{
-	const cJSON *pattern;
-
-	cJSON_ArrayForEach (pattern, patterns)
-		if (is_picked_by(filesystem, pattern->valuestring))
-			return true;
-	return false;
-}
-
-bool filter_accepts_filesystem(const cJSON *params, const cJSON *filesystem)
-{
-	static const char *const labels[] = { "fstype", "device", "devnum", "fsid" };
-	const cJSON *wanted = json_field(json_field(params, "where"), "mount");
-
-	for (size_t i = 0; i < ARRAY_SIZE(labels); i++)
-		if (!filter_accepts(params, labels[i], json_text(filesystem, labels[i])))
-			return false;
-	return (!wanted || any_mount_point_matches(wanted, filesystem)) &&
-	       !any_mount_point_matches(json_field(json_field(params, "not"), "mount"), filesystem);
-}
-
 static bool is_listed(const char *label, const char *labels)
 {
 	size_t length = strlen(label);

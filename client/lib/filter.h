@@ -16,13 +16,8 @@ bool filter_add(cJSON *where, cJSON *where_not, const char *word);
 void filter_add_path(cJSON *where, const char *path);
 /* The pattern that matches this label value alone. Release with free(). */
 char *filter_literal(const char *value);
-/* Whether a value passes the filters on one label, in a request's `where` and `not`. */
+/* Whether a value passes a request's filters on one label. Not for `mount`: ask the daemon. */
 bool filter_accepts(const cJSON *params, const char *label, const char *value);
-/* The same for every label of a filesystem from `mounts`. */
-bool filter_accepts_filesystem(const cJSON *params, const cJSON *filesystem);
-/* Whether a pattern matches one of its mount points, or one that it has left. */
-bool filesystem_has_point(const cJSON *filesystem, const char *pattern);
-bool filesystem_had_point(const cJSON *filesystem, const char *pattern);
 /* These thin out a request's `where` and `not`. labels is a list such as "mount,disk". */
 void filter_keep_labels(cJSON *params, const char *labels);
 void filter_drop_labels(cJSON *params, const char *labels);

@@ -29,31 +29,35 @@ struct place {
 	char mount_point[PATH_MAX];
 };
 
-bool is_or_was_mount_point(const cJSON *mounts, const char *pattern)
+static bool stands_for(const char *pattern, const char *point)
+{
+	char *literal = point ? filter_literal(point) : NULL;
+	bool same = text_equal(literal, pattern);
+
+	free(literal);
+	return same;
+}
+
+static bool is_mounted_at(const cJSON *filesystem, const char *pattern)
+{
+	const cJSON *point;
+
+	if (!cJSON_IsTrue(json_field(filesystem, "mounted")))
+		return false;
+	cJSON_ArrayForEach (point, json_field(filesystem, "mount_points"))
+		if (stands_for(pattern, cJSON_GetStringValue(point)))
+			return true;
+	return stands_for(pattern, json_text(filesystem, "mount"));
+}
+
+bool is_mount_point_now(const cJSON *mounts, const char *pattern)
 {
 	const cJSON *filesystem;
 
 	cJSON_ArrayForEach (filesystem, json_field(mounts, "filesystems"))
-		if (filesystem_has_point(filesystem, pattern) ||
-		    filesystem_had_point(filesystem, pattern))
+		if (is_mounted_at(filesystem, pattern))
 			return true;
 	return false;
-}
-
-const cJSON *filesystem_at(const cJSON *mounts, const char *pattern)
-{
-	const cJSON *filesystem, *present = NULL, *past = NULL;
-
-	cJSON_ArrayForEach (filesystem, json_field(mounts, "filesystems")) {
-		if (!filesystem_has_point(filesystem, pattern))
-			continue;
-		if (cJSON_IsTrue(json_field(filesystem, "mounted")))
-			present = filesystem;
-		else if (!past || json_number(filesystem, "unmounted_at") >=
-					  json_number(past, "unmounted_at"))
-			past = filesystem;
-	}
-	return present ? present : past;
 }
 
 /* mountinfo writes spaces, tabs, newlines and backslashes as \ooo. */
@@ -184,7 +188,7 @@ static char *pattern_for(const cJSON *mounts, const struct place *place)
 		if (!cJSON_IsTrue(json_field(filesystem, "mounted")) ||
 		    !text_equal(json_text(filesystem, "devnum"), place->devnum))
 			continue;
-		if (filesystem_has_point(filesystem, pattern))
+		if (is_mounted_at(filesystem, pattern))
 			return pattern;
 		free(pattern);
 		return filter_literal(json_text(filesystem, "mount"));

@@ -8,12 +8,8 @@
 
 #include <stdbool.h>
 
-bool is_or_was_mount_point(const cJSON *mounts, const char *pattern);
-/*
- * The filesystem that a `mount` filter without a wildcard picks from the result of `mounts`: the
- * one that is there now, else the last one that was, else NULL.
- */
-const cJSON *filesystem_at(const cJSON *mounts, const char *pattern);
+/* For a `mount` filter without a wildcard, and the result of `mounts` without a filter. */
+bool is_mount_point_now(const cJSON *mounts, const char *pattern);
 /*
  * The `mount` filter for the filesystem that holds a path. The path is looked up in a child
  * process, which is abandoned after timeout_ms. Release with free(); NULL on failure.

@@ -54,7 +54,7 @@ static void add_filesystems(struct top *top)
 										  : "unmounted",
 		};
 
-		if (filesystem_is_in_answer(filesystem, latency->params, latency->result))
+		if (filesystem_is_in_answer(filesystem, latency->result))
 			add_entry(top, PANE_FILESYSTEMS, entry,
 				  filesystem_was_watched(filesystem, latency->params,
 							 latency->result));
@@ -85,7 +85,7 @@ static void add_idle_disks(struct top *top)
 				       .remark = traced ? NULL : "untraced" };
 
 		if (!row_with(latency->result, NULL, "disk", name) &&
-		    disk_is_picked(top->mounts->result, latency->params, name))
+		    disk_is_picked(top->mounts, latency->result, name))
 			add_entry(top, PANE_DISKS, entry, traced);
 	}
 }

@@ -100,6 +100,7 @@ static void add_detail_requests(struct top *top, int steps)
 static void ask_for_screen(struct top *top, int steps)
 {
 	cJSON *stuck = ask_params(top->invocation);
+	cJSON *question = with_span(top, ask_params(top->invocation));
 
 	requests_clear(top->requests, top->request_count);
 	top->request_count = 0;
@@ -112,7 +113,8 @@ static void ask_for_screen(struct top *top, int steps)
 		add_detail_requests(top, steps);
 	else
 		add_pane_requests(top, steps);
-	top->mounts = add_request(top, "mounts", NULL);
+	top->mounts = add_request(top, "mounts", ask_mounts_params(question));
+	cJSON_Delete(question);
 	ask_batch(top->invocation, top->requests, top->request_count);
 }
 

@@ -142,6 +142,8 @@ interface Context {
   status: Status;
   metrics: Metric[];
   filesystems: Filesystem[];
+  /** The one that the route's mount point stands for in `span`. */
+  picked: Filesystem | undefined;
   disks: Disk[];
   /** What the charts show. */
   span: Span;

@@ -388,7 +388,8 @@ def test_names_stay_inert(daemon, fs, new_fs):
                          f"app={HOSTILE_APP}").stdout == "3\n"
     for words in ([], ["mounts"], ["fs", "--by", "app"], ["fs", "--by", "app", "--csv"],
                   ["mounts", "--json"], ["hist", "fs.latency", "--by", "mount,app"], ["ext4"],
-                  ["check", "fs.latency", "p99", inner], ["fs", str(path).replace("*", "")]):
+                  ["check", "fs.latency", "p99", inner], ["fs", str(path).replace("*", "")],
+                  ["mounts", inner], [inner]):
         done = daemon.iolens(*words, check=False)
         text = (done.stdout + done.stderr).encode().decode()
         assert "日本語" in text and not re.search("[\0-\t\v-\x1f\x7f-\x9f\u202e]", text), words

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
 """The dashboard, in Chromium."""
+import math
 import types
 
 import pytest
@@ -8,7 +9,7 @@ from lib.dashboards import Relay, Web, assert_counted, with_new_collector
 from lib.disks import SlowDisk
 from lib.filesystems import mount_new
 from lib.system import Resource, new_folder, wait_for
-from lib.workload import Workload
+from lib.workload import Workload, run_workload
 
 pytestmark = pytest.mark.unsanitized
 
@@ -120,6 +121,21 @@ def test_a_dragged_range_is_explained_and_kept_in_the_url(browser, scene, daemon
     assert "Selected" in browser.text("#range")
     browser.click("Zoom in")
     assert browser.route()["end"] == route["to"] and "from" not in browser.route()
+
+
+def test_a_past_range_shows_the_filesystem_that_was_there(browser, scene, daemon, new_fs):
+    old = new_fs()
+    daemon.wait_monitored(old)
+    run_workload(old.new_folder(), "fsync:11")
+    daemon.settle()
+    end = math.ceil(daemon.query("self.cpu", window=1)["end"])
+    wait_for(lambda: daemon.query("self.cpu", window=1)["start"] > end, "the range to be over")
+    old.unmount()
+    new = new_fs(path=old.path)
+    wait_for(lambda: daemon.wait_monitored(new)["device"] == new.source)
+    browser.open(scene.web, view="filesystem", mount=old, window=60, end=end)
+    assert browser.text("h1") == f"{old} (unmounted)"
+    assert row_of(browser, "Operations", "Operation", "fsync")["Count"] == "11"
 
 
 def test_a_stuck_call_is_on_top_while_it_lasts(browser, scene, cleanup):

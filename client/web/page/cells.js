@@ -78,11 +78,11 @@ export function statUnit({ kind, unit }, stat) {
 }
 
 /**
- * The filesystem that a mount point names: the one on top now, else the last one that was there.
+ * The filesystem that needs no more than its mount point for a name: the one on top, or the last.
  * @param {Context} context
  * @param {string} mount
  */
-export function filesystemAt(context, mount) {
+function filesystemAt(context, mount) {
   const there = context.filesystems.filter(
     fs => fs.mount === mount || fs.mount_points.includes(mount));
   return there.filter(fs => fs.mounted).pop() || there.pop();

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Keeps the view that the URL names up to date, or says that the daemon is gone.
-import { CallError, call } from './api.js';
+import { CallError, call, exactly } from './api.js';
 import { destroyCharts } from './chart.js';
 import { byId, el, fill } from './dom.js';
 import { showHeader } from './header.js';
@@ -22,6 +22,19 @@ let timer = 0;
 let refreshing = false;
 let outdated = false;
 
+/**
+ * @param {string} mount
+ * @param {Span} span
+ */
+async function lastFilesystemAt(mount, span) {
+  try {
+    return (await call('mounts', { where: { mount: exactly(mount) }, ...span })).filesystems.pop();
+  } catch (error) {
+    if (error instanceof CallError && error.kind === 'not_mounted') return undefined;
+    throw error;
+  }
+}
+
 /** @returns {Promise<Context>} */
 async function loadContext() {
   const [status, { metrics }, { filesystems, disks }] = await Promise.all([
@@ -32,6 +45,7 @@ async function loadContext() {
   const focus = route.from !== null && route.to !== null ?
     { start: route.from, end: route.to } : span;
   const step = STEPS.find(seconds => route.window / seconds <= MOST_POINTS);
+  const picked = route.mount ? await lastFilesystemAt(route.mount, span) : undefined;
 
   /** @type {Map<string, Promise<Answer>>} */
   const asked = new Map();
@@ -42,7 +56,7 @@ async function loadContext() {
     return answer;
   };
   return {
-    route, status, metrics, filesystems, disks, span, focus,
+    route, status, metrics, filesystems, picked, disks, span, focus,
     history: params => query({ ...params, ...span, step }),
     totals: params => query({ ...params, ...focus }),
   };

@@ -3,7 +3,7 @@
 import { exactly } from './api.js';
 import { slowPanel, stuckHistoryPanel, stuckNowPanel, whyPanel } from './calls.js';
 import { collectorPanels, seriesName } from './catalogue.js';
-import { filesystemAt, filesystemLink, filesystemName } from './cells.js';
+import { filesystemLink, filesystemName } from './cells.js';
 import { collectorTable, unmonitoredTable } from './daemon.js';
 import { dim, el } from './dom.js';
 import { seconds } from './format.js';
@@ -38,7 +38,7 @@ export function tabs(context) {
 export function chosenFilesystem(context) {
   const { mount, fsid } = context.route;
   return context.filesystems.find(fs => fs.fsid === fsid && fs.mount === mount) ||
-    filesystemAt(context, mount);
+    context.picked;
 }
 
 /**
