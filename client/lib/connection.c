@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "client/lib/connection.h"
 
+#include "proto/json_writer.h"
 #include "proto/memory.h"
 #include "proto/units.h"
 
@@ -235,23 +236,23 @@ static cJSON *next_message(struct connection *c, struct output *output, int64_t 
 
 static char *encode(const struct request *requests, size_t count, unsigned first_id, size_t *length)
 {
-	char *text = NULL;
+	struct buffer lines = { 0 }, line = { 0 };
 
-	*length = 0;
 	for (size_t i = 0; i < count; i++) {
-		char *params = requests[i].params ? json_print_exact(requests[i].params) : NULL;
-		char *line = xasprintf(
-			"{\"jsonrpc\":\"2.0\",\"id\":%zu,\"method\":\"%s\",\"params\":%s}\n",
-			first_id + i, requests[i].method, params ? params : "{}");
-		size_t added = strlen(line);
-
-		text = xreallocarray(text, *length + added + 1, 1);
-		memcpy(text + *length, line, added + 1);
-		*length += added;
-		free(line);
-		free(params);
+		line.length = 0;
+		json_open_object(&line, NULL);
+		json_put_text(&line, "jsonrpc", "2.0");
+		json_put_u64(&line, "id", first_id + i);
+		json_put_text(&line, "method", requests[i].method);
+		if (requests[i].params)
+			json_put_tree(&line, "params", requests[i].params);
+		json_close_object(&line);
+		buffer_append(&lines, line.data, line.length);
+		buffer_append(&lines, "\n", 1);
 	}
-	return text;
+	buffer_release(&line);
+	*length = lines.length;
+	return buffer_take_text(&lines);
 }
 
 static int take_error(const struct connection *c, const cJSON *reply, struct failure *failure)

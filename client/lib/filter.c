@@ -51,16 +51,6 @@ bool filter_add(cJSON *where, cJSON *where_not, const char *word)
 	return true;
 }
 
-char *filter_literal(const char *value)
-{
-	char *pattern = xcalloc(2 * strlen(value) + 1, 1);
-
-	for (char *out = pattern; *value; *out++ = *value++)
-		if (*value == '*')
-			*out++ = '\\';
-	return pattern;
-}
-
 static bool any_matches(const cJSON *patterns, const char *value)
 {
 	const cJSON *pattern;

@@ -14,8 +14,6 @@
 bool filter_add(cJSON *where, cJSON *where_not, const char *word);
 /* A path's bytes as a `mount` filter. */
 void filter_add_path(cJSON *where, const char *path);
-/* The pattern that matches this label value alone. Release with free(). */
-char *filter_literal(const char *value);
 /* Whether a value passes a request's filters on one label. Not for `mount`: ask the daemon. */
 bool filter_accepts(const cJSON *params, const char *label, const char *value);
 /* These thin out a request's `where` and `not`. labels is a list such as "mount,disk". */

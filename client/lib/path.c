@@ -31,7 +31,7 @@ struct place {
 
 static bool stands_for(const char *pattern, const char *point)
 {
-	char *literal = point ? filter_literal(point) : NULL;
+	char *literal = point ? pattern_of_literal(point) : NULL;
 	bool same = text_equal(literal, pattern);
 
 	free(literal);
@@ -180,7 +180,7 @@ static char *pattern_to_path(const char *pattern)
 static char *pattern_for(const cJSON *mounts, const struct place *place)
 {
 	char *label = label_from_name(place->mount_point);
-	char *pattern = filter_literal(label);
+	char *pattern = pattern_of_literal(label);
 	const cJSON *filesystem;
 
 	free(label);
@@ -191,7 +191,7 @@ static char *pattern_for(const cJSON *mounts, const struct place *place)
 		if (is_mounted_at(filesystem, pattern))
 			return pattern;
 		free(pattern);
-		return filter_literal(json_text(filesystem, "mount"));
+		return pattern_of_literal(json_text(filesystem, "mount"));
 	}
 	free(pattern);
 	return NULL;

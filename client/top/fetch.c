@@ -3,6 +3,7 @@
 #include "client/lib/filter.h"
 #include "client/lib/text.h"
 #include "client/top/top.h"
+#include "proto/label.h"
 #include "proto/memory.h"
 
 #include <assert.h>
@@ -133,7 +134,7 @@ void top_fetch(struct top *top, int steps)
 		if (detail->name && text_equal(detail->label, "fsid")) {
 			free(detail->pattern);
 			detail->label = "mount";
-			detail->pattern = filter_literal(detail->name);
+			detail->pattern = pattern_of_literal(detail->name);
 			ask_for_screen(top, steps);
 		}
 	}

@@ -3,6 +3,7 @@
 #include "client/lib/moment.h"
 #include "client/lib/text.h"
 #include "client/top/top.h"
+#include "proto/label.h"
 #include "proto/memory.h"
 
 #include <curses.h>
@@ -91,7 +92,7 @@ static void open_detail(struct top *top)
 		.pane = top->focus,
 		.name = xstrdup(pane->entries[pane->cursor].name),
 		.label = pane_kinds[top->focus].label,
-		.pattern = filter_literal(pane->entries[pane->cursor].key),
+		.pattern = pattern_of_literal(pane->entries[pane->cursor].key),
 	};
 }
 
