@@ -62,6 +62,9 @@ static void add_filesystem(struct table *table, const cJSON *filesystem, bool cs
 	cJSON_ArrayForEach (point, json_field(filesystem, "mount_points"))
 		if (!csv && !text_equal(point->valuestring, mount))
 			table_note(table, "  also at %s", point->valuestring);
+	if (!csv && json_text(filesystem, "disks_missing"))
+		table_note(table, "  a disk is missing: %s",
+			   json_text(filesystem, "disks_missing"));
 }
 
 static void print_filesystems(struct listing *listing)
