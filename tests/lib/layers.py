@@ -3,6 +3,7 @@
 import contextlib
 import os
 
+from lib.place import IN_GUEST
 from lib.rpc import RpcError
 from lib.system import wait_for
 
@@ -51,6 +52,12 @@ def increase(before, after):
     return {name: after[name] - before[name] for name in after if after[name] != before[name]}
 
 
+def assert_short_only_by_hidden(found, requests, answer):
+    """Linux 7.3 runs no hook for about 1 block completion in 40,000, which `lost` must admit."""
+    hidden = 0 if IN_GUEST else min(answer["lost"], 1 + requests // 2000)
+    assert requests - hidden <= found <= requests, f"with {answer['lost']} lost"
+
+
 class Span:
     """The figures of what happened after its making, as far as the daemon has settled."""
 
@@ -68,7 +75,14 @@ class Span:
         return self.daemon.table(metric, field, by, where={**self.where, **where},
                                  after=self.cursor)
 
-    def assert_counts(self, metric, field, by, expected, each=None):
+    def assert_counts(self, metric, field, by, expected):
         """Exact: a loss that the answer admits to is still a loss."""
         found = self.table(metric, field, by)
         assert found == expected, f"{found}, with {self.query(metric, by=[by])['lost']} lost"
+
+    def assert_requests(self, metric, field, by, expected, each=1):
+        """The same, but for completions that the kernel hid. `each` is the most that one adds."""
+        found = self.table(metric, field, by)
+        assert found.keys() == expected.keys() and all(found[k] <= expected[k] for k in found)
+        assert_short_only_by_hidden(sum(found.values()) / each, sum(expected.values()) / each,
+                                    self.query(metric, by=[by]))

@@ -15,7 +15,7 @@ import pytest
 
 from lib import bpf
 from lib.disks import MIB, FuseDisk, LoopDisk
-from lib.layers import Span, increase, opened, why_not
+from lib.layers import Span, assert_short_only_by_hidden, increase, opened, why_not
 from lib.place import IN_GUEST
 from lib.system import Resource, run, unique, wait_for
 from lib.workload import run_workload
@@ -77,8 +77,8 @@ def test_requests_match_diskstats(daemon, cleanup, scheduler, iostats):
     counts = {"write": 37, "read": 34, "flush": 5, "discard": 3}
     sizes = {"write": 37 * 4096, "read": 23 * 4096 + 11 * 4608, "discard": 3 * 65536}
     for metric in "block.latency", "block.queue", "block.size":
-        span.assert_counts(metric, "count", "op", counts)
-    span.assert_counts("block.size", "sum", "op", sizes, each=65536)
+        span.assert_requests(metric, "count", "op", counts)
+    span.assert_requests("block.size", "sum", "op", sizes, each=65536)
     assert span.row("block.errors")["sum"] == 0
     reads = daemon.row("block.size", where={"disk": disk.name, "op": "read"}, after=span.cursor,
                        buckets=True)
@@ -101,8 +101,8 @@ def test_writes_that_need_a_flush_and_zeroing_count_once(daemon, cleanup):
     daemon.settle()
     counts_after, bytes_after = diskstats(disk)
     flushes = increase(counts_before, counts_after)["flush"]
-    span.assert_counts("block.latency", "count", "op", {"write": 13, "flush": flushes})
-    span.assert_counts("block.size", "sum", "op", increase(bytes_before, bytes_after), each=8192)
+    span.assert_requests("block.latency", "count", "op", {"write": 13, "flush": flushes})
+    span.assert_requests("block.size", "sum", "op", increase(bytes_before, bytes_after), each=8192)
 
     run("fallocate", "--punch-hole", "--length", 65536, disk.device)
     daemon.settle()
@@ -120,10 +120,11 @@ def test_a_crowd_of_requests_matches_diskstats(daemon, new_fs):
     with mount.frozen():
         counts_after, bytes_after = diskstats(mount.disk)
         daemon.settle()
-        span.assert_counts("block.size", "sum", "op", increase(bytes_before, bytes_after), each=MIB)
+        moved = increase(bytes_before, bytes_after)
+        span.assert_requests("block.size", "sum", "op", moved, each=8192)
         reads = span.query("block.latency", op="read")
-    assert reads["rows"][0]["count"] == pytest.approx(counts_after["read"] - counts_before["read"],
-                                                      abs=reads["lost"])
+    assert_short_only_by_hidden(reads["rows"][0]["count"],
+                                counts_after["read"] - counts_before["read"], reads)
 
 
 @pytest.mark.parametrize("iostats", [1, 0])
@@ -148,12 +149,10 @@ def test_time_in_the_queue_is_told_from_time_on_the_disk(daemon, cleanup, iostat
     elapsed = time.monotonic_ns() - started
     daemon.settle()
 
-    def slow(metric):
+    for metric, slow in ("block.queue", 7), ("block.latency", depth):
         answer = daemon.query(metric, where=span.where, after=span.cursor, over=500 * MS)
         assert answer["rows"][0]["max"] <= elapsed * 1.04
-        return pytest.approx(answer["rows"][0]["over"], abs=answer["lost"])
-    assert slow("block.queue") == 7
-    assert slow("block.latency") == depth
+        assert_short_only_by_hidden(answer["rows"][0]["over"], slow, answer)
 
 
 class FlightTable(Resource):
