@@ -3,6 +3,7 @@
 #include "client/lib/filter.h"
 #include "client/lib/text.h"
 #include "client/top/top.h"
+#include "proto/label.h"
 #include "proto/memory.h"
 
 #include <assert.h>
@@ -100,6 +101,7 @@ static void add_detail_requests(struct top *top, int steps)
 static void ask_for_screen(struct top *top, int steps)
 {
 	cJSON *stuck = ask_params(top->invocation);
+	cJSON *question = with_span(top, ask_params(top->invocation));
 
 	requests_clear(top->requests, top->request_count);
 	top->request_count = 0;
@@ -112,7 +114,8 @@ static void ask_for_screen(struct top *top, int steps)
 		add_detail_requests(top, steps);
 	else
 		add_pane_requests(top, steps);
-	top->mounts = add_request(top, "mounts", NULL);
+	top->mounts = add_request(top, "mounts", ask_mounts_params(question));
+	cJSON_Delete(question);
 	ask_batch(top->invocation, top->requests, top->request_count);
 }
 
@@ -131,7 +134,7 @@ void top_fetch(struct top *top, int steps)
 		if (detail->name && text_equal(detail->label, "fsid")) {
 			free(detail->pattern);
 			detail->label = "mount";
-			detail->pattern = filter_literal(detail->name);
+			detail->pattern = pattern_of_literal(detail->name);
 			ask_for_screen(top, steps);
 		}
 	}
