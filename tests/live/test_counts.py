@@ -73,11 +73,22 @@ def client_polling(daemon):
         poller.result()
 
 
-def check_calls_by_path(daemon, fs, workload):
+def mark_once_attached(daemon, fs):
+    """A module's tracepoints are attached a moment after its first mount."""
+    def mark_if_attached():
+        daemon.settle()
+        latest = daemon.query("fs.latency", where=fs.where, window=1)
+        attaching = any("attached" in gap["reason"] for gap in latest["unmeasured"])
+        return None if attaching else latest["cursor"]
+    daemon.wait_monitored(fs)
+    return wait_for(mark_if_attached, "every hook to be attached")
+
+
+def check_calls_by_path(daemon, fs, workload, cursor):
     """Each op is exact, or the answer says that it is left out: never a silent zero."""
     where = {**fs.where, "app": workload.name}
     gaps = {gap["labels"].get("op"): gap
-            for gap in daemon.query("fs.latency", where=where)["unmeasured"]}
+            for gap in daemon.query("fs.latency", where=where, after=cursor)["unmeasured"]}
     assert daemon.hooks == "syscall" or not gaps
     assert not TRACEPOINT_OPS.get(fs.fstype, set()) & gaps.keys()
     assert daemon.calls(**where) == {
@@ -92,7 +103,7 @@ def check_calls_by_path(daemon, fs, workload):
 def test_every_system_call_is_counted_exactly(hooked, shared_fs, new_fs, cgroup, kind):
     # A type that stays mounted costs every later daemon its hooks.
     fs = shared_fs(kind) if kind in ("ext4", "xfs", "btrfs") else new_fs(kind)
-    hooked.wait_monitored(fs)
+    cursor = mark_once_attached(hooked, fs)
     with client_polling(hooked):
         work = run_workload(fs.new_folder(), *steps_for(CALLS), threads=THREADS, cgroup=cgroup)
         by_path = run_workload(fs.new_folder(), *steps_for(CALLS_BY_PATH), threads=2)
@@ -106,7 +117,7 @@ def test_every_system_call_is_counted_exactly(hooked, shared_fs, new_fs, cgroup,
     assert hooked.table("fs.bytes", "sum", labels, where={"app": work.name}) == {
         (*mine, op): size for op, size in made(work, CALLS, "bytes").items()}
     assert hooked.row("fs.errors", where={"app": work.name})["sum"] == 0
-    check_calls_by_path(hooked, fs, by_path)
+    check_calls_by_path(hooked, fs, by_path, cursor)
 
 
 @pytest.mark.parametrize("kind", [LOCAL_KINDS[0], ZFS])

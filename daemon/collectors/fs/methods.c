@@ -388,6 +388,13 @@ static const char *function_gap(enum fs_type type, const struct filesystem *fs, 
 	return NULL;
 }
 
+/* System calls are timed from the mount on, but a module's markers come a moment later. */
+static bool awaits_marker(const struct filesystem *fs, enum fs_op op)
+{
+	return syscalls_only && fs && !fs->unmounted_ns && op < OP_COUNT &&
+	       fs_drivers[fs->type].markers[op].tracepoint && states[fs->type].phase != LIVE;
+}
+
 struct coverage fs_op_coverage(enum fs_type type, const struct filesystem *fs, enum fs_op op)
 {
 	enum hook_method method = fs_type_method(type);
@@ -399,7 +406,7 @@ struct coverage fs_op_coverage(enum fs_type type, const struct filesystem *fs, e
 						  "allows: raise it in the config file" };
 	if (!method && (!fs || !fs->unmounted_ns || !enabled[type]))
 		return fs_type_remark(type);
-	if (!method || (fs && !fs->monitored_ns))
+	if (!method || (fs && !fs->monitored_ns) || awaits_marker(fs, op))
 		return coverage_while_attaching;
 	if (method == HOOKS_SYSCALL)
 		return syscall_coverage(type, op);
