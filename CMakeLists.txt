@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(iolens VERSION 1.0.0 LANGUAGES C)
+project(iolens VERSION 1.1.0 LANGUAGES C)
 
 option(IOLENS_WERROR "Treat warnings as errors" OFF)
 option(IOLENS_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
