@@ -216,7 +216,10 @@ enum call_flag {
 	CALL_WILL_RETRY = 1 << 2,   /* io_uring repeats a buffered read that it had to queue */
 	CALL_MAY_NOT_OPEN = 1 << 3, /* an atomic_open, which may only look the name up */
 	CALL_NEEDS_EMPTY_PATH =
-		1 << 4, /* its descriptor names the file only if its path is empty */
+		1 << 4,           /* its descriptor names the file only if its path is empty */
+	CALL_NO_RESULT = 1 << 5,  /* its function returns nothing */
+	CALL_MAY_FREE = 1 << 6,   /* an unlink or rename, after which an inode may be freed */
+	CALL_FEEDS_PEER = 1 << 7, /* a sendfile or splice: waits for the receiver are not its own */
 	CALL_FLAGS_END,
 };
 _Static_assert(CALL_FLAGS_END <= 256, "a call keeps its flags in a byte");

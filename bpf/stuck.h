@@ -80,7 +80,7 @@ static __always_inline bool describe_timed(struct task_struct *task, struct call
 	    call->signature != syscall_signature(user_registers(task)))
 		return false;
 	/* An open of a FIFO or a terminal may wait for ever, and interruptibly. */
-	if (!call->fs && !is_uninterruptible(task))
+	if ((!call->fs || call->flags & CALL_FEEDS_PEER) && !is_uninterruptible(task))
 		return false;
 	stuck.since_ns = start;
 	stuck.episode = start;

@@ -82,6 +82,10 @@ static __always_inline void call_gets_cpu(struct call *call, const struct cpu_st
 		return;
 	call->away_ns = bpf_ktime_get_ns() - call->left_ns;
 	call->left_ns = 0;
+	if (call->flags & CALL_FEEDS_PEER && call->waiting == CAUSE_OTHER) {
+		call->start_ns += call->away_ns;
+		call->away_ns = 0;
+	}
 	expose(call, cpu);
 }
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The method `status`: the daemon and its collectors. */
+#include "daemon/answers/recorders_json.h"
 #include "daemon/answers/status.h"
 
 #define PROTOCOL_VERSION 1
@@ -159,6 +160,7 @@ static int call(const struct request *request, struct reply *reply, struct rpc_e
 	json_close_list(out);
 	put_losses(out, &recording->losses);
 	put_cost(out, recording);
+	json_put_recorders(out, &recording->recorders, request->now);
 	json_close_object(out);
 	return 0;
 }

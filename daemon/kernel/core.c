@@ -16,8 +16,8 @@
 #include "proto/memory.h"
 
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
-/* Every operation and kind of I/O once, so that folded rows always find room. */
-#define FALLBACK_ROWS_PER_FILESYSTEM (OP_COUNT + IO_COUNT - 1)
+/* For rows without a WHO. They are pooled, and few filesystems are busy in one tick. */
+#define FALLBACK_ROWS_PER_FILESYSTEM 8
 #define MIN_FALLBACK_ROWS 2048
 /* Room for filesystems that came and went while the daemon was not looking. */
 #define SPARE_FS_RECORDS 1024

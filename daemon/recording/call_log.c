@@ -176,6 +176,10 @@ void call_log_add(struct call_log *log, const struct call_record *record)
 	log->newest = entry;
 	log->count++;
 
+	if (log->keeps_all) {
+		*slot = entry;
+		return;
+	}
 	rank_in_period(log, entry);
 	if (*slot)
 		retire(log, *slot);

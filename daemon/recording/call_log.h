@@ -65,6 +65,7 @@ struct call_log_period;
 /* Starts zeroed, but for the budget. */
 struct call_log {
 	size_t budget_bytes; /* for the calls that are no longer among the latest */
+	bool keeps_all;      /* a replay's: nothing is thinned or expires */
 	size_t older_bytes;
 	uint64_t complete_after_ns; /* every call that ended after this is still here */
 	struct call_log_entry *oldest, *newest;

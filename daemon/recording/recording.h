@@ -9,6 +9,7 @@
 #include "daemon/recording/catalogue/catalogue.h"
 #include "daemon/recording/losses.h"
 #include "daemon/recording/mount_log.h"
+#include "daemon/recording/recorders.h"
 #include "daemon/recording/stuck_list.h"
 #include "proto/label.h"
 
@@ -82,6 +83,7 @@ struct recording {
 	struct stuck_list stuck_calls;
 	struct losses losses;
 	struct status status;
+	struct recorders recorders;
 	void (*on_news)(enum news news); /* may be NULL */
 };
 
