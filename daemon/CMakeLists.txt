@@ -2,6 +2,7 @@ pkg_check_modules(LIBUV REQUIRED IMPORTED_TARGET GLOBAL libuv)
 pkg_check_modules(SYSTEMD REQUIRED IMPORTED_TARGET GLOBAL libsystemd)
 pkg_check_modules(MOUNT REQUIRED IMPORTED_TARGET GLOBAL mount)
 pkg_check_modules(INIH REQUIRED IMPORTED_TARGET GLOBAL inih)
+pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET GLOBAL libzstd)
 
 # A folder is a library. It may include its own headers, proto/, and what the parts in USES may;
 # any other include of the project's fails the build. docs/how-it-works.md has the map.
@@ -32,6 +33,7 @@ endfunction()
 add_part(recording)
 add_part(answers USES recording LIBRARIES m)
 add_part(server USES answers LIBRARIES PkgConfig::LIBUV PkgConfig::SYSTEMD)
+add_part(archive USES recording LIBRARIES PkgConfig::ZSTD)
 
 add_part(kernel HEADERS bpf LIBRARIES PkgConfig::LIBBPF PkgConfig::LIBUV)
 add_dependencies(kernel skeletons)
@@ -45,3 +47,8 @@ add_part(runtime USES config)
 add_executable(iolensd main.c)
 target_link_libraries(iolensd PRIVATE runtime)
 install(TARGETS iolensd DESTINATION ${CMAKE_INSTALL_SBINDIR})
+
+file(GLOB sources CONFIGURE_DEPENDS helper/*.c)
+add_executable(iolens-archive ${sources})
+target_link_libraries(iolens-archive PRIVATE archive server)
+install(TARGETS iolens-archive DESTINATION ${CMAKE_INSTALL_BINDIR})

@@ -18,6 +18,7 @@
 #include "daemon/kernel/core.h"
 #include "daemon/kernel/hooks.h"
 #include "daemon/runtime/manager.h"
+#include "daemon/runtime/recorder_state.h"
 #include "daemon/runtime/settings.h"
 #include "daemon/runtime/switch.h"
 #include "daemon/runtime/ticker.h"
@@ -87,7 +88,8 @@ static void catch_up(void)
 static struct service service = {
 	.methods = (const struct method *const[]){ READING_METHODS, &subscribe_method,
 						   &unsubscribe_method, &enable_method,
-						   &disable_method, NULL },
+						   &disable_method, &recorder_state_method,
+						   &export_method, NULL },
 	.topics = (const struct topic *const[]){ READING_TOPICS, NULL },
 	.catch_up = catch_up,
 };
@@ -226,6 +228,7 @@ static void run(void)
 	service.recording = host.recording = recording =
 		recording_new(monotonic_ns(), config->history_bytes);
 	origin_describe(&recording->origin);
+	recorder_state_keep_in(&recording->recorders);
 	apply_settings();
 	uv_signal_init(&loop, &hangup);
 	uv_signal_init(&loop, &terminate);

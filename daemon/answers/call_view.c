@@ -41,7 +41,7 @@ bool view_keeps_common_ops(const struct call_view *view)
 
 static bool may_see(const struct call_view *view, uint32_t uid)
 {
-	return !view->redact && (view->uid == 0 || view->uid == uid);
+	return !view->redact && uid != UID_HIDDEN && (view->uid == 0 || view->uid == uid);
 }
 
 bool view_sees(const struct call_view *view, const struct call_identity *call)

@@ -73,6 +73,8 @@ struct topic {
 
 extern const struct method status_method, metrics_method, mounts_method, query_method;
 extern const struct method slow_method, stuck_method, why_method, profile_method, diff_method;
+/* The daemon's alone: a replay has files already. */
+extern const struct method export_method;
 extern const struct topic query_topic, slow_topic, mounts_topic;
 
 /* Those that need nothing but a recording. */

@@ -148,6 +148,7 @@ static int call(const struct request *request, struct reply *reply, struct rpc_e
 
 	json_open_object(out, NULL);
 	put_origin(out, &recording->origin, request->now);
+	json_put_moment(out, "history_start", store_oldest_ns(recording->store), request->now);
 	json_put_text(out, "mount_events", recording->status.mount_events);
 	json_open_list(out, "causes");
 	for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)

@@ -7,6 +7,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "daemon/kernel/sysfs.h"
 #include "proto/clock.h"
 
 void origin_catch_up(struct origin *origin)
@@ -27,6 +28,10 @@ void origin_describe(struct origin *origin)
 		number = clock_ns(CLOCK_REALTIME);
 	snprintf(origin->instance, sizeof(origin->instance), "%016" PRIx64, number);
 	snprintf(origin->version, sizeof(origin->version), "%s", IOLENS_VERSION);
+	if (getrandom(&origin->secret, sizeof(origin->secret), GRND_NONBLOCK) < 0)
+		origin->secret = clock_ns(CLOCK_REALTIME);
+	if (sysfs_text(origin->boot, sizeof(origin->boot), "/proc/sys/kernel/random/boot_id") < 0)
+		*origin->boot = '\0';
 	origin->pid = (uint32_t)getpid();
 	origin_catch_up(origin);
 }

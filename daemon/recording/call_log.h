@@ -12,6 +12,8 @@
 #define CALL_LOG_LONGEST 5
 #define CALL_LOG_PERIOD_NS (120 * NS_PER_SECOND)
 #define CALL_LOG_SPAN_NS (24 * 3600 * NS_PER_SECOND)
+/* Of a call that was recorded without its path and pid. */
+#define UID_HIDDEN UINT32_MAX
 
 enum call_kind {
 	KIND_TIMED,

@@ -62,6 +62,7 @@ void coverage_publish_running(struct recording *recording, enum collector_id col
 bool coverage_is_published(const struct coverage_history *history, enum collector_id collector);
 /* A copy whose words last as long as the log. */
 struct coverage coverage_keep(struct coverage_log *log, struct coverage coverage);
+const char *coverage_keep_text(struct coverage_log *log, const char *text);
 void coverage_history_release(struct coverage_history *history);
 void coverage_log_release(struct coverage_log *log);
 

@@ -24,6 +24,10 @@ struct coverage_change {
 	const struct coverage_state *state;
 };
 
+/* The log's copy of a state, which lasts as long as the log. */
+const struct coverage_state *coverage_keep_state(struct coverage_log *log,
+						 const struct shortfall *shortfalls, size_t count);
+
 static inline const struct coverage_history *history_of(const struct recording *recording,
 							struct coverage_subject subject)
 {

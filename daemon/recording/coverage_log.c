@@ -16,7 +16,7 @@ const struct coverage coverage_while_attaching = {
 	.routine = true,
 };
 
-static const char *keep_text(struct coverage_log *log, const char *text)
+const char *coverage_keep_text(struct coverage_log *log, const char *text)
 {
 	if (!text)
 		return NULL;
@@ -28,8 +28,8 @@ static const char *keep_text(struct coverage_log *log, const char *text)
 
 struct coverage coverage_keep(struct coverage_log *log, struct coverage coverage)
 {
-	coverage.reason = keep_text(log, coverage.reason);
-	coverage.past_reason = keep_text(log, coverage.past_reason);
+	coverage.reason = coverage_keep_text(log, coverage.reason);
+	coverage.past_reason = coverage_keep_text(log, coverage.past_reason);
 	return coverage;
 }
 
@@ -49,8 +49,8 @@ static bool state_is(const struct coverage_state *state, const struct shortfall 
 	return count == state->count;
 }
 
-static const struct coverage_state *keep_state(struct coverage_log *log,
-					       const struct shortfall *shortfalls, size_t count)
+const struct coverage_state *coverage_keep_state(struct coverage_log *log,
+						 const struct shortfall *shortfalls, size_t count)
 {
 	BUFFER_FOR_EACH (struct coverage_state *, kept, &log->states)
 		if (state_is(*kept, shortfalls, count))
@@ -75,7 +75,7 @@ static void merge_oldest(struct coverage_log *log, struct buffer *changes)
 	};
 	struct coverage_change *all = BUFFER_ITEMS(changes, struct coverage_change);
 
-	all[0].state = keep_state(log, &forgotten, 1);
+	all[0].state = coverage_keep_state(log, &forgotten, 1);
 	changes->length -= sizeof(*all);
 	memmove(all + 1, all + 2, changes->length - sizeof(*all));
 }
@@ -90,7 +90,7 @@ static void add_change(struct coverage_log *log, struct buffer *changes,
 	if (last && state_is(last->state, shortfalls, count))
 		return;
 
-	const struct coverage_state *state = keep_state(log, shortfalls, count);
+	const struct coverage_state *state = coverage_keep_state(log, shortfalls, count);
 
 	if (last && last->from_ns >= from_ns)
 		last->state = state;

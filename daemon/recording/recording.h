@@ -18,6 +18,8 @@
 /* Who recorded it. Text is label values. */
 struct origin {
 	char instance[17]; /* differs between runs of the daemon */
+	char boot[40];     /* the kernel's boot id */
+	uint64_t secret;   /* keys the numbers that stand for hidden thread ids */
 	char version[32];
 	char host[LABEL_SIZE(SYSTEM_NAME_BYTES)];
 	char kernel[LABEL_SIZE(SYSTEM_NAME_BYTES)];

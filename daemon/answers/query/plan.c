@@ -149,7 +149,8 @@ static struct frame choose_frame(const struct store *store, const struct plan_re
 			struct frame frame = frame_at_level(store, request, asked, level);
 
 			if (level_horizon(&store->levels[level], with_who) <=
-			    MAX(frame.from, oldest))
+				    MAX(frame.from, oldest) &&
+			    !level_has_hole(store, level, MAX(frame.from, oldest)))
 				return frame;
 		}
 	return frame_at_level(store, request, asked, 0);

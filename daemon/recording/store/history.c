@@ -25,6 +25,25 @@ const struct step *level_step_from(const struct level *level, int64_t second)
 	return level_step(level, index);
 }
 
+const struct step *level_step_at(const struct level *level, int64_t second)
+{
+	size_t index = level_find(level, second);
+
+	if (index == level->count || level_step(level, index)->start > second)
+		return NULL;
+	return level_step(level, index);
+}
+
+bool level_has_hole(const struct store *store, size_t level, int64_t second)
+{
+	if (level_step_at(&store->levels[level], second))
+		return false;
+	while (++level < LEVEL_COUNT)
+		if (level_step_at(&store->levels[level], second))
+			return true;
+	return false;
+}
+
 int64_t level_horizon(const struct level *level, bool with_who)
 {
 	size_t index = with_who ? level->without_who : 0;

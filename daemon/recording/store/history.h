@@ -4,7 +4,7 @@
  *
  * Ticks are numbered by the second in which they end, counted from the start, so that jitter
  * changes no window and no roll-up. A late tick spans several seconds. Each step of a level is
- * made of whole steps of the level below, and a level has no holes.
+ * made of whole steps of the level below, and a level that is being measured has no holes.
  */
 #ifndef IOLENS_HISTORY_H
 #define IOLENS_HISTORY_H
@@ -64,6 +64,10 @@ static inline struct step *level_step(const struct level *level, size_t index)
 size_t level_find(const struct level *level, int64_t second);
 /* NULL unless a step begins just there. */
 const struct step *level_step_from(const struct level *level, int64_t second);
+/* The step that this second is the start or the inside of, or NULL. */
+const struct step *level_step_at(const struct level *level, int64_t second);
+/* Whether only a coarser level has that second. Only the levels of a replay have such holes. */
+bool level_has_hole(const struct store *store, size_t level, int64_t second);
 /* Where its steps begin, or those with WHO. INT64_MAX when it has none. */
 int64_t level_horizon(const struct level *level, bool with_who);
 

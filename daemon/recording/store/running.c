@@ -26,7 +26,7 @@ void running_steps(const struct store *store, struct buffer *steps)
 		for (size_t level = LEVEL_COUNT; !step && level--;)
 			step = level_step_from(&store->levels[level], second);
 		/* history_trim() takes nothing from a step that the totals do not have yet. */
-		assert(step && step->segments.who);
+		assert(step);
 		*BUFFER_PUSH(steps, struct step) = *step;
 	}
 }

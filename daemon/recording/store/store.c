@@ -214,6 +214,16 @@ uint64_t store_start_ns(const struct store *store)
 	return store->start_ns;
 }
 
+uint64_t store_oldest_ns(const struct store *store)
+{
+	uint64_t oldest_ns = store->now_ns;
+
+	for (size_t i = 0; i < LEVEL_COUNT; i++)
+		if (store->levels[i].count)
+			oldest_ns = MIN(oldest_ns, level_step(&store->levels[i], 0)->start_ns);
+	return oldest_ns;
+}
+
 uint64_t store_end_ns(const struct store *store)
 {
 	return store->now_ns;

@@ -45,6 +45,8 @@ void store_commit(struct store *store, uint64_t now_ns, uint32_t measuring);
 /* Drops the running totals of a filesystem that has left the table. */
 void store_forget_filesystem(struct store *store, uint32_t fsid);
 uint64_t store_start_ns(const struct store *store);
+/* Where the oldest step that is still kept begins. */
+uint64_t store_oldest_ns(const struct store *store);
 /* Where the open tick begins. */
 uint64_t store_end_ns(const struct store *store);
 uint64_t store_budget(const struct store *store);

@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: MIT
+/* iolens-archive: all that touches a recording's files. `iolens` runs it; it needs no privileges.
+ */
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "proto/json.h"
+#include "proto/memory.h"
+
+static const struct {
+	const char *name;
+	int (*run)(int argc, char **argv);
+} commands[] = {
+	{ NULL, NULL },
+};
+
+static void *allocate(size_t size)
+{
+	return xreallocarray(NULL, size, 1);
+}
+
+int main(int argc, char **argv)
+{
+	/* Short of memory, cJSON would silently leave fields out. */
+	cJSON_InitHooks(&(cJSON_Hooks){ allocate, free });
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	for (size_t i = 0; argc > 1 && commands[i].name; i++)
+		if (strcmp(argv[1], commands[i].name) == 0)
+			return commands[i].run(argc - 1, argv + 1);
+	fputs("iolens-archive is run by `iolens save`, `iolens record` and `iolens --from`\n",
+	      stderr);
+	return 2;
+}
