@@ -28,13 +28,16 @@ static __always_inline bool inode_is_synchronous(bool typed, struct inode *inode
 /* Whether a read that waited for this went to the backing store. A FUSE server counts as that. */
 static __always_inline bool is_wait_for_data(enum cause cause, __u32 fs)
 {
-	return cause == CAUSE_DISK || cause == CAUSE_NETWORK ||
+	return cause == CAUSE_DISK || cause == CAUSE_NETWORK || cause == CAUSE_FUSE ||
+	       cause == CAUSE_THROTTLE || cause == CAUSE_MEMORY ||
 	       (cause == CAUSE_OTHER && FS_HANDLE_TYPE(fs) == FS_FUSE);
 }
 
 static __always_inline bool has_waited_for_data(const struct call *call)
 {
-	return call->cause_ns[CAUSE_DISK] | call->cause_ns[CAUSE_NETWORK] ||
+	return call->cause_ns[CAUSE_DISK] | call->cause_ns[CAUSE_NETWORK] |
+		       call->cause_ns[CAUSE_FUSE] | call->cause_ns[CAUSE_THROTTLE] |
+		       call->cause_ns[CAUSE_MEMORY] ||
 	       (call->cause_ns[CAUSE_OTHER] && is_wait_for_data(CAUSE_OTHER, call->fs));
 }
 
