@@ -13,7 +13,13 @@
 #include "proto/label.h"
 #include "proto/memory.h"
 
+static const char *program = "iolensd";
 static bool show_debug;
+
+void log_set_program(const char *name)
+{
+	program = name;
+}
 
 void log_set_verbose(bool verbose)
 {
@@ -76,7 +82,7 @@ void log_message(int priority, const char *format, ...)
 	if (stderr_is_journal())
 		fprintf(stderr, "<%d>%s\n", priority, line);
 	else
-		fprintf(stderr, "iolensd: %s%s\n", priority == LOG_WARNING ? "warning: " : "",
+		fprintf(stderr, "%s: %s%s\n", program, priority == LOG_WARNING ? "warning: " : "",
 			line);
 	free(line);
 	free(message);

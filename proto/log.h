@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <syslog.h>
 
+/* The name that begins each line outside the journal; "iolensd" until then. */
+void log_set_program(const char *name);
 void log_set_verbose(bool verbose);
 /* Control characters and invalid UTF-8 are written as \xNN, so any name may be logged. */
 void log_message(int priority, const char *format, ...) __attribute__((format(printf, 2, 3)));

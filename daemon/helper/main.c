@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "daemon/archive/record/record.h"
 #include "proto/json.h"
 #include "proto/memory.h"
 
@@ -13,6 +14,7 @@ static const struct {
 	const char *name;
 	int (*run)(int argc, char **argv);
 } commands[] = {
+	{ "record", record_main },
 	{ NULL, NULL },
 };
 
