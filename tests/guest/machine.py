@@ -25,7 +25,7 @@ JOB = """\
 {exports}
 cd {folder}
 # ext4 asks for this one by a name that nothing provides.
-modprobe -qa crc32c_generic loop
+modprobe -qa crc32c_generic loop{more_modules}
 {prepare}
 {command}
 echo $? >/results/exit-code
@@ -50,6 +50,7 @@ class Machine:
     systemd: bool = False
     icount: bool = False
     zfs: bool = False
+    disk: str = ""
 
 
 def initramfs(kernel):
@@ -87,6 +88,7 @@ def job_script(machine, command, environment, interactive):
         exports="\n".join(f"export {name}={shlex.quote(value)}"
                           for name, value in environment.items()),
         folder=shlex.quote(os.getcwd()), command=line,
+        more_modules=" virtio_blk" if machine.disk else "",
         prepare="insmod_all() { for module; do insmod /lib/modules/*/extra/$module.ko; done; }\n"
                 "insmod_all spl znvpair zcommon zavl icp zlua zzstd zunicode zfs"
                 if machine.zfs else "")
@@ -129,6 +131,8 @@ def qemu_command(machine, kernel, results, interactive):
     if machine.possible_cpus:
         (results / "cpus").write_bytes(cpu_table(machine.possible_cpus))
         command += ["-acpitable", f"sig=APIC,data={results}/cpus"]
+    if machine.disk:
+        command += ["-drive", f"file={machine.disk.replace(',', ',,')},format=raw,if=virtio"]
     command += share("host", "/", "readonly=on,multidevs=remap")
     command += share("cache", cache.CACHE, "readonly=on")
     command += share("results", results, "multidevs=remap")
