@@ -1,58 +1,12 @@
 // SPDX-License-Identifier: MIT
-/* Block requests: time queued, time from issue to completion, size and errors. */
-#include "bpf/layers.h"
-#include "bpf/rows.h"
+/* Block requests: time queued, time from issue to completion, size, errors and owner. */
+#include "bpf/owners.h"
 
-#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
-
-struct gendisk {
-	char disk_name[32];
-};
-
-struct request_queue {
-	struct gendisk *disk;
-};
-
-struct request {
-	struct request_queue *q;
-	__u32 cmd_flags;
-	unsigned int __data_len;
-	struct block_device *part;
-	__u64 start_time_ns;
-	__u64 io_start_time_ns;
-	struct {
-	} ref; /* an atomic_t or a refcount_t: 32 bits, and 0 while the request is free */
-};
-
-struct request___with_disk {
-	struct gendisk *rq_disk;
-};
-
-#pragma clang attribute pop
-
-#define REQ_OP_MASK 0xff
-#define REQ_OP_FLUSH 2
-#define REQ_OP_DISCARD 3
-
-enum req_op___local {
-	REQ_OP_ZONE_APPEND___local = 7,
-	REQ_OP_WRITE_ZEROES___local = 9,
-};
-
-enum req_opf___local {
-	REQ_OP_ZONE_APPEND___older = 13,
-};
-
+#define MOST_MERGED_BIOS 320
 #define FLIGHT_BITS 14
-#define FLIGHTS (1 << FLIGHT_BITS)
-#define FLIGHT_PROBES 12
-#define IN_FLIGHT 1
-/* The verifier follows a function once, but a loop in every turn. */
-#define AUDIT_GROUP 64
 
 /* The kernel stamps the issue only on some queues, so we keep that time ourselves. */
 struct flight {
-	/* The request's address, plus IN_FLIGHT. Addresses come back, so an idle slot keeps its. */
 	__u64 owner;
 	__u64 inserted_ns;
 	__u64 issued_ns;
@@ -60,72 +14,7 @@ struct flight {
 	__u32 failed;
 };
 
-static struct flight flights[FLIGHTS] __attribute__((aligned(32)));
-
-static __always_inline struct flight *flight_at(__u64 request, __u32 probe)
-{
-	__u64 index = (request * 0x9e3779b97f4a7c15 >> (64 - FLIGHT_BITS)) + probe;
-
-	barrier_var(index);
-	return &flights[index % FLIGHTS];
-}
-
-/* The probe at which this request has its slot, or -1. */
-__noinline int flight_search(__u64 request)
-{
-#pragma nounroll
-	for (int probe = 0; probe < FLIGHT_PROBES; probe++)
-		if ((READ_ONCE(flight_at(request, probe)->owner) & ~IN_FLIGHT) == request)
-			return probe;
-	return -1;
-}
-
-static __always_inline bool flight_claim(struct flight *flight, __u64 idle_owner, __u64 request)
-{
-	return __sync_val_compare_and_swap(&flight->owner, idle_owner, request | IN_FLIGHT) ==
-	       idle_owner;
-}
-
-__noinline int flight_search_or_claim(__u64 request)
-{
-	int own = flight_search(request);
-
-	if (own >= 0 && (READ_ONCE(flight_at(request, own)->owner) == (request | IN_FLIGHT) ||
-			 flight_claim(flight_at(request, own), request, request)))
-		return own;
-#pragma nounroll
-	for (int probe = 0; probe < FLIGHT_PROBES; probe++) {
-		struct flight *flight = flight_at(request, probe);
-		__u64 owner = READ_ONCE(flight->owner);
-
-		if (!(owner & IN_FLIGHT) && flight_claim(flight, owner, request))
-			return probe;
-	}
-	return -1;
-}
-
-static __always_inline struct flight *flight_begin(__u64 request)
-{
-	struct flight *home = flight_at(request, 0);
-
-	if (likely(flight_claim(home, request, request)))
-		return home;
-	int probe = flight_search_or_claim(request);
-
-	return probe < 0 ? NULL : flight_at(request, probe);
-}
-
-static __always_inline struct flight *flight_find(__u64 request)
-{
-	struct flight *flight = flight_at(request, 0);
-
-	if (likely(READ_ONCE(flight->owner) == (request | IN_FLIGHT)))
-		return flight;
-	int probe = flight_search(request);
-
-	flight = flight_at(request, probe);
-	return probe >= 0 && READ_ONCE(flight->owner) == (request | IN_FLIGHT) ? flight : NULL;
-}
+#include "bpf/flights.h"
 
 static __always_inline void flight_end(struct flight *flight, __u64 request)
 {
@@ -213,6 +102,30 @@ static __always_inline bool request_has_ended(struct request *request, __u64 iss
 	return !references || PROBE(request, start_time_ns) > issued_ns;
 }
 
+/* Asks the request itself, so that a completion that no hook saw does not look like a hang. */
+static __always_inline void count_in_flight(struct flight *flight, struct request *request,
+					    __u64 issued_ns)
+{
+	__s64 age_ns = bpf_ktime_get_ns() - issued_ns;
+	struct gendisk *disk = disk_of(false, request);
+	__u64 name[DISK_NAME_WORDS];
+
+	if (PROBE(request, state) == MQ_RQ_IDLE || PROBE(disk, queue) != PROBE(request, q) ||
+	    bpf_core_read(name, sizeof(name), &disk->disk_name) ||
+	    READ_ONCE(flight->issued_ns) != issued_ns)
+		return;
+	struct row_key key = { .what = ROW_WHAT(COLLECTOR_BLOCK, BLOCK_ROW_IN_FLIGHT, 0, name[2]),
+			       .disk.name_words = { name[0], name[1] } };
+	struct kernel_row *row = array_at(&rows, row_search_or_fold(&key, NO_BUCKET));
+
+	if (!row)
+		return;
+	row->values[IN_FLIGHT_COUNT]++;
+	if (age_ns > (__s64)row->values[IN_FLIGHT_OLDEST_NS])
+		row->values[IN_FLIGHT_OLDEST_NS] = age_ns;
+	row_release(row);
+}
+
 /* The hook on a completion runs before the request is freed, and clears the stamp. */
 __noinline int flight_audit(__u64 index)
 {
@@ -221,8 +134,13 @@ __noinline int flight_audit(__u64 index)
 	__u64 owner = READ_ONCE(flight->owner);
 	struct request *request = (void *)(owner & ~IN_FLIGHT);
 
-	if (!issued_ns || !request_has_ended(request, issued_ns) ||
-	    !flight_count_missed_end(flight, issued_ns))
+	if (!issued_ns)
+		return 0;
+	if (!request_has_ended(request, issued_ns)) {
+		count_in_flight(flight, request, issued_ns);
+		return 0;
+	}
+	if (!flight_count_missed_end(flight, issued_ns))
 		return 0;
 	/* The slot is given up, unless the next request at this address may be using it by now. */
 	if (request_has_ended(request, ~0ULL) && !READ_ONCE(flight->issued_ns))
@@ -230,61 +148,101 @@ __noinline int flight_audit(__u64 index)
 	return 0;
 }
 
-__noinline int flight_audit_group(__u64 group)
-{
-	__u64 first = group % (FLIGHTS / AUDIT_GROUP) * AUDIT_GROUP;
+FLIGHTS_VISITOR(issued_ns, flight_audit)
 
-#pragma unroll
-	for (__u64 i = 0; i < AUDIT_GROUP; i++)
-		if (unlikely(READ_ONCE(flights[first + i].issued_ns)))
-			flight_audit(first + i);
-	return 0;
-}
-
-/* The daemon invokes this at each tick, since a request's address may not be used again for long.
- */
+/* The daemon invokes this at each tick: a request's address may not be used again for long. */
 SEC("raw_tp")
 int iolens_audit(void *unused)
 {
-#pragma nounroll
-	for (__u64 group = 0; group < FLIGHTS / AUDIT_GROUP; group++)
-		flight_audit_group(group);
+	flights_visit();
 	return 0;
 }
 
-static __always_inline enum block_op op_of(__u32 kernel_op)
+static __always_inline __u64 size_what(const __u64 *name, enum block_op op,
+				       enum block_origin origin)
 {
-	_Static_assert(BLOCK_READ == 0 && BLOCK_WRITE == 1 && BLOCK_FLUSH == REQ_OP_FLUSH &&
-			       BLOCK_DISCARD == REQ_OP_DISCARD,
-		       "the first four are the kernel's own numbers");
-	if (likely(kernel_op <= REQ_OP_DISCARD))
-		return kernel_op;
-	if (kernel_op == REQ_OP_WRITE_ZEROES___local)
-		return BLOCK_WRITE_ZEROES;
-	__u32 append = REQ_OP_ZONE_APPEND___older;
+	const __u64 odd = 0x9e3779b97f4a7c15;
+	__u64 hash = ((name[0] * odd + name[1]) * odd >> 32) + (__u32)name[2];
 
-	if (bpf_core_enum_value_exists(enum req_op___local, REQ_OP_ZONE_APPEND___local))
-		append = bpf_core_enum_value(enum req_op___local, REQ_OP_ZONE_APPEND___local);
-	return kernel_op == append ? BLOCK_WRITE : BLOCK_OTHER;
+	return ROW_WHAT(COLLECTOR_BLOCK, BLOCK_ROW_SIZE, SIZE_DETAIL(op, origin), hash);
 }
 
-static __always_inline struct gendisk *disk_of(struct request *request)
+static __always_inline void release_named(struct kernel_row *row, const __u64 *name)
 {
-	struct request___with_disk *older = (void *)request;
-
-	return bpf_core_field_exists(older->rq_disk) ? older->rq_disk : request->q->disk;
+	if (unlikely(!row->values[SIZE_DISK_NAME]))
+		__builtin_memcpy(&row->values[SIZE_DISK_NAME], name, DISK_NAME_WORDS * 8);
+	row_release(row);
 }
 
-static __always_inline void record(struct row_key *key, __u64 what, enum block_row_kind kind,
-				   __u64 value)
-{
-	key->what = what | ROW_WHAT(0, kind, 0, 0);
-	struct kernel_row *row = row_take(key, bucket_of(value));
+/* A request that was merged from several bios. It counts for the owner of the first. */
+struct merged {
+	__u64 disk_name[DISK_NAME_WORDS];
+	struct owner first;
+	__u64 kernel_cgroup; /* the same for them all */
+	__u64 others_bytes;
+	__u32 op;
+};
 
-	if (likely(row)) {
-		row->values[0] += value;
-		row_release(row);
+/* Gives a bio's bytes to its own owner, if that is another. */
+__noinline int merged_share_out(struct merged *merged, __u64 note_key, __u32 bio_flags, __u32 bytes)
+{
+	struct owner owner;
+
+	if (!merged)
+		return 0;
+	if (!owner_recall(&owner, note_key, bio_flags))
+		owner = owner_unknown(merged->kernel_cgroup, ORIGIN_OTHER);
+	if (owners_are_same(&owner, &merged->first))
+		return 0;
+	struct row_key key = { size_what(merged->disk_name, merged->op, owner.origin),
+			       .who = owner.who };
+	struct kernel_row *row = array_at(&rows, row_search_or_fold(&key, NO_BUCKET));
+
+	if (row) {
+		row->values[SIZE_TAKEN_OVER] += bytes;
+		release_named(row, merged->disk_name);
 	}
+	merged->others_bytes += bytes;
+	return 0;
+}
+
+/* Returns how many of the request's bytes are not the first owner's. */
+static __always_inline __u64 share_out(struct bio *bio, const struct owner *first,
+				       const __u64 *name, enum block_op op)
+{
+	struct merged merged = {
+		{ name[0], name[1], name[2] }, *first, kernel_cgroup_of(bio), .op = op
+	};
+
+#pragma nounroll
+	for (int i = 1; i < MOST_MERGED_BIOS && (bio = bio->bi_next); i++)
+		merged_share_out(&merged, note_key_of(bio), bio->bi_flags, bio->bi_iter.bi_size);
+	return merged.others_bytes;
+}
+
+/* One row serves both the size and the owner, which spares each request a fourth. */
+static __always_inline void record_size(struct request *request, const __u64 *name,
+					enum block_op op, __u64 bytes)
+{
+	struct owner owner = owner_unknown(0, ORIGIN_OTHER);
+	struct bio *bio = attribution ? request->bio : NULL;
+	__u64 others_bytes = 0;
+
+	if (bio) {
+		if (unlikely(!owner_recall(&owner, note_key_of(bio), bio->bi_flags)))
+			owner = owner_unknown(kernel_cgroup_of(bio), ORIGIN_OTHER);
+		if (unlikely(bio->bi_next))
+			others_bytes = share_out(bio, &owner, name, op);
+	}
+	struct row_key key = { size_what(name, op, owner.origin), .who = owner.who };
+	struct kernel_row *row = row_take(&key, bucket_of(bytes));
+
+	if (unlikely(!row))
+		return;
+	row->values[SIZE_SUM] += bytes;
+	if (unlikely(others_bytes))
+		row->values[SIZE_GIVEN_AWAY] += others_bytes;
+	release_named(row, name);
 }
 
 SEC("tp_btf/block_rq_complete")
@@ -311,7 +269,7 @@ int iolens_complete(__u64 *args)
 		flight_end(flight, address_of(request));
 	}
 	enum block_op op = op_of(request->cmd_flags & REQ_OP_MASK);
-	struct gendisk *disk = disk_of(request);
+	struct gendisk *disk = disk_of(true, request);
 
 	/*
 	 * An empty write only asks for a flush, and a write that needs flushes completes once more
@@ -342,10 +300,28 @@ int iolens_complete(__u64 *args)
 	} else if (!failed) {
 		count_loss(COLLECTOR_BLOCK, LOSS_NO_ENTRY);
 	}
-	record(&key, what, BLOCK_ROW_SIZE, bytes);
 	if (unlikely(failed)) {
 		key.what = what | ROW_WHAT(0, BLOCK_ROW_ERRORS, 0, 0);
 		row_add(&key, NO_BUCKET, 0, 1);
 	}
+	record_size(request, name, op, bytes);
+	return 0;
+}
+
+SEC("tp_btf/block_bio_queue")
+int iolens_queue(__u64 *args)
+{
+	owner_note((void *)args[0]);
+	return 0;
+}
+
+/* A piece that is split off is not queued, and if it has no pages it shares no note either. */
+SEC("tp_btf/block_split")
+int iolens_split(__u64 *args)
+{
+	struct bio *piece = (void *)args[0];
+
+	if (!piece->bi_io_vec)
+		owner_note(piece);
 	return 0;
 }

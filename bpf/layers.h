@@ -13,11 +13,35 @@
 enum block_row_kind {
 	BLOCK_ROW_LATENCY,
 	BLOCK_ROW_QUEUE,
-	BLOCK_ROW_SIZE,
 	BLOCK_ROW_ERRORS,
+	BLOCK_ROW_VOLUME,
+	BLOCK_ROW_IN_FLIGHT, /* no detail. values: enum in_flight_value */
+	/* Has a WHO, so its subject is a hash of the name. detail: SIZE_DETAIL. values: size_value
+	 */
+	BLOCK_ROW_SIZE,
 	BLOCK_ROW_KINDS,
 };
-ASSERT_ROWS_FIT(BLOCK_ROW_KINDS, BLOCK_OP_COUNT, 1);
+
+enum in_flight_value {
+	IN_FLIGHT_COUNT,
+	IN_FLIGHT_OLDEST_NS,
+};
+
+#define DISK_NAME_WORDS 3
+
+enum size_value {
+	SIZE_SUM,
+	SIZE_GIVEN_AWAY, /* what others had merged into this owner's requests */
+	SIZE_TAKEN_OVER, /* what this owner had merged into others' requests */
+	SIZE_DISK_NAME,
+	SIZE_VALUE_COUNT = SIZE_DISK_NAME + DISK_NAME_WORDS,
+};
+
+#define BLOCK_OP_BITS BITS_FOR(BLOCK_OP_COUNT)
+#define SIZE_DETAIL(op, origin) ((origin) << BLOCK_OP_BITS | (op))
+#define SIZE_DETAIL_OP(detail) LOW_BITS(detail, BLOCK_OP_BITS)
+#define SIZE_DETAIL_ORIGIN(detail) ((detail) >> BLOCK_OP_BITS)
+ASSERT_ROWS_FIT(BLOCK_ROW_KINDS, SIZE_DETAIL(0, BLOCK_ORIGIN_COUNT), SIZE_VALUE_COUNT);
 
 enum ext4_row_kind {
 	EXT4_ROW_PHASE, /* detail: phase. values[0]: the sum */

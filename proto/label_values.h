@@ -18,6 +18,16 @@ enum block_origin { BLOCK_ORIGINS(AS_ENUM) BLOCK_ORIGIN_COUNT };
 enum block_op { BLOCK_OPS(AS_ENUM) BLOCK_OP_COUNT };
 /* clang-format on */
 
+/* What an owner is called that the kernel does not tell. */
+#define LABEL_UNKNOWN "(unknown)"
+
+/* Whether the kernel's name for a block device is that of a device-mapper or md device. */
+static inline int is_volume_name(const char *name)
+{
+	return (name[0] == 'd' && name[1] == 'm' && name[2] == '-') ||
+	       (name[0] == 'm' && name[1] == 'd');
+}
+
 enum ext4_phase {
 	PHASE_RUNNING,
 	PHASE_REQUEST_DELAY,

@@ -73,10 +73,16 @@ static inline const char *metric_value_name(const struct metric *metric, size_t 
 	return metric->labels[0].values[index].name;
 }
 
-/* Whether its first label is a disk, so that a mount filter can pick the disks beneath. */
+static inline bool metric_is_by_volume(const struct metric *metric)
+{
+	return metric->labels[0].name && strcmp(metric->labels[0].name, "volume") == 0;
+}
+
+/* Whether its first label is a disk or a volume, so that a mount filter can pick those beneath. */
 static inline bool metric_is_by_disk(const struct metric *metric)
 {
-	return metric->labels[0].name && strcmp(metric->labels[0].name, "disk") == 0;
+	return metric_is_by_volume(metric) ||
+	       (metric->labels[0].name && strcmp(metric->labels[0].name, "disk") == 0);
 }
 
 #endif

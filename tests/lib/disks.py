@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
 """Block devices of the tests' own. Each has `device` (a path) and `name` (the kernel's)."""
+import mmap
 import os
 import subprocess
 from pathlib import Path
@@ -8,6 +9,32 @@ from lib.place import BIN, IN_GUEST, PATIENCE
 from lib.system import Resource, new_folder, run, unique
 
 MIB = 1 << 20
+SECTOR = 512
+DIRECT = os.O_RDWR | os.O_DIRECT
+
+
+def diskstats(disk):
+    """Counts and bytes by operation."""
+    lines = (line.split() for line in Path("/proc/diskstats").read_text().splitlines())
+    fields = [int(field) for field in next(line for line in lines if line[2] == disk.name)[3:]]
+    counts = {"read": fields[0], "write": fields[4], "discard": fields[11], "flush": fields[15]}
+    sectors = {"read": fields[2], "write": fields[6], "discard": fields[13]}
+    return counts, {op: count * SECTOR for op, count in sectors.items()}
+
+
+def tune(disk, **settings):
+    """A loop device keeps its settings when it is detached, so they are put back first."""
+    for name, value in settings.items():
+        setting = Path(f"/sys/block/{disk.name}/queue/{name}")
+        before = setting.read_text()
+        disk.callback(setting.write_text, before.partition("[")[2].partition("]")[0] or before)
+        setting.write_text(str(value))
+
+
+def transfer(call, descriptor, size, count, start=0):
+    with mmap.mmap(-1, size) as aligned:
+        for number in range(count):
+            assert call(descriptor, [aligned], start + number * 65536) == size
 
 
 def new_image(folder, size_mib):
@@ -107,6 +134,32 @@ class DelayDisk(Resource):
 
     def release(self):
         self._dmsetup("resume")
+
+
+class MappedVolume(Resource):
+    """A device-mapper device, for guests, from the lines of its table."""
+
+    def __init__(self, *table):
+        super().__init__()
+        mapping, env = unique("map"), {**os.environ, "DM_DISABLE_UDEV": "1"}
+        run("modprobe", "-a", "dm-mod", "dm-delay")
+        run("dmsetup", "--noudevsync", "create", mapping, input="\n".join(table), env=env)
+        self.callback(run, "dmsetup", "--noudevsync", "remove", "--retry", mapping, env=env)
+        self.device = f"/dev/mapper/{mapping}"
+        self.name = f"dm-{os.minor(os.stat(self.device).st_rdev)}"
+
+
+class RaidVolume(Resource):
+    """An md device, for guests. The options are mdadm's."""
+
+    def __init__(self, level, members, *options):
+        super().__init__()
+        self.name, env = f"md{20 + level}", {**os.environ, "MDADM_NO_UDEV": "1"}
+        self.device = f"/dev/{self.name}"
+        run("modprobe", f"raid{level}")
+        run("mdadm", "--create", self.device, "--run", f"--level={level}", *options,
+            f"--raid-devices={len(members)}", *(member.device for member in members), env=env)
+        self.callback(run, "mdadm", "--stop", self.device, env=env)
 
 
 # Starts with no delay. Has set_delay(milliseconds), hold() and release().

@@ -14,43 +14,17 @@ from pathlib import Path
 import pytest
 
 from lib import bpf
-from lib.disks import MIB, FuseDisk, LoopDisk
+from lib.disks import DIRECT, MIB, SECTOR, FuseDisk, LoopDisk, diskstats, transfer, tune
 from lib.layers import Span, assert_short_only_by_hidden, increase, opened, why_not
 from lib.place import IN_GUEST
 from lib.system import Resource, run, unique, wait_for
 from lib.workload import run_workload
 
 BLKDISCARD = 0x1277
-SECTOR = 512
-DIRECT = os.O_RDWR | os.O_DIRECT
 MS = 1_000_000
 # struct flight of bpf/block.bpf.c: owner, inserted_ns, issued_ns, done_bytes and failed.
 FLIGHT = struct.Struct("QQQII")
 FLIGHTS = 1 << 14
-
-
-def diskstats(disk):
-    """Counts and bytes by operation."""
-    lines = (line.split() for line in Path("/proc/diskstats").read_text().splitlines())
-    fields = [int(field) for field in next(line for line in lines if line[2] == disk.name)[3:]]
-    counts = {"read": fields[0], "write": fields[4], "discard": fields[11], "flush": fields[15]}
-    sectors = {"read": fields[2], "write": fields[6], "discard": fields[13]}
-    return counts, {op: count * SECTOR for op, count in sectors.items()}
-
-
-def tune(disk, **settings):
-    """A loop device keeps its settings when it is detached, so they are put back first."""
-    for name, value in settings.items():
-        setting = Path(f"/sys/block/{disk.name}/queue/{name}")
-        before = setting.read_text()
-        disk.callback(setting.write_text, before.partition("[")[2].partition("]")[0] or before)
-        setting.write_text(str(value))
-
-
-def transfer(call, descriptor, size, count, start=0):
-    with mmap.mmap(-1, size) as aligned:
-        for number in range(count):
-            assert call(descriptor, [aligned], start + number * 65536) == size
 
 
 def every_operation(disk):
@@ -79,6 +53,8 @@ def test_requests_match_diskstats(daemon, cleanup, scheduler, iostats):
     for metric in "block.latency", "block.queue", "block.size":
         span.assert_requests(metric, "count", "op", counts)
     span.assert_requests("block.size", "sum", "op", sizes, each=65536)
+    span.assert_requests("block.requests", "sum", "op", counts)
+    span.assert_requests("block.bytes", "sum", "op", sizes, each=65536)
     assert span.row("block.errors")["sum"] == 0
     reads = daemon.row("block.size", where={"disk": disk.name, "op": "read"}, after=span.cursor,
                        buckets=True)
@@ -122,6 +98,7 @@ def test_a_crowd_of_requests_matches_diskstats(daemon, new_fs):
         daemon.settle()
         moved = increase(bytes_before, bytes_after)
         span.assert_requests("block.size", "sum", "op", moved, each=8192)
+        assert span.table("block.bytes", "sum", "op") == span.table("block.size", "sum", "op")
         reads = span.query("block.latency", op="read")
     assert_short_only_by_hidden(reads["rows"][0]["count"],
                                 counts_after["read"] - counts_before["read"], reads)
@@ -153,6 +130,36 @@ def test_time_in_the_queue_is_told_from_time_on_the_disk(daemon, cleanup, iostat
         answer = daemon.query(metric, where=span.where, after=span.cursor, over=500 * MS)
         assert answer["rows"][0]["max"] <= elapsed * 1.04
         assert_short_only_by_hidden(answer["rows"][0]["over"], slow, answer)
+
+
+@pytest.mark.guest
+def test_a_hung_disk_does_not_look_idle(daemon, start_daemon, cleanup):
+    disk = cleanup(FuseDisk(16))
+    span = Span(daemon, disk=disk.name)
+
+    def gauge(of, metric):
+        return of.row(metric, where={"disk": disk.name}, window=1)["value"]
+    with opened(disk.device, DIRECT) as descriptor, \
+            concurrent.futures.ThreadPoolExecutor(5) as pool:
+        disk.hold()
+        try:
+            started = time.monotonic_ns()
+            for number in range(5):
+                pool.submit(transfer, os.preadv, descriptor, 4096, 1, number * 65536)
+            wait_for(lambda: gauge(daemon, "block.inflight") == 5, "five requests in flight")
+            issued = time.monotonic_ns()
+            latecomer = start_daemon("--disable", "all", "--enable", "block")
+            wait_for(lambda: gauge(latecomer, "block.stuck_age"), "an age from the latecomer")
+            assert gauge(latecomer, "block.inflight") == 5
+            at_least = time.monotonic_ns() - issued
+            daemon.settle()
+            assert at_least <= gauge(daemon, "block.stuck_age") <= time.monotonic_ns() - started
+            assert span.row("block.latency")["count"] == 0
+        finally:
+            disk.release()
+    for each in daemon, latecomer:
+        each.settle()
+        assert gauge(each, "block.inflight") == gauge(each, "block.stuck_age") == 0
 
 
 class FlightTable(Resource):
@@ -224,6 +231,8 @@ def test_completions_that_no_hook_saw_are_lost_by_the_next_tick(start_daemon, cl
     lost = span.query("block.latency")["lost"]
     # Losses are those of all disks, and only a guest has no others.
     assert (lost if IN_GUEST else min(lost, 7)) == 7
+    assert span.row("block.stuck_age")["max"] < 1000 * MS
+    assert span.row("block.inflight")["value"] == 0
 
 
 @pytest.mark.guest_only

@@ -275,6 +275,15 @@ static int pick(struct filter *filter, const char *pattern, bool negated, struct
 	return result;
 }
 
+static void add_stay(struct mount_condition *mounts, const char name[DISK_NAME_SIZE],
+		     const struct filesystem *fs)
+{
+	struct disk_stay *stay = BUFFER_PUSH(&mounts->disks, struct disk_stay);
+
+	memcpy(stay->name, name, sizeof(stay->name));
+	stay->period = filesystem_life(fs);
+}
+
 static void find_disks(struct filter *filter, bool negated, struct period period)
 {
 	struct mount_condition *mounts = &filter->mounts[negated];
@@ -285,10 +294,12 @@ static void find_disks(struct filter *filter, bool negated, struct period period
 		    (negated && !periods_overlap(filesystem_life(fs), period)))
 			continue;
 		for (size_t i = 0; i < fs->disk_count; i++) {
-			struct disk_stay *stay = BUFFER_PUSH(&mounts->disks, struct disk_stay);
+			const struct disk_use *use = &fs->disks[i];
+			size_t between = metric_is_by_volume(filter->metric) ? use->via_count : 0;
 
-			memcpy(stay->name, fs->disks[i].disk.name, sizeof(stay->name));
-			stay->period = filesystem_life(fs);
+			add_stay(mounts, use->disk.name, fs);
+			for (size_t step = 0; step < between; step++)
+				add_stay(mounts, use->via[step], fs);
 		}
 	}
 }

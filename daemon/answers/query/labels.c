@@ -7,6 +7,7 @@
 #include "daemon/answers/query/derived.h"
 #include "daemon/recording/store/series.h"
 #include "proto/label.h"
+#include "proto/label_values.h"
 
 const char *label_name(const struct metric *metric, enum label_id label)
 {
@@ -87,7 +88,7 @@ const char *label_value_of(const struct recording *recording, const struct serie
 	if (label == LABEL_APP)
 		return or_empty(key->app);
 	if (label == LABEL_CGROUP || strcmp(cgroup, LABEL_OTHER) == 0 ||
-	    strcmp(cgroup, NAME_EXPIRED) == 0)
+	    strcmp(cgroup, NAME_EXPIRED) == 0 || strcmp(cgroup, LABEL_UNKNOWN) == 0)
 		return cgroup;
 	if (label == LABEL_UNIT)
 		return cgroup_unit(cgroup, buffer);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "daemon/answers/query/subjects.h"
 
+#include "proto/label_values.h"
+
 static void add_filesystems(struct subjects *subjects, struct period period, bool of_any_type)
 {
 	const struct filter *filter = subjects->filter;
@@ -38,10 +40,16 @@ static void offer_value(struct subjects *subjects, const char *value, const stru
 		subjects->all_values = false;
 }
 
+bool metric_takes_device(const struct metric *metric, const struct known_disk *known)
+{
+	return !metric_is_by_volume(metric) || is_volume_name(known->disk.name);
+}
+
 static void add_disks(struct subjects *subjects, struct period period)
 {
 	BUFFER_FOR_EACH (const struct known_disk, known, &subjects->recording->disks.known)
-		if (periods_overlap(disk_life(known), period))
+		if (periods_overlap(disk_life(known), period) &&
+		    metric_takes_device(subjects->metric, known))
 			offer_value(subjects, known->disk.name, known);
 }
 

@@ -22,6 +22,8 @@ struct subjects {
 struct subjects subjects_find(const struct recording *recording, const struct metric *metric,
 			      const struct filter *filter, struct period period);
 void subjects_release(struct subjects *subjects);
+/* Whether a metric by disk or by volume can have figures under this device's name. */
+bool metric_takes_device(const struct metric *metric, const struct known_disk *known);
 
 #define FOR_EACH_SUBJECT_FS(fs, subjects)                                                          \
 	BUFFER_FOR_EACH (const struct filesystem *const, fs, &(subjects)->filesystems)

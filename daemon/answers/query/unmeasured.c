@@ -202,16 +202,21 @@ static int fail_not_measured(const struct survey *survey, struct rpc_error *erro
 	return -1;
 }
 
-static int fail_unknown_disk(const struct disks *disks, const char *pattern,
+static int fail_unknown_disk(const struct subjects *subjects, const char *pattern,
 			     struct rpc_error *error)
 {
 	struct buffer names = { 0 };
 
-	BUFFER_FOR_EACH (const struct known_disk, known, &disks->known)
-		if (!known->gone_ns)
+	BUFFER_FOR_EACH (const struct known_disk, known, &subjects->recording->disks.known)
+		if (!known->gone_ns && metric_takes_device(subjects->metric, known))
 			*BUFFER_PUSH(&names, const char *) = known->disk.name;
+	if (!names.length && metric_is_by_volume(subjects->metric))
+		return rpc_fail(
+			error, RPC_INVALID_PARAMS,
+			"unknown volume \"%s\": this host has no device-mapper or md device",
+			pattern);
 	*BUFFER_PUSH(&names, const char *) = NULL;
-	rpc_fail_unknown(error, RPC_INVALID_PARAMS, "disk", pattern,
+	rpc_fail_unknown(error, RPC_INVALID_PARAMS, subjects->metric->labels[0].name, pattern,
 			 BUFFER_ITEMS(&names, const char *));
 	buffer_release(&names);
 	return -1;
@@ -232,11 +237,11 @@ static int require_something_picked(const struct subjects *subjects, struct rpc_
 	if (!metric_is_by_disk(subjects->metric) || subjects->values.length || (!mount && !disk))
 		return 0;
 	if (!mount)
-		return fail_unknown_disk(&subjects->recording->disks, disk, error);
+		return fail_unknown_disk(subjects, disk, error);
 
-	char *reason = xasprintf("no %sdisk of this host is beneath it; `iolens mounts` shows the "
+	char *reason = xasprintf("no %s%s of this host is beneath it; `iolens mounts` shows the "
 				 "disks of each filesystem",
-				 disk ? "such " : "");
+				 disk ? "such " : "", subjects->metric->labels[0].name);
 
 	rpc_fail_unmeasured(error, reason, "%s is not measured for %s", subjects->metric->name,
 			    mount);
@@ -263,14 +268,19 @@ int require_measured(const struct recording *recording, const struct metric *met
 int require_attribution(const struct recording *recording, const struct metric *metric,
 			const struct filter *filter, struct rpc_error *error)
 {
-	if (recording->status.collectors[metric->collector].attribution || !filter_uses_who(filter))
+	enum label_id origin = label_by_name(metric, "origin");
+	bool by_origin = origin != LABEL_COUNT && filter_uses(filter, origin);
+
+	if (recording->status.collectors[metric->collector].attribution ||
+	    (!filter_uses_who(filter) && !by_origin))
 		return 0;
 
 	char *reason = xasprintf("attribution is off; set `attribution = on` under [%s] in the "
 				 "config file",
 				 collector_names[metric->collector]);
 
-	rpc_fail_unmeasured(error, reason, "%s is not measured by cgroup or app", metric->name);
+	rpc_fail_unmeasured(error, reason, "%s is not measured by %s", metric->name,
+			    by_origin ? "origin" : "cgroup or app");
 	free(reason);
 	return -1;
 }
