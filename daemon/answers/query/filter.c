@@ -268,7 +268,8 @@ static int pick(struct filter *filter, const char *pattern, bool negated, struct
 	for (char *star = path; (star = strstr(star, "\\*")); star++)
 		memmove(star, star + 1, strlen(star));
 	/* To leave out what is not there is no mistake: one filter may serve many hosts. */
-	if (!mount_pick_path(picks, filesystems, path, period) && !negated && error &&
+	if (strcmp(path, label_of_no_filesystem(filter->metric)) != 0 &&
+	    !mount_pick_path(picks, filesystems, path, period) && !negated && error &&
 	    strcmp(path, LABEL_OTHER) != 0)
 		result = mount_fail_unknown(filesystems, path, error);
 	free(path);
@@ -336,7 +337,8 @@ static bool value_matches(const struct condition *condition, const char *value)
 static bool mount_matches(const struct filter *filter, uint32_t fsid, bool negated)
 {
 	if (!filesystem_by_fsid(&filter->recording->filesystems, fsid))
-		return value_matches(&filter->conditions[LABEL_MOUNT][negated], LABEL_OTHER);
+		return value_matches(&filter->conditions[LABEL_MOUNT][negated],
+				     fsid ? LABEL_OTHER : label_of_no_filesystem(filter->metric));
 	return mount_pick_of(&filter->mounts[negated].picks, fsid);
 }
 
@@ -427,7 +429,8 @@ bool filter_keeps_filesystem(const struct filter *filter, const struct filesyste
 {
 	if (filters_by_disk(filter))
 		return mount_matches(filter, fs->fsid, false);
-	return keeps_labels(filter, &(struct series_key){ .fsid = fs->fsid }, LABEL_OWN, false);
+	return keeps_labels(filter, &(struct series_key){ filter->metric, .fsid = fs->fsid },
+			    LABEL_OWN, false);
 }
 
 bool filter_keeps_mount_event(const struct filter *filter, const struct mount_event *event)

@@ -35,7 +35,7 @@ void filter_forget(struct filter *filter, enum label_id label);
  */
 int filter_resolve(struct filter *filter, struct period period, struct rpc_error *error);
 
-/* The key's metric is not read. */
+/* The key's metric may be NULL. */
 bool filter_keeps(const struct filter *filter, const struct series_key *key);
 /* The same, but an fsid of 0 and an own label of NULL are unknown, and pass every condition. */
 bool filter_may_keep(const struct filter *filter, const struct series_key *key);

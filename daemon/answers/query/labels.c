@@ -49,6 +49,11 @@ enum label_id label_by_name(const struct metric *metric, const char *name)
 	return label;
 }
 
+const char *label_of_no_filesystem(const struct metric *metric)
+{
+	return metric && metric->collector == COLLECTOR_WAITS ? "" : LABEL_OTHER;
+}
+
 static const char *filesystem_label(const struct recording *recording, uint32_t fsid,
 				    enum label_id label, struct label_buffer *buffer)
 {
@@ -81,6 +86,8 @@ const char *label_value_of(const struct recording *recording, const struct serie
 {
 	const char *cgroup = or_empty(key->cgroup);
 
+	if (label < LABEL_OWN && !key->fsid)
+		return label_of_no_filesystem(key->metric);
 	if (label < LABEL_OWN)
 		return filesystem_label(recording, key->fsid, label, buffer);
 	if (label < LABEL_CGROUP)

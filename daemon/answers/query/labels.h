@@ -39,6 +39,8 @@ struct label_names metric_label_names(const struct metric *metric, bool derived)
 const char *label_name(const struct metric *metric, enum label_id label);
 /* LABEL_COUNT when the metric has no label of this name. */
 enum label_id label_by_name(const struct metric *metric, const char *name);
+/* A wait's filesystem may be unknown, which is empty. Elsewhere an fsid of 0 is a folded one. */
+const char *label_of_no_filesystem(const struct metric *metric);
 /* Never NULL. Points into the key, the buffer or the table of filesystems. */
 const char *label_value_of(const struct recording *recording, const struct series_key *key,
 			   enum label_id label, struct label_buffer *buffer);
