@@ -47,7 +47,7 @@ def copy(tmp_path_factory):
     ("server/rpc.c", '"daemon/host/mount_watch.h"'),
     ("server/rpc.c", '"core.skel.h"'),
     ("kernel/rows.c", '"daemon/recording/recording.h"'),
-    ("collectors/block.c", '"daemon/config/config.h"'),
+    ("collectors/dcache.c", '"daemon/config/config.h"'),
 ])
 def test_an_include_against_the_rule_fails_the_build(copy, file, header):
     path, part = copy / "daemon" / file, file.split("/")[0]
