@@ -24,6 +24,9 @@ void print_csv_heading(const char *const *fields)
 	for (; *fields; fields++) {
 		const char *dot = strchr(*fields, '.');
 
+		/* A cause's name speaks for itself. */
+		if (dot && strncmp(*fields, "causes.", strlen("causes.")) != 0)
+			printf("%.*s_", (int)(dot - *fields), *fields);
 		printf("%s%c", dot ? dot + 1 : *fields, fields[1] ? ',' : '\n');
 	}
 }
@@ -77,6 +80,15 @@ const char *digits_of(const cJSON *object, const char *field)
 const char *call_file(const cJSON *call)
 {
 	return cJSON_IsTrue(json_field(call, "redacted")) ? "(hidden)" : json_text(call, "path");
+}
+
+void note_holder(struct table *table, const cJSON *call)
+{
+	char *holder = describe_holder(call);
+
+	if (holder)
+		table_note(table, "  %s", holder);
+	free(holder);
 }
 
 void warn_about_calls(struct view *view, const cJSON *result)

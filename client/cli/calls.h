@@ -4,6 +4,7 @@
 #define IOLENS_CALLS_H
 
 #include "client/cli/view.h"
+#include "client/lib/call_text.h"
 
 #define REDACT_OPTION                                                                              \
 	{                                                                                          \
@@ -13,7 +14,7 @@
 /* The command line's filters and times, and --redact. */
 cJSON *call_params(const struct invocation *invocation);
 
-/* fields ends with NULL; "causes.disk" names a field within a field. */
+/* fields ends with NULL; "holder.pid" names a field within a field. */
 void print_csv_heading(const char *const *fields);
 void print_csv_row(const char *const *fields, const cJSON *object);
 void print_csv_list(const char *const *fields, const cJSON *list);
@@ -22,6 +23,8 @@ void print_csv_list(const char *const *fields, const cJSON *list);
 const char *digits_of(const cJSON *object, const char *field);
 /* A call's path, or why there is none. */
 const char *call_file(const cJSON *call);
+/* A line below the call's row, if it waited for a lock whose holder is known. */
+void note_holder(struct table *table, const cJSON *call);
 /* Queues the warnings that apply to any list of calls. */
 void warn_about_calls(struct view *view, const cJSON *result);
 

@@ -341,6 +341,7 @@ const struct command check_command = {
 	.takes = TAKES_FILTERS | TAKES_PATH | TAKES_TIME,
 	.word_count = 2,
 	.timeout_ms = CHECK_TIMEOUT_MS,
+	.for_scripts = true,
 	.run = run_check,
 	.report = plugin_report,
 };

@@ -11,6 +11,8 @@
 	X(why) \
 	X(slow) \
 	X(stuck) \
+	X(diff) \
+	X(report) \
 	X(fs) \
 	X(block) \
 	X(runq) \
@@ -26,6 +28,8 @@
 	X(get) \
 	X(check) \
 	X(line) \
+	X(save) \
+	X(record) \
 	X(prometheus) \
 	X(netdata) \
 	X(enable) \

@@ -174,5 +174,6 @@ const struct command line_command = {
 	.takes = TAKES_ALL & ~TAKES_JSON,
 	.word_count = 1,
 	.timeout_ms = LINE_TIMEOUT_MS,
+	.for_scripts = true,
 	.run = run_line,
 };

@@ -1,16 +1,14 @@
 // SPDX-License-Identifier: MIT
 /* iolens: finds the command on the line, and hands it the rest. */
 #include "client/cli/commands.h"
+#include "client/lib/helper.h"
 #include "client/lib/print.h"
 #include "client/lib/text.h"
 #include "proto/memory.h"
 
-#include <errno.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #define AS_ADDRESS(name) &name##_command,
 static const struct command *const commands[] = { COMMANDS(AS_ADDRESS) };
@@ -29,36 +27,23 @@ static int print_help(void)
 	for (size_t i = 0; i < ARRAY_SIZE(front_ends); i++)
 		printf("  %-11s %s\n", front_ends[i].name, front_ends[i].summary);
 	printf("\nOptions, anywhere on the line:\n");
-	print_common_options(TAKES_ALL);
+	print_common_options(NULL);
 	printf("\nExamples:\n"
 	       "  iolens                              anything stuck, every filesystem and disk\n"
 	       "  iolens fs /var/lib --by app         who uses that filesystem, and how fast\n"
 	       "  iolens why /data --start 03:00 --window 10m\n"
+	       "  iolens save stall.iolens            then, anywhere: iolens --from stall.iolens\n"
 	       "  iolens get fs.latency p99 op=fsync  one number, for a script\n\n"
 	       "`iolens COMMAND --help` says more. Exit codes: 0 answered, 1 could not answer,\n"
 	       "2 wrong usage.\n");
 	return EXIT_ANSWERED;
 }
 
-/* Looks beside this program first, so that a build tree uses its own. */
 static int run_front_end(const char *name, char **argv)
 {
-	char self[PATH_MAX];
-	ssize_t length = readlink("/proc/self/exe", self, sizeof(self));
-	const char *slash = length > 0 ? memrchr(self, '/', (size_t)length) : NULL;
-	char *program = xasprintf("iolens-%s", name);
-
-	argv[0] = program;
-	if (slash) {
-		char *beside = xasprintf("%.*s/%s", (int)(slash - self), self, program);
-
-		execv(beside, argv);
-		free(beside);
-	}
-	execvp(program, argv);
-	print_error("cannot run %s: %s; install it beside iolens, or in PATH", program,
-		    strerror(errno));
-	free(program);
+	argv[0] = xasprintf("iolens-%s", name);
+	helper_exec(argv);
+	free(argv[0]);
 	return EXIT_NO_ANSWER;
 }
 

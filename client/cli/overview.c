@@ -56,10 +56,11 @@ static void print_stuck(struct overview *overview)
 			break;
 		table_styled(table, STYLE_ALERT, format_value(json_number(call, "age"), "ns").text);
 		table_text(table, mount ? mount : "(unknown)");
-		table_text(table, json_text(call, "op"));
+		table_text(table, call_operation(call).text);
 		table_text(table, json_text(call, "app"));
 		table_text(table, json_text(call, "waiting"));
 		table_text(table, call_file(call));
+		note_holder(table, call);
 	}
 	table_finish(table, NULL);
 }

@@ -260,5 +260,6 @@ const struct command get_command = {
 	.options = get_options,
 	.takes = TAKES_ALL,
 	.word_count = 2,
+	.for_scripts = true,
 	.run = run_get,
 };

@@ -21,7 +21,8 @@ static const char *const csv_fields[] = {
 	"time", "duration", "op", "io", "mount", "fstype", "device", "devnum", "fsid", "path",
 	"path_cut", "inode", "pid", "tid", "uid", "app", "cgroup", "bytes", "error", "causes.cpu",
 	"causes.runq", "causes.disk", "causes.journal", "causes.dirty", "causes.network",
-	"causes.other", NULL,
+	"causes.other", "causes.lock", "causes.freeze", "causes.memory", "causes.throttle",
+	"causes.fuse", "kind", "call", "holder.pid", "holder.app", "holder.cgroup", NULL,
 };
 
 #define COLUMNS(X) \
@@ -71,14 +72,15 @@ static void make_cells(const cJSON *call, char *cells[COLUMN_COUNT])
 
 	set_cell(&cells[COLUMN_TIME], format_clock(json_number(call, "time")).text);
 	set_cell(&cells[COLUMN_DURATION], format_value(json_number(call, "duration"), "ns").text);
-	set_cell(&cells[COLUMN_OP], json_text(call, "op"));
+	set_cell(&cells[COLUMN_OP], call_operation(call).text);
 	if (moves_data)
 		text_append(&cells[COLUMN_OP], " %s", io);
 	set_cell(&cells[COLUMN_MOUNT], json_text(call, "mount"));
 	set_cell(&cells[COLUMN_RESULT],
 		 error        ? error
 		 : moves_data ? format_value(json_number(call, "bytes"), "bytes").text
-			      : "ok");
+		 : text_equal(json_text(call, "kind"), "wait") ? NULL
+							       : "ok");
 	append_causes(&cells[COLUMN_CAUSES], call);
 	if (!cells[COLUMN_CAUSES])
 		set_cell(&cells[COLUMN_CAUSES], NULL);
@@ -106,6 +108,7 @@ static void print_table(struct view *view, const cJSON *result)
 			table_text(table, cells[i]);
 			free(cells[i]);
 		}
+		note_holder(table, call);
 	}
 	table_finish(table, view_empty_text(result, "None."));
 }
@@ -206,6 +209,11 @@ static void print_followed_call(const struct view *view, const cJSON *call)
 		print_followed_cell(STYLE_PLAIN, i, cells[i]);
 		free(cells[i]);
 	}
+	char *holder = describe_holder(call);
+
+	if (holder)
+		print_line(STYLE_DIM, "  %s", holder);
+	free(holder);
 }
 
 /* Ends with Ctrl-C, or when the daemon or the reader goes. Paths in params are resolved. */

@@ -57,6 +57,24 @@ static void print_summary(struct view *view, const cJSON *status)
 	free(causes);
 }
 
+static void print_runs(struct view *view, const cJSON *status)
+{
+	struct table *table = table_new();
+	const cJSON *run;
+
+	view_heading(view, NULL, "Recorded by iolensd %s on %s", json_text(status, "version"),
+		     json_text(status, "host"));
+	table_columns(table, ALIGN_LEFT, "from", "until", "host", "kernel", "after", NULL);
+	cJSON_ArrayForEach (run, json_field(json_field(status, "recording"), "runs")) {
+		table_text(table, format_date(json_number(run, "start")).text);
+		table_text(table, format_date(json_number(run, "end")).text);
+		table_text(table, json_text(run, "host"));
+		table_text(table, json_text(run, "kernel"));
+		table_text(table, cJSON_IsTrue(json_field(run, "reboot")) ? "a reboot" : NULL);
+	}
+	table_finish(table, NULL);
+}
+
 static void add_state(struct table *table, const cJSON *collector)
 {
 	const char *state = json_text(collector, "state");
@@ -167,7 +185,10 @@ static int run_status(struct invocation *invocation)
 	if (status && invocation->json) {
 		print_json(status);
 	} else if (status) {
-		print_summary(&view, status);
+		if (json_field(status, "recording"))
+			print_runs(&view, status);
+		else
+			print_summary(&view, status);
 		print_collectors(&view, json_field(status, "collectors"));
 		print_coverage(&view, json_field(status, "collectors"));
 		print_losses(&view, json_field(status, "lost"));

@@ -9,7 +9,8 @@
 /* clang-format off */
 static const char *const csv_fields[] = {
 	"since", "age", "ongoing", "op", "waiting", "mount", "fstype", "device", "devnum", "fsid",
-	"path", "path_cut", "inode", "pid", "tid", "uid", "app", "cgroup", NULL,
+	"path", "path_cut", "inode", "pid", "tid", "uid", "app", "cgroup", "kind", "call",
+	"holder.pid", "holder.app", "holder.cgroup", NULL,
 };
 /* clang-format on */
 
@@ -23,13 +24,14 @@ static void add_call(struct table *table, const cJSON *call, bool of_a_span)
 		     format_value(json_number(call, "age"), "ns").text);
 	if (of_a_span)
 		table_text(table, ongoing ? "stuck" : "ended");
-	table_text(table, json_text(call, "op"));
+	table_text(table, call_operation(call).text);
 	table_text(table, mount ? mount : "(unknown)");
 	table_text(table, json_text(call, "waiting"));
 	table_text(table, digits_of(call, "pid"));
 	table_text(table, json_text(call, "app"));
 	table_text(table, json_text(call, "cgroup"));
 	table_text(table, call_file(call));
+	note_holder(table, call);
 }
 
 static void print_table(struct view *view, const struct request *stuck)

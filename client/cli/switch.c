@@ -60,6 +60,7 @@ const struct command enable_command = {
 	.takes = TAKES_JSON,
 	.word_count = 1,
 	.timeout_ms = SWITCH_TIMEOUT_MS,
+	.needs_daemon = true,
 	.run = run_switch,
 };
 
@@ -73,5 +74,6 @@ const struct command disable_command = {
 	.takes = TAKES_JSON,
 	.word_count = 1,
 	.timeout_ms = SWITCH_TIMEOUT_MS,
+	.needs_daemon = true,
 	.run = run_switch,
 };

@@ -100,7 +100,8 @@ const struct command why_command = {
 	.name = "why",
 	.synopsis = "[PATH] [FILTER...]",
 	.summary = "Say what is slow, for whom, since when, and why",
-	.details = "It looks at the last minute, or at any window of the last 24 hours.\n",
+	.details = "It looks at the last minute, or at any window that the daemon or the archive "
+		   "holds.\n",
 	.examples = "  iolens why\n"
 		    "  iolens why /data --start 03:00 --window 10m\n"
 		    "  iolens why unit=postgresql.service --window 1h\n",

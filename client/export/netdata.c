@@ -199,5 +199,6 @@ const struct command netdata_command = {
 		   "in the group iolens.\n",
 	.examples = "  sudo usermod -aG iolens netdata && sudo systemctl restart netdata\n",
 	.optional_word_count = 1,
+	.needs_daemon = true,
 	.run = run_netdata,
 };

@@ -82,5 +82,6 @@ const struct command prometheus_command = {
 			{ 0 },
 		},
 	.takes = TAKES_WATCH,
+	.for_scripts = true,
 	.run = run_prometheus,
 };

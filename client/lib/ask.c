@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "client/lib/ask.h"
 
+#include "client/lib/caveats.h"
 #include "client/lib/filter.h"
 #include "client/lib/moment.h"
 #include "client/lib/path.h"
@@ -82,6 +83,7 @@ cJSON *ask_mounts_params(const cJSON *question)
 /* What one round of lookups has learnt, so that a dead mount is waited for only once. */
 struct resolver {
 	struct invocation *invocation;
+	struct time_span span; /* of the questions */
 	cJSON *mounts;
 	cJSON *resolved; /* path -> mount point */
 	struct failure failure;
@@ -94,7 +96,12 @@ static int daemon_knows_mount(struct resolver *resolver, const char *value)
 	cJSON *params = cJSON_CreateObject();
 
 	filter_set(params, "mount", value);
-	cJSON_AddStringToObject(params, "window", "total");
+	/* Of an archive, only the files that the questions need are to be read. */
+	if (resolver->invocation->connection == resolver->invocation->source->files &&
+	    resolver->span.end > resolver->span.start && resolver->span.start >= 0)
+		params_set_span(params, resolver->span.start, resolver->span.end);
+	else
+		cJSON_AddStringToObject(params, "window", "total");
 
 	cJSON *picked = connection_call(resolver->invocation->connection, "mounts", params,
 					&resolver->failure);
@@ -105,6 +112,35 @@ static int daemon_knows_mount(struct resolver *resolver, const char *value)
 	return picked || resolver->failure.code == RPC_NOT_MOUNTED ? known : -1;
 }
 
+/* This host's files say nothing of a recording's: the nearest mount point above it is taken. */
+static char *look_up_in_recording(struct resolver *resolver, const char *value)
+{
+	char *mount = xstrdup(value);
+	int known = 0;
+
+	if (pattern_has_wildcard(value))
+		return mount;
+	while (!known && *mount == '/' && mount[1] && !strstr(value, "/..")) {
+		char *slash = strrchr(mount, '/');
+
+		slash[slash == mount] = '\0';
+		known = daemon_knows_mount(resolver, mount);
+	}
+	if (known > 0 && strspn(value + strlen(mount), "/") < strlen(value + strlen(mount)))
+		caveat_add(resolver->invocation->source->caveats,
+			   "%s is no mount point in the recording, and is taken to be on %s", value,
+			   mount);
+	if (known > 0)
+		return mount;
+	if (!known)
+		failure_set(&resolver->failure, FAILURE_BAD_PATH,
+			    "%s is on no filesystem of the recording: give a mount point from "
+			    "`iolens --from %s mounts`",
+			    value, resolver->invocation->source->from);
+	free(mount);
+	return NULL;
+}
+
 /* Release with free(); NULL on failure. */
 static char *look_up(struct resolver *resolver, const char *value)
 {
@@ -113,6 +149,8 @@ static char *look_up(struct resolver *resolver, const char *value)
 
 	if (known)
 		return known > 0 ? xstrdup(value) : NULL;
+	if (invocation->source->from)
+		return look_up_in_recording(resolver, value);
 	if (!resolver->mounts)
 		resolver->mounts =
 			connection_call(invocation->connection, "mounts", NULL, &resolver->failure);
@@ -188,11 +226,28 @@ static bool may_hold_a_path(const struct request *request)
 	       (wanted && wanted->child && wanted->child->valuestring[0] != '/');
 }
 
+/* All go to one place, since an fsid means something else in another. */
+static int ask_source(struct invocation *invocation, struct time_span span,
+		      struct request *requests, size_t count)
+{
+	struct source *source = invocation->source;
+
+	invocation->connection = source_choose(source, span);
+
+	int status = connection_batch(invocation->connection, requests, count);
+
+	if (!status || source->from || invocation->connection == source->daemon)
+		return status;
+	source_give_up_archive(source, requests->failure.message);
+	invocation->connection = source->daemon;
+	return connection_batch(invocation->connection, requests, count);
+}
+
 /* Mount points, the usual case, cost one round trip and no process. */
 int ask_batch(struct invocation *invocation, struct request *requests, size_t count)
 {
-	struct resolver resolver = { .invocation = invocation };
-	int status = connection_batch(invocation->connection, requests, count);
+	struct resolver resolver = { invocation, .span = requests_span(requests, count) };
+	int status = ask_source(invocation, resolver.span, requests, count);
 
 	if (status)
 		return status;

@@ -9,7 +9,6 @@
 
 #include <stdlib.h>
 
-#define DEFAULT_WINDOW_SECONDS 60
 /* Ticks are never exactly a second apart, and the last one may not have come yet. */
 #define COVERAGE_SLACK_SECONDS 1.5
 #define COVERAGE_SLACK_SHARE 0.01

@@ -13,9 +13,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define DEFAULT_TIMEOUT_MS 10000
 #define DEFAULT_WATCH_MS 1000
+#define RECORDING_TIMEOUT_MS 60000
+/* Beside a command's own `takes`, unless it needs the daemon. */
+#define TAKES_RECORDING (TAKES_ALL + 1U)
 #define LONGEST_WAIT_MS (24ULL * 3600 * 1000)
 
 static const struct {
@@ -28,6 +32,8 @@ static const struct {
 	{ { "end", "T", "until T" }, TAKES_TIME },
 	{ { "json", NULL, "print the daemon's answer as JSON" }, TAKES_JSON },
 	{ { "watch", NULL, "repeat every second; --watch=5s sets the interval" }, TAKES_WATCH },
+	{ { "from", "FILE", "read a saved file or an archive's folder, not the daemon" },
+	  TAKES_RECORDING },
 	{ { "socket", "PATH", "default: $IOLENS_SOCKET, or " DEFAULT_SOCKET }, 0 },
 	{ { "timeout", "SPAN", "how long to wait for the daemon, or for a path" }, 0 },
 	{ { "help", NULL, "show this help" }, 0 },
@@ -73,11 +79,20 @@ static void print_option(const struct command_option *option)
 	free(form);
 }
 
-void print_common_options(unsigned takes)
+void print_common_options(const struct command *command)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(common_options); i++)
+	unsigned takes = command ? command->takes : TAKES_ALL;
+
+	if (!command || !command->needs_daemon)
+		takes |= TAKES_RECORDING;
+	for (size_t i = 0; i < ARRAY_SIZE(common_options); i++) {
+		struct command_option option = common_options[i].option;
+
+		if (command && command->defaults_to_all && text_equal(option.name, "window"))
+			option.help = "how far to look back: 90s, 5m, 2h or total (the default)";
 		if (!(common_options[i].needs & ~takes))
-			print_option(&common_options[i].option);
+			print_option(&option);
+	}
 }
 
 static void print_help(const struct command *command)
@@ -94,7 +109,7 @@ static void print_help(const struct command *command)
 	printf("\nOptions:\n");
 	for (const struct command_option *own = command->options; own && own->name; own++)
 		print_option(own);
-	print_common_options(command->takes);
+	print_common_options(command);
 	if (command->examples)
 		printf("\nExamples:\n%s", command->examples);
 }
@@ -104,11 +119,20 @@ const char *invocation_option(const struct invocation *invocation, const char *n
 	return json_text(invocation->given, name);
 }
 
+bool invocation_has_times(const struct invocation *invocation)
+{
+	return invocation->start || invocation->end || invocation->total || invocation->window > 0;
+}
+
 int invocation_fail(const struct invocation *invocation, const struct failure *failure)
 {
 	if (invocation->command->report)
 		return invocation->command->report(failure);
 	print_error("%s", failure->message);
+	if (failure->code == FAILURE_NO_DAEMON && invocation->source->reads_archive &&
+	    invocation->source->archive && !access(invocation->source->archive, F_OK))
+		print_error("without it, --from %s reads what was recorded",
+			    invocation->source->archive);
 	if (failure->code == FAILURE_USAGE || failure->code == RPC_INVALID_PARAMS)
 		return EXIT_USAGE;
 	return EXIT_NO_ANSWER;
@@ -238,7 +262,7 @@ static int read_common_options(struct invocation *invocation)
 		const char *name = common_options[i].option.name;
 		char word[16];
 
-		if (!(common_options[i].needs & ~command->takes) ||
+		if (!(common_options[i].needs & ~(command->takes | TAKES_RECORDING)) ||
 		    !invocation_option(invocation, name))
 			continue;
 		/* A command may have an option of its own by the same name. */
@@ -251,6 +275,8 @@ static int read_common_options(struct invocation *invocation)
 	invocation->socket_path = socket_path && *socket_path ? socket_path : DEFAULT_SOCKET;
 	invocation->json = invocation_option(invocation, "json");
 	invocation->timeout_ms = command->timeout_ms ? command->timeout_ms : DEFAULT_TIMEOUT_MS;
+	if (invocation_option(invocation, "from"))
+		invocation->timeout_ms = RECORDING_TIMEOUT_MS;
 
 	int status = read_wait(invocation, "timeout", &invocation->timeout_ms);
 
@@ -259,6 +285,14 @@ static int read_common_options(struct invocation *invocation)
 	else if (!status)
 		status = read_wait(invocation, "watch", &invocation->watch_ms);
 	return status ? status : read_times(invocation);
+}
+
+static int run_once(struct invocation *invocation)
+{
+	int status = invocation->command->run(invocation);
+
+	source_finish(invocation->source);
+	return status;
 }
 
 /* Outlasts a daemon that is away, but not a command line that is wrong. */
@@ -273,7 +307,7 @@ static int watch(struct invocation *invocation)
 
 		if (redraw)
 			fputs(CLEAR_SCREEN, stdout);
-		int status = invocation->command->run(invocation);
+		int status = run_once(invocation);
 
 		if (status == EXIT_USAGE || fflush(stdout))
 			return status;
@@ -301,10 +335,9 @@ static int parse_and_run(struct invocation *invocation, int argc, char **argv)
 	if (command->word_count && !invocation->words[command->word_count - 1])
 		return usage_error(invocation, "%s takes %s", command->name, command->synopsis);
 	status = read_common_options(invocation);
-	if (status)
+	if (status || (status = invocation_open_source(invocation)))
 		return status;
-	invocation->connection = connection_new(invocation->socket_path, invocation->timeout_ms);
-	return invocation->watch_ms ? watch(invocation) : command->run(invocation);
+	return invocation->watch_ms ? watch(invocation) : run_once(invocation);
 }
 
 int command_main(const struct command *command, int argc, char **argv)
@@ -321,7 +354,7 @@ int command_main(const struct command *command, int argc, char **argv)
 		print_error("cannot write the output: %s", strerror(errno));
 		status = status ? status : EXIT_NO_ANSWER;
 	}
-	connection_free(invocation.connection);
+	source_free(invocation.source);
 	cJSON_Delete(invocation.where);
 	cJSON_Delete(invocation.where_not);
 	cJSON_Delete(invocation.given);

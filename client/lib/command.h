@@ -3,11 +3,9 @@
 #ifndef IOLENS_COMMAND_H
 #define IOLENS_COMMAND_H
 
-#include "client/lib/connection.h"
+#include "client/lib/source.h"
 
 #include <stdbool.h>
-
-#define DEFAULT_SOCKET "/run/iolens/iolens.sock"
 
 enum {
 	EXIT_ANSWERED = 0,
@@ -15,7 +13,7 @@ enum {
 	EXIT_USAGE = 2,
 };
 
-/* What a command takes besides --socket, --timeout and its own options. */
+/* What a command takes besides --from, --socket, --timeout and its own options. */
 enum {
 	TAKES_FILTERS = 1 << 0, /* label=value, label!=value */
 	TAKES_PATH = 1 << 1,    /* words after the command's own are `mount` filters */
@@ -43,7 +41,10 @@ struct command {
 	unsigned takes;
 	unsigned word_count; /* the words that must follow the name, such as METRIC and STAT */
 	unsigned optional_word_count;
-	int timeout_ms; /* 0 for the usual default */
+	int timeout_ms;       /* 0 for the usual default */
+	bool defaults_to_all; /* without a time option, it is not about the last minute */
+	bool needs_daemon;    /* it changes or follows the daemon, so it takes no --from */
+	bool for_scripts;     /* its output is parsed, and it reads files only when told to */
 	/* Returns the exit code. */
 	int (*run)(struct invocation *invocation);
 	/* Replaces the message on standard error, and returns the exit code. May be NULL. */
@@ -54,7 +55,8 @@ struct command {
 
 struct invocation {
 	const struct command *command;
-	struct connection *connection;
+	struct source *source;
+	struct connection *connection; /* the source's, for the latest question */
 	const char *socket_path;
 	int timeout_ms;
 	bool json;
@@ -71,10 +73,14 @@ struct invocation {
 int command_main(const struct command *command, int argc, char **argv);
 /* How many words a common option at this word takes up, itself included; 0 if it is not one. */
 int common_option_length(const char *word);
-void print_common_options(unsigned takes);
+/* Those that the command takes; all of them for NULL. */
+void print_common_options(const struct command *command);
+/* Sets `source` and `connection`. Returns 0, or reports the error and returns the exit code. */
+int invocation_open_source(struct invocation *invocation);
 
 /* An option's argument, "" for a switch, or NULL when it was not given. */
 const char *invocation_option(const struct invocation *invocation, const char *name);
+bool invocation_has_times(const struct invocation *invocation);
 /* These report the error and return the exit code. */
 int invocation_fail(const struct invocation *invocation, const struct failure *failure);
 int usage_error(const struct invocation *invocation, const char *format, ...)

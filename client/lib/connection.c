@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "client/lib/connection.h"
 
+#include "client/lib/helper.h"
 #include "proto/json_writer.h"
 #include "proto/memory.h"
 #include "proto/units.h"
@@ -25,7 +26,10 @@
 #define NO_DEADLINE INT64_MAX
 
 struct connection {
-	char *path;
+	char *path; /* of the daemon's socket, or of the files */
+	bool is_to_files;
+	char *socket_path; /* for the helper, or NULL */
+	struct helper helper;
 	int timeout_ms;
 	int fd;
 	unsigned next_id;
@@ -61,6 +65,20 @@ struct connection *connection_new(const char *socket_path, int timeout_ms)
 	return c;
 }
 
+struct connection *connection_to_files(const char *path, const char *socket_path, int timeout_ms)
+{
+	struct connection *c = connection_new(path, timeout_ms);
+
+	c->is_to_files = true;
+	c->socket_path = socket_path ? xstrdup(socket_path) : NULL;
+	return c;
+}
+
+bool connection_is_open(const struct connection *c)
+{
+	return c->fd >= 0;
+}
+
 static void drop_input(struct connection *c, size_t length)
 {
 	c->input_length -= length;
@@ -79,6 +97,7 @@ static void hang_up(struct connection *c)
 	if (c->fd >= 0)
 		close(c->fd);
 	c->fd = -1;
+	helper_stop(&c->helper);
 	drop_input(c, c->input_length);
 }
 
@@ -90,11 +109,17 @@ void connection_free(struct connection *c)
 	cJSON_Delete(c->notifications);
 	free(c->input);
 	free(c->path);
+	free(c->socket_path);
 	free(c);
 }
 
 static int fail_timeout(const struct connection *c, struct failure *failure)
 {
+	if (c->is_to_files)
+		return failure_set(
+			failure, FAILURE_TIMEOUT,
+			"reading %s took over %s: ask about a shorter span, or raise --timeout",
+			c->path, format_duration((double)c->timeout_ms * NS_PER_MS).text);
 	return failure_set(failure, FAILURE_TIMEOUT,
 			   "the daemon at %s did not answer within %s: "
 			   "see `systemctl status iolens`, or raise --timeout",
@@ -103,6 +128,8 @@ static int fail_timeout(const struct connection *c, struct failure *failure)
 
 static int fail_closed(const struct connection *c, struct failure *failure)
 {
+	if (c->helper.pid)
+		return helper_fail(&c->helper, failure);
 	return failure_set(failure, FAILURE_NO_DAEMON,
 			   "the daemon at %s closed the connection: see `journalctl -u iolens`",
 			   c->path);
@@ -128,6 +155,17 @@ static int fail_connect(const struct connection *c, int error, struct failure *f
 	}
 }
 
+static int start_helper(struct connection *c, struct failure *failure)
+{
+	char *path = xasprintf("%s%s", *c->path == '-' ? "./" : "", c->path);
+	char *argv[] = { ARCHIVE_HELPER, "serve", path, c->socket_path ? "--socket" : NULL,
+			 c->socket_path, NULL };
+
+	c->fd = helper_start(&c->helper, argv, failure);
+	free(path);
+	return c->fd < 0 ? -1 : 0;
+}
+
 static int dial(struct connection *c, struct failure *failure)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
@@ -135,6 +173,8 @@ static int dial(struct connection *c, struct failure *failure)
 	struct timeval limit = { c->timeout_ms / 1000, c->timeout_ms % 1000 * 1000L + 1 };
 	size_t length = strlen(c->path);
 
+	if (c->is_to_files)
+		return start_helper(c, failure);
 	if (length >= sizeof(address.sun_path))
 		return fail_connect(c, ENAMETOOLONG, failure);
 	memcpy(address.sun_path, c->path, length);

@@ -6,6 +6,11 @@
 #include "client/lib/failure.h"
 #include "proto/json.h"
 
+#include <stdbool.h>
+
+/* What the daemon takes for a request without times. */
+#define DEFAULT_WINDOW_SECONDS 60
+
 struct connection;
 
 /* One call of a batch. Afterwards it has either a result or a failure. */
@@ -18,6 +23,10 @@ struct request {
 
 /* Each call or batch, connecting included, gives up after timeout_ms. */
 struct connection *connection_new(const char *socket_path, int timeout_ms);
+/* The same to a helper that answers from a file or a folder, and from a daemon unless it is NULL.
+ */
+struct connection *connection_to_files(const char *path, const char *socket_path, int timeout_ms);
+bool connection_is_open(const struct connection *connection);
 void connection_free(struct connection *connection);
 
 /* Takes params, which may be NULL. Returns the result, to release with cJSON_Delete(), or NULL. */

@@ -13,6 +13,7 @@ enum {
 	FAILURE_BAD_REPLY,
 	FAILURE_BAD_PATH,
 	FAILURE_USAGE,
+	FAILURE_NO_RECORDING, /* the files cannot be read */
 };
 
 /* Starts zeroed. The message names the cause and the remedy, and may hold any bytes. */

@@ -81,7 +81,7 @@ struct unit_text format_span(double seconds)
 	return unit_printf("%llus", whole);
 }
 
-struct unit_text format_clock(double unix_seconds)
+static struct unit_text format_local(double unix_seconds, bool always_date)
 {
 	struct unit_text out = { "-" };
 	struct tm then, today;
@@ -94,8 +94,18 @@ struct unit_text format_clock(double unix_seconds)
 		return out;
 	bool is_today = then.tm_year == today.tm_year && then.tm_yday == today.tm_yday;
 
-	strftime(out.text, sizeof(out.text), is_today ? "%T" : "%F %T", &then);
+	strftime(out.text, sizeof(out.text), is_today && !always_date ? "%T" : "%F %T", &then);
 	return out;
+}
+
+struct unit_text format_clock(double unix_seconds)
+{
+	return format_local(unix_seconds, false);
+}
+
+struct unit_text format_date(double unix_seconds)
+{
+	return format_local(unix_seconds, true);
 }
 
 const char *stat_unit(const char *stat, const char *kind, const char *unit)

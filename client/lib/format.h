@@ -14,6 +14,8 @@ struct unit_text format_rate(double value, const char *unit);
 struct unit_text format_span(double seconds);
 /* Local time: "14:05:09", and with the date when that is not today. */
 struct unit_text format_clock(double unix_seconds);
+/* Always with the date. */
+struct unit_text format_date(double unix_seconds);
 
 /* The unit of a row's field, such as "count" for the count of a histogram of "ns". */
 const char *stat_unit(const char *stat, const char *kind, const char *unit);

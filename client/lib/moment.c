@@ -10,10 +10,19 @@
 /* The end of the year 9999. */
 #define LAST_MOMENT 253402300799.0
 
+static double stopped_at;
+
+void stop_the_clock(double unix_seconds)
+{
+	stopped_at = unix_seconds;
+}
+
 double unix_now(void)
 {
 	struct timespec now;
 
+	if (stopped_at > 0)
+		return stopped_at;
 	clock_gettime(CLOCK_REALTIME, &now);
 	return (double)now.tv_sec + (double)now.tv_nsec / NS_PER_SECOND;
 }

@@ -11,5 +11,7 @@
  */
 bool parse_moment(const char *text, double now, double *moment);
 double unix_now(void);
+/* From here on it is always this time: a recording's end. */
+void stop_the_clock(double unix_seconds);
 
 #endif

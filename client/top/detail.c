@@ -2,6 +2,7 @@
 /* One entry: its latency heat map, why it is slow, and its slow calls. */
 #include "client/lib/answer.h"
 #include "client/lib/bins.h"
+#include "client/lib/call_text.h"
 #include "client/lib/format.h"
 #include "client/lib/text.h"
 #include "client/top/paint.h"
@@ -154,16 +155,6 @@ static void add_why(cJSON *lines, const struct request *why)
 	}
 }
 
-static const char *main_cause(const cJSON *call)
-{
-	const cJSON *cause, *largest = NULL;
-
-	cJSON_ArrayForEach (cause, json_field(call, "causes"))
-		if (cause->valuedouble > (largest ? largest->valuedouble : 0))
-			largest = cause;
-	return largest ? largest->string : NULL;
-}
-
 static const char *or_dash(const char *text)
 {
 	return text && *text ? text : "-";
@@ -172,15 +163,19 @@ static const char *or_dash(const char *text)
 static void add_call(cJSON *lines, const cJSON *call, double time, double duration,
 		     const char *cause)
 {
-	char *start = xasprintf("  %s %7s %-7s %-7s %s ", format_clock(time).text,
-				format_value(duration, "ns").text, or_dash(json_text(call, "op")),
-				or_dash(cause), or_dash(json_text(call, "app")));
-	char *line = text_safe(start);
+	char *start =
+		xasprintf("  %s %7s %-7s %-7s %s ", format_clock(time).text,
+			  format_value(duration, "ns").text, or_dash(call_operation(call).text),
+			  or_dash(cause), or_dash(json_text(call, "app")));
+	char *line = text_safe(start), *holder = describe_holder(call);
 	int room = COLS - (int)text_width(line);
 	char *path = text_fit(or_dash(json_text(call, "path")), room > 0 ? (size_t)room : 0);
 
 	text_append(&line, "%s", path);
 	cJSON_AddItemToArray(lines, cJSON_CreateString(line));
+	if (holder)
+		wrap_text(lines, 4, holder);
+	free(holder);
 	free(path);
 	free(line);
 	free(start);
@@ -202,7 +197,7 @@ static void add_slow_calls(cJSON *lines, const struct request *slow)
 		wrap_text(lines, 2, "None.");
 	cJSON_ArrayForEach (call, calls)
 		add_call(lines, call, json_number(call, "time"), json_number(call, "duration"),
-			 main_cause(call));
+			 call_main_cause(call));
 	if (cJSON_IsTrue(json_field(slow->result, "truncated")))
 		wrap_text(lines, 2, "There are more: see `iolens slow`.");
 }

@@ -108,7 +108,6 @@ static void ask_for_screen(struct top *top, int steps)
 	for (enum pane_id id = 0; id < PANE_COUNT; id++)
 		top->panes[id].latency = top->panes[id].bytes = NULL;
 	filter_keep_labels(stuck, FILESYSTEM_LABELS);
-	top->status = add_request(top, "status", NULL);
 	top->stuck = add_request(top, "stuck", top->end > 0 ? with_span(top, stuck) : stuck);
 	if (top->detail.name)
 		add_detail_requests(top, steps);
@@ -116,6 +115,9 @@ static void ask_for_screen(struct top *top, int steps)
 		add_pane_requests(top, steps);
 	top->mounts = add_request(top, "mounts", ask_mounts_params(question));
 	cJSON_Delete(question);
+	/* Last, so that it names the damage in the files that the others needed. */
+	top->status = add_request(top, "status", NULL);
+	source_forget_questions(top->invocation->source);
 	ask_batch(top->invocation, top->requests, top->request_count);
 }
 

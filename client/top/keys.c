@@ -96,10 +96,13 @@ static void open_detail(struct top *top)
 	};
 }
 
-/* Stops where the daemon's run began, and follows the present again on reaching it. */
+/* Stops where history begins, and follows the present again on reaching it. */
 static void travel(struct top *top, double seconds)
 {
-	double now = unix_now(), first = json_number(top->status->result, "started") + 1;
+	const struct source *source = top->invocation->source;
+	double now = unix_now(), first = fmin(status_history_start(top->status->result),
+					      status_history_start(source->files_status)) +
+					 1;
 	double end = floor((top->end > 0 ? top->end : now) + seconds);
 
 	if (end < first)

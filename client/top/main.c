@@ -11,7 +11,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define DEFAULT_WINDOW_SECONDS 60
 #define REFRESH_MS 1000
 #define LONGEST_REFRESH_MS 5000
 #define REFRESHES_IN_A_WINDOW 600
@@ -123,7 +122,9 @@ static int run_top(struct invocation *invocation)
 		print_error("top needs a terminal: for a pipe or a file, use `iolens --watch`");
 		return EXIT_NO_ANSWER;
 	}
+	invocation->source->is_silent = true;
 	status = show(&top);
+	source_forget_questions(invocation->source);
 	top_clear(&top);
 	return status;
 }

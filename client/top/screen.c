@@ -2,6 +2,7 @@
 /* What every screen has: the title, what is stuck, how complete the figures are, and the keys. */
 #include "client/lib/answer.h"
 #include "client/lib/ask.h"
+#include "client/lib/call_text.h"
 #include "client/lib/caveats.h"
 #include "client/lib/filter.h"
 #include "client/lib/format.h"
@@ -34,6 +35,15 @@ static const struct request *main_query(const struct top *top)
 	return top->detail.name ? top->detail.latency : top->panes[PANE_FILESYSTEMS].latency;
 }
 
+static const char *mode_of(const struct top *top)
+{
+	if (top->invocation->source->from)
+		return "RECORDING";
+	if (json_field(top->status->result, "recording"))
+		return top->end > 0 ? "ARCHIVE" : "LIVE+ARCHIVE";
+	return top->end > 0 ? "HISTORY" : "LIVE";
+}
+
 static void draw_title(const struct top *top)
 {
 	const char *host = json_text(top->status->result, "host");
@@ -50,8 +60,9 @@ static void draw_title(const struct top *top)
 	if (!host)
 		paint_line(0, INK_BOLD, "iolens top");
 	else
-		paint_line(0, top->end > 0 ? INK_WARNING : INK_BOLD, "%s  %s until %s  %s  %s",
-			   top->end > 0 ? "HISTORY" : "LIVE", format_span(top->window).text,
+		paint_line(0,
+			   top->end > 0 || top->invocation->source->from ? INK_WARNING : INK_BOLD,
+			   "%s  %s until %s  %s  %s", mode_of(top), format_span(top->window).text,
 			   format_clock(end).text, host, filters);
 	free(filters);
 	cJSON_Delete(params);
@@ -67,12 +78,16 @@ static int draw_stuck(const struct top *top, int line)
 			oldest = call;
 	if (!oldest)
 		return line;
-	const char *op = json_text(oldest, "op"), *mount = json_text(oldest, "mount");
+	const char *mount = json_text(oldest, "mount");
+	struct call_words op = call_operation(oldest);
+	char *holder = describe_holder(oldest);
 
-	paint_line(line, INK_ALERT, "%d stuck, the oldest for %s: %s by %s on %s",
+	paint_line(line, INK_ALERT, "%d stuck, the oldest for %s: %s by %s on %s%s%s",
 		   cJSON_GetArraySize(calls), format_value(json_number(oldest, "age"), "ns").text,
-		   op ? op : "a wait", json_text(oldest, "app"),
-		   mount ? mount : "an unknown filesystem");
+		   *op.text ? op.text : "a wait", json_text(oldest, "app"),
+		   mount ? mount : "an unknown filesystem", holder ? "; " : "",
+		   holder ? holder : "");
+	free(holder);
 	return line + 1;
 }
 
@@ -80,7 +95,12 @@ static cJSON *gather_caveats(const struct top *top, bool in_full)
 {
 	cJSON *caveats = cJSON_CreateArray();
 	bool has_gaps = false;
+	const cJSON *caveat;
 
+	cJSON_ArrayForEach (caveat, top->invocation->source->caveats)
+		caveat_add(caveats, "%s", caveat->valuestring);
+	caveats_of_recording(caveats, top->status->result,
+			     requests_span(top->requests, top->request_count));
 	for (const struct request *request = top->requests;
 	     request < top->requests + top->request_count; request++) {
 		if (!text_equal(json_text(request->result, "kind"), "histogram") ||

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include "client/web/api.h"
 
-#include "client/lib/connection.h"
+#include "client/lib/ask.h"
 #include "client/lib/text.h"
 #include "proto/memory.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,8 +18,78 @@ static const struct method {
 	{ "slow", true },    { "stuck", true },    { "why", true },
 };
 
+/* There is one helper, since each would read the files again. */
+static pthread_mutex_t source_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static struct time_span span_of_view(const char *view)
+{
+	struct request request = { .method = "query",
+				   .params = view ? json_parse_exact(view, strlen(view)) : NULL };
+	struct time_span span = requests_span(&request, request.params ? 1 : 0);
+
+	requests_clear(&request, 1);
+	return span;
+}
+
+/* The helper lists the filesystems and gaps of the files that it has read, so it reads them first.
+ */
+static void read_files_of(struct connection *files, struct time_span span)
+{
+	cJSON *params = cJSON_CreateObject();
+	struct failure failure = { 0 };
+
+	cJSON_AddStringToObject(params, "metric", "self.cpu");
+	params_set_span(params, span.start, span.end);
+	cJSON_Delete(connection_call(files, "query", params, &failure));
+	failure_clear(&failure);
+}
+
+static cJSON *ask_files(struct source *source, const char *method, cJSON *params,
+			struct time_span span, struct failure *failure)
+{
+	if (span.end > 0 && !params->child && !text_equal(method, "stuck"))
+		read_files_of(source->files, span);
+
+	cJSON *result = connection_call(source->files, method, params, failure);
+
+	if (failure->code > 0 && !source->from)
+		source_give_up_archive(source, failure->message);
+	return result;
+}
+
+/* Every call of one view goes to the same place, since an fsid means something else in another. */
+static cJSON *ask_site(const struct site *site, const char *method, cJSON *params,
+		       struct time_span span, struct failure *failure)
+{
+	struct source *source = site->source;
+	bool is_answered = false;
+	char *trouble = NULL;
+	cJSON *result = NULL;
+
+	if (source->from || (source->archive && span.end > 0)) {
+		pthread_mutex_lock(&source_lock);
+		is_answered = source_choose(source, span) == source->files;
+		if (is_answered)
+			result = ask_files(source, method, params, span, failure);
+		else if (source->caveats->child)
+			trouble = text_safe(source->caveats->child->valuestring);
+		source_forget_questions(source);
+		pthread_mutex_unlock(&source_lock);
+	}
+	if (!is_answered) {
+		struct connection *connection = connection_new(site->socket_path, site->timeout_ms);
+
+		result = connection_call(connection, method, params, failure);
+		connection_free(connection);
+	}
+	if (trouble && result && text_equal(method, "status"))
+		cJSON_AddStringToObject(result, "archive_trouble", trouble);
+	free(trouble);
+	return result;
+}
+
 static cJSON *forward(const struct site *site, const struct method *method, const char *text,
-		      struct failure *failure)
+		      const char *view, struct failure *failure)
 {
 	cJSON *params = json_parse_exact(text, strlen(text));
 
@@ -34,11 +105,7 @@ static cJSON *forward(const struct site *site, const struct method *method, cons
 			cJSON_DeleteItemFromObject(params, "redact");
 		cJSON_AddTrueToObject(params, "redact");
 	}
-	struct connection *connection = connection_new(site->socket_path, site->timeout_ms);
-	cJSON *result = connection_call(connection, method->name, params, failure);
-
-	connection_free(connection);
-	return result;
+	return ask_site(site, method->name, params, span_of_view(view), failure);
 }
 
 static unsigned status_of(int code)
@@ -70,7 +137,8 @@ static void add_error(cJSON *reply, const struct failure *failure)
 	free(message);
 }
 
-char *api_call(const struct site *site, const char *method, const char *params, unsigned *status)
+char *api_call(const struct site *site, const char *method, const char *params, const char *view,
+	       unsigned *status)
 {
 	struct failure failure = { 0 };
 	cJSON *reply = cJSON_CreateObject();
@@ -81,7 +149,7 @@ char *api_call(const struct site *site, const char *method, const char *params, 
 		    "and why");
 	for (size_t i = 0; i < ARRAY_SIZE(methods); i++)
 		if (text_equal(method, methods[i].name))
-			result = forward(site, &methods[i], params ? params : "{}", &failure);
+			result = forward(site, &methods[i], params ? params : "{}", view, &failure);
 	if (result)
 		cJSON_AddItemToObject(reply, "result", result);
 	else

@@ -7,8 +7,10 @@
 
 /*
  * Gives {"result": ...} or {"error": ...} as the protocol has them, and an HTTP status. params is
- * JSON, or NULL. Release with free().
+ * JSON, or NULL. view is the `window` and `end` that the page shows, likewise: with it, the answer
+ * may come from the archive. Release with free().
  */
-char *api_call(const struct site *site, const char *method, const char *params, unsigned *status);
+char *api_call(const struct site *site, const char *method, const char *params, const char *view,
+	       unsigned *status);
 
 #endif

@@ -31,6 +31,8 @@ static int serve(const struct site *site, const struct listener *listener)
 		print_warning("anyone who can reach %s can read the dashboard%s: it has no login",
 			      listener->url, site->show_paths ? ", file paths included" : "");
 	printf("Serving %s%s\n", listener->url, site->metrics_only ? "metrics" : "");
+	if (site->source->from)
+		source_announce(site->source);
 	fflush(stdout);
 	sigwait(&stop, &received);
 	MHD_stop_daemon(server);
@@ -43,6 +45,7 @@ static int run_web(struct invocation *invocation)
 	const struct site site = {
 		.socket_path = invocation->socket_path,
 		.timeout_ms = invocation->timeout_ms,
+		.source = invocation->source,
 		.allowed_hosts = invocation_option(invocation, "allow-host"),
 		.show_paths = invocation_option(invocation, "show-paths"),
 		.with_who = invocation_option(invocation, "who"),
@@ -50,11 +53,19 @@ static int run_web(struct invocation *invocation)
 	};
 	struct failure failure = { 0 };
 	struct listener listener;
+
+	if (site.source->from && site.metrics_only)
+		return usage_error(
+			invocation,
+			"a recording has no /metrics to serve: leave out --metrics-only");
+	site.source->is_silent = true;
+
 	int status = listener_open(&listener, address ? address : DEFAULT_ADDRESS ":" DEFAULT_PORT,
 				   &failure)
 			     ? invocation_fail(invocation, &failure)
 			     : serve(&site, &listener);
 
+	source_forget_questions(site.source);
 	failure_clear(&failure);
 	return status;
 }

@@ -87,6 +87,13 @@ static enum MHD_Result send_asset(struct MHD_Connection *client, const char *pat
 static enum MHD_Result send_metrics(struct MHD_Connection *client, const struct site *site)
 {
 	static atomic_bool was_down;
+
+	/* Prometheus would store an old host's totals as today's. */
+	if (site->source->from)
+		return send_text(client, MHD_HTTP_NOT_FOUND, "text/plain",
+				 xstrdup("A recording has no /metrics: see `iolens --from FILE "
+					 "prometheus`.\n"));
+
 	struct connection *connection = connection_new(site->socket_path, site->timeout_ms);
 	struct failure failure = { 0 };
 	char *text = exposition_scrape(connection, site->with_who, &failure);
@@ -107,9 +114,9 @@ static enum MHD_Result send_call(struct MHD_Connection *client, const struct sit
 				 const char *method)
 {
 	unsigned status;
-	char *text = api_call(site, method,
-			      MHD_lookup_connection_value(client, MHD_GET_ARGUMENT_KIND, "params"),
-			      &status);
+	char *text = api_call(
+		site, method, MHD_lookup_connection_value(client, MHD_GET_ARGUMENT_KIND, "params"),
+		MHD_lookup_connection_value(client, MHD_GET_ARGUMENT_KIND, "view"), &status);
 
 	return send_text(client, status, "application/json", text);
 }

@@ -3,12 +3,15 @@
 #ifndef IOLENS_SITE_H
 #define IOLENS_SITE_H
 
+#include "client/lib/source.h"
+
 #include <microhttpd.h>
 #include <stdbool.h>
 
 struct site {
 	const char *socket_path;
 	int timeout_ms;
+	struct source *source;     /* all threads share it: see api.c */
 	const char *allowed_hosts; /* names with commas between, or NULL */
 	bool show_paths;
 	bool with_who;

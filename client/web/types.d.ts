@@ -74,6 +74,10 @@ interface Status {
   uptime: number;
   causes: string[];
   collectors: Collector[];
+  /** Only when the answers come from files; `live`: and from the daemon's memory. */
+  recording?: Span & { live: boolean; gaps: (Span & { reason: string })[] };
+  /** From iolens web: why the archive is left out. */
+  archive_trouble?: string;
 }
 
 interface Call {
@@ -85,6 +89,9 @@ interface Call {
   app: string;
   cgroup: string;
   redacted: boolean;
+  kind: string;
+  call: string | null;
+  holder: { pid: number | null; app: string; cgroup: string } | null;
 }
 
 interface SlowCall extends Call {

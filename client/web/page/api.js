@@ -14,6 +14,16 @@ export class CallError extends Error {
 
 const TIMEOUT_MS = 30000;
 
+let view = '';
+
+/**
+ * Says which time the next calls are about, so that all go to the daemon or all to the archive.
+ * @param {Route} route
+ */
+export function setView({ window, end }) {
+  view = encodeURIComponent(JSON.stringify({ window, end }));
+}
+
 /**
  * @template {keyof Methods} Method
  * @param {Method} method
@@ -25,7 +35,7 @@ export async function call(method, params = {}) {
   const timer = setTimeout(() => abort.abort(), TIMEOUT_MS);
   let reply;
   try {
-    const url = `api/${method}?params=${encodeURIComponent(JSON.stringify(params))}`;
+    const url = `api/${method}?params=${encodeURIComponent(JSON.stringify(params))}&view=${view}`;
     reply = await (await fetch(url, { signal: abort.signal })).json();
   } catch (error) {
     throw new CallError('no_server', 'iolens web does not answer; check that it is still running');

@@ -8,6 +8,18 @@ import { onlyWhen, panel, warning } from './panel.js';
 import { Table } from './table.js';
 import { CAUSE_COLORS } from './theme.js';
 
+/** @param {Call} item */
+function operation({ op, kind, call: systemCall }) {
+  if (kind === 'wait' && systemCall && (!op || op === 'wait')) return `wait in ${systemCall}`;
+  return op && kind === 'async' ? `${op} async` : op;
+}
+
+/** @type {Column<Call>} */
+const HOLDER_COLUMN = {
+  title: 'Lock held by', kind: 'name',
+  cell: ({ holder }) => holder ? whoLink('app', holder.app) : dim(NO_DATA),
+};
+
 /**
  * The columns that slow and stuck calls share. Those that redaction empties are left out.
  * @param {Context} context
@@ -21,10 +33,11 @@ function callColumns(context, calls) {
     { title: 'File', kind: 'name', cell: item => item.path || dim(NO_DATA) },
   ];
   return [
-    { title: 'Operation', cell: item => item.op || dim('unknown') },
+    { title: 'Operation', cell: item => operation(item) || dim('unknown') },
     { title: 'Filesystem', kind: 'name', cell: item => filesystemLink(context, item.fsid) },
     { title: 'App', kind: 'name', cell: item => whoLink('app', item.app) },
     { title: 'Cgroup', kind: 'name', cell: item => whoLink('cgroup', item.cgroup) },
+    ...calls.some(item => item.holder) ? [HOLDER_COLUMN] : [],
     ...calls.every(item => item.redacted) ? [] : identity,
   ];
 }

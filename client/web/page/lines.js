@@ -83,7 +83,7 @@ export function groupPanel(look, params, { stat, stacked, unit, name }) {
   return panel(look, chart.element, async context => {
     // A percentile of a few calls would crowd out the groups that matter.
     const sort = stat === 'p99' ? 'sum' : stat;
-    const answer = await context.history({ ...params, sort, limit: PALETTE.length });
+    const answer = await context.history({ limit: PALETTE.length, ...params, sort });
     const id = (/** @type {Row} */ row) => Object.values(row.labels).join(' ');
     const rows = [...answer.rows].sort((a, b) => id(a).localeCompare(id(b)));
     assignColors(colors, rows.map(id));
@@ -102,5 +102,6 @@ export function groupPanel(look, params, { stat, stacked, unit, name }) {
 /** @param {Labels} where */
 export function causePanel(where) {
   return groupPanel({ title: 'Time by cause', hint: '1 s/s is one task always in a call' },
-    { metric: 'fs.time', where, by: ['cause'] }, { stat: 'rate', stacked: true });
+    { metric: 'fs.time', where, by: ['cause'], limit: Object.keys(CAUSE_COLORS).length },
+    { stat: 'rate', stacked: true });
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Keeps the view that the URL names up to date, or says that the daemon is gone.
-import { CallError, call, exactly } from './api.js';
+import { CallError, call, exactly, setView } from './api.js';
 import { destroyCharts } from './chart.js';
 import { byId, el, fill } from './dom.js';
 import { showHeader } from './header.js';
@@ -37,9 +37,10 @@ async function lastFilesystemAt(mount, span) {
 
 /** @returns {Promise<Context>} */
 async function loadContext() {
+  const route = currentRoute();
+  setView(route);
   const [status, { metrics }, { filesystems, disks }] = await Promise.all([
     call('status'), call('metrics'), call('mounts')]);
-  const route = currentRoute();
   const end = Math.min(route.end || Infinity, status.time);
   const span = { start: end - route.window, end };
   const focus = route.from !== null && route.to !== null ?

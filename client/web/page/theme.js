@@ -8,7 +8,8 @@ export const PALETTE = ['blue', 'orange', 'green', 'red', 'purple', 'teal', 'yel
 /** @type {Record<string, string>} */
 export const CAUSE_COLORS = {
   cpu: 'green', runq: 'yellow', disk: 'blue', journal: 'orange', dirty: 'purple',
-  network: 'teal', other: 'grey',
+  network: 'teal', lock: 'red', freeze: 'ice', memory: 'pink', throttle: 'brown', fuse: 'lime',
+  other: 'grey',
 };
 
 /** @param {string} name */

@@ -9,7 +9,7 @@
 
 #define MOST_CHANGES 20
 #define MOST_OMISSIONS 100
-#define SIZE_RATIO_WORTH_SAYING 1.5
+#define MOST_ALIKE_RATIO 1.5
 /* json_put_rounded() counts thousandths in 64 bits. */
 #define LARGEST_ROUNDED 9e15
 
@@ -29,6 +29,11 @@ __attribute__((format(printf, 3, 4))) static void put_sentence(struct buffer *ou
 	free(text);
 }
 
+static bool are_alike(double a, double b)
+{
+	return fmax(a, b) <= MOST_ALIKE_RATIO * fmin(a, b);
+}
+
 static const char *headline_of(const struct change *change)
 {
 	static const char *const headlines[][4] = {
@@ -42,8 +47,16 @@ static const char *headline_of(const struct change *change)
 				 [TREND_UP] = "is faster, under more load",
 				 [TREND_DOWN] = "is faster, under less load" },
 	};
+	const struct op_profile *now = change->now, *before = change->before;
 
-	return change->stuck ? "is stuck" : headlines[change->latency][change->load];
+	if (change->stuck)
+		return "is stuck";
+	/* A figure that is far off, but too noisy to judge, must not be called alike. */
+	if (change->load == TREND_SAME && !are_alike(op_rate(now), op_rate(before)))
+		return change->latency == TREND_UP ? "is slower" : "is faster";
+	if (change->latency == TREND_SAME && !are_alike(op_mean(now), op_mean(before)))
+		return change->load == TREND_UP ? "has more load" : "has less load";
+	return headlines[change->latency][change->load];
 }
 
 static void put_size_line(struct buffer *out, const struct change *change)
@@ -51,7 +64,7 @@ static void put_size_line(struct buffer *out, const struct change *change)
 	double now = change->now->bytes / change->now->count;
 	double before = change->before->bytes / change->before->count;
 
-	if (fmax(now, before) > SIZE_RATIO_WORTH_SAYING * fmin(now, before))
+	if (!are_alike(now, before))
 		put_sentence(out, NULL, "Size: %s a call, against %s before.",
 			     format_size(now).text, format_size(before).text);
 }
