@@ -21,6 +21,9 @@ struct service {
 	const struct topic *const *topics;
 	/* Brings the recording up to date before a method is called. May be NULL. */
 	void (*catch_up)(void);
+	/* A replay sets the request's recording and time. Returns 0, or rpc_fail(). May be NULL. */
+	int (*prepare)(const struct method *method, struct request *request,
+		       struct rpc_error *error);
 };
 
 /* NULL and the error for an unknown name. */

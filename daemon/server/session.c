@@ -112,6 +112,8 @@ static void call_method(struct session *session, const struct rpc_call *call,
 
 	struct request request = request_for(session, call->params);
 
+	if (session->service->prepare && session->service->prepare(method, &request, error))
+		return;
 	method->call(&request, &session->reply, error);
 }
 

@@ -56,6 +56,12 @@ static void use_octaves(struct histogram *histogram, unsigned first, unsigned en
 	histogram->end = end;
 }
 
+uint64_t *histogram_room(struct histogram *histogram, uint32_t first, uint32_t end)
+{
+	use_octaves(histogram, first / BUCKETS_PER_OCTAVE, (end - 1) / BUCKETS_PER_OCTAVE + 1);
+	return &histogram->counts[first - histogram->room_first * BUCKETS_PER_OCTAVE];
+}
+
 uint64_t histogram_add_buckets(struct histogram *histogram, const struct bucket_count *buckets,
 			       size_t bucket_count)
 {

@@ -34,6 +34,8 @@ size_t histogram_bytes(const struct histogram *histogram);
 /* Returns how many values that was. */
 uint64_t histogram_add_buckets(struct histogram *histogram, const struct bucket_count *buckets,
 			       size_t bucket_count);
+/* The counts from one bucket on, to be written up to the other, which is later. */
+uint64_t *histogram_room(struct histogram *histogram, uint32_t first, uint32_t end);
 void histogram_add_packed(struct histogram *histogram, const uint8_t *packed);
 /* Returns the end of what it wrote. */
 uint8_t *histogram_pack(const struct histogram *histogram, uint8_t *out);

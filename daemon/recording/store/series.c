@@ -213,7 +213,8 @@ static struct name *name_like(struct series_table *table, struct name *last, con
 								      : name_for(table, text);
 }
 
-struct series *series_for_key(struct series_table *table, const struct series_key *key)
+static struct series *series_for_names(struct series_table *table, const struct series_key *key,
+				       bool with_who)
 {
 	const struct metric *metric = key->metric;
 	struct series_identity *last = &table->last_key;
@@ -229,13 +230,23 @@ struct series *series_for_key(struct series_table *table, const struct series_ke
 	for (size_t i = 0; i < METRIC_OWN_LABELS; i++)
 		identity.labels[i] = name_like(table, last->labels[i],
 					       metric->labels[i].name ? key->labels[i] : "");
-	if (metric->who != WHO_NONE) {
+	if (with_who) {
 		identity.cgroup = name_like(table, last->cgroup, key->cgroup);
 		identity.app =
 			name_like(table, last->app, metric->who == WHO_CGROUP ? "" : key->app);
 	}
 	*last = identity;
 	return series_for(table, &identity);
+}
+
+struct series *series_for_key(struct series_table *table, const struct series_key *key)
+{
+	return series_for_names(table, key, key->metric->who != WHO_NONE);
+}
+
+struct series *series_total_for_key(struct series_table *table, const struct series_key *key)
+{
+	return series_for_names(table, key, false);
 }
 
 void series_drop(struct series_table *table, struct series *series)

@@ -58,6 +58,8 @@ uint64_t series_table_bytes(const struct series_table *table);
 
 /* These make the series if it is new. It must then be put into a segment, which holds it. */
 struct series *series_for_key(struct series_table *table, const struct series_key *key);
+/* The total that the key's WHO is a part of. */
+struct series *series_total_for_key(struct series_table *table, const struct series_key *key);
 struct series *series_for(struct series_table *table, const struct series_identity *identity);
 void series_drop(struct series_table *table, struct series *series);
 struct series_key series_key_of(const struct series_table *table, const struct series *series);

@@ -7,7 +7,9 @@
 #include <string.h>
 
 #include "daemon/archive/record/record.h"
+#include "daemon/helper/commands.h"
 #include "proto/json.h"
+#include "proto/log.h"
 #include "proto/memory.h"
 
 static const struct {
@@ -15,6 +17,8 @@ static const struct {
 	int (*run)(int argc, char **argv);
 } commands[] = {
 	{ "record", record_main },
+	{ "save", save_main },
+	{ "serve", serve_main },
 	{ NULL, NULL },
 };
 
@@ -27,6 +31,7 @@ int main(int argc, char **argv)
 {
 	/* Short of memory, cJSON would silently leave fields out. */
 	cJSON_InitHooks(&(cJSON_Hooks){ allocate, free });
+	log_set_program("iolens");
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	for (size_t i = 0; argc > 1 && commands[i].name; i++)
@@ -34,5 +39,5 @@ int main(int argc, char **argv)
 			return commands[i].run(argc - 1, argv + 1);
 	fputs("iolens-archive is run by `iolens save`, `iolens record` and `iolens --from`\n",
 	      stderr);
-	return 2;
+	return EXIT_USAGE;
 }
