@@ -16,6 +16,7 @@
 #include <string.h>
 
 #define MOST_STUCK_SHOWN 10
+#define OTHER_CALL_WORTH_A_LINE_NS 100e6
 
 static const char *const spare_columns[] = { "type", "max", "calls", "requests", NULL };
 
@@ -27,7 +28,7 @@ struct layer {
 
 struct overview {
 	struct view view;
-	struct request *stuck, *mounts;
+	struct request *stuck, *mounts, *other_calls;
 	struct layer fs, block;
 };
 
@@ -132,6 +133,19 @@ static void print_unmonitored(const cJSON *filesystems)
 	print_line(STYLE_DIM, ". `iolens mounts` says why.");
 }
 
+/* The table is of the common operations alone, and must not look well while another crawls. */
+static void print_longest_other_call(const struct request *request)
+{
+	const cJSON *result = request ? request->result : NULL;
+	const cJSON *row = first_row(result);
+
+	if (json_number(row, "max") >= OTHER_CALL_WORTH_A_LINE_NS)
+		print_line(STYLE_WARNING,
+			   "Not in the table: %s on %s took up to %s (see `iolens fs`).",
+			   row_label(row, "op"), row_label(row, "mount"),
+			   format_stat(result, row, "max").text);
+}
+
 static void print_filesystems(struct overview *overview)
 {
 	const struct layer *layer = &overview->fs;
@@ -162,6 +176,7 @@ static void print_filesystems(struct overview *overview)
 	}
 	table_shed_columns(table, spare_columns);
 	table_finish(table, "No filesystem is monitored: `iolens mounts --all` says why.");
+	print_longest_other_call(overview->other_calls);
 	print_unmonitored(all);
 	caveats_of_counting(overview->view.caveats, layer->latency->params, layer->latency->result);
 	caveats_of_scope_in_brief(overview->view.caveats, layer->latency->result);
@@ -218,6 +233,15 @@ static struct request *disk_query(struct view *view, const char *metric, const c
 	return request;
 }
 
+static struct request *longest_other_call(struct view *view)
+{
+	struct request *request = view_query(view, "fs.other_latency", "mount,op");
+
+	cJSON_AddStringToObject(request->params, "sort", "max");
+	cJSON_AddNumberToObject(request->params, "limit", 1);
+	return request;
+}
+
 static void add_requests(struct overview *overview, struct invocation *invocation)
 {
 	struct view *view = &overview->view;
@@ -231,6 +255,7 @@ static void add_requests(struct overview *overview, struct invocation *invocatio
 	overview->fs.latency = view_query(view, "fs.latency", "fsid,op");
 	overview->fs.bytes = view_query(view, "fs.bytes", "fsid,op");
 	overview->fs.errors = view_query(view, "fs.errors", "fsid");
+	overview->other_calls = invocation->json ? NULL : longest_other_call(view);
 	overview->fs.sync_op = "fsync";
 	overview->block.latency = disk_query(view, "block.latency", "disk,op");
 	overview->block.bytes = disk_query(view, "block.size", "disk,op");

@@ -327,10 +327,8 @@ const struct command report_command = {
 	.name = "report",
 	.synopsis = "[PATH]",
 	.summary = "Write a plain-text report, for someone without iolens",
-	.details = "It has the host, its filesystems and disks, the findings, and what was not "
-		   "measured.\n"
-		   "Without a time option it covers all that the daemon or the recording holds, up "
-		   "to a day.\n",
+	.details = "It has the host, its filesystems and disks, the findings, and what was not\n"
+		   "measured. By default it covers all that is held, up to a day.\n",
 	.examples = "  iolens report /data --start 03:00 --window 30m --redact > report.txt\n"
 		    "  iolens --from stall.iolens report\n",
 	.options = (const struct command_option[]){ REDACT_OPTION, { 0 } },

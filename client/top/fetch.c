@@ -5,6 +5,7 @@
 #include "client/top/top.h"
 #include "proto/label.h"
 #include "proto/memory.h"
+#include "proto/names.h"
 
 #include <assert.h>
 #include <math.h>
@@ -50,9 +51,23 @@ static void narrow(const struct top *top, enum pane_id pane, cJSON *params)
 		filter_set(params, "op", top->op);
 }
 
+/* Whether the key `o`, or else the command line, has picked an operation of fs.other_latency. */
+static bool shows_other_ops(const struct top *top)
+{
+	const cJSON *given = cJSON_GetArrayItem(json_field(top->invocation->where, "op"), 0);
+
+	for (enum fs_op op = FIRST_OTHER_OP; op < OP_COUNT; op++)
+		if (text_equal(top->op ? top->op : cJSON_GetStringValue(given), fs_op_names[op]))
+			return true;
+	return false;
+}
+
 static struct request *add_query(struct top *top, enum pane_id pane, const char *metric,
 				 const char *by, int steps)
 {
+	if (text_equal(metric, "fs.latency") && shows_other_ops(top))
+		metric = "fs.other_latency";
+
 	cJSON *params = with_span(top, ask_query_params(top->invocation, metric, by));
 
 	narrow(top, pane, params);

@@ -5,6 +5,7 @@
 #include "client/top/top.h"
 #include "proto/label.h"
 #include "proto/memory.h"
+#include "proto/names.h"
 
 #include <curses.h>
 #include <math.h>
@@ -16,8 +17,9 @@
 #define PAGE 10
 
 static const double windows[] = { 10, 60, 300, 600, 1800, 3600, 7200, 21600, 86400 };
-static const char *const ops[] = { NULL,   "read",    "write",  "fsync",
-				   "open", "getattr", "unlink", "rename" };
+/* Those that a disk has too come first. */
+static const char *const ops[] = { NULL,      "read",   "write",  "fsync",           "open",
+				   "getattr", "unlink", "rename", OTHER_OPS(AS_NAME) };
 
 static bool is_enter(int key)
 {

@@ -85,6 +85,7 @@ def test_every_view_draws_and_shows_markup_as_text(browser, scene):
         ".map(tab => new URLSearchParams(tab.hash.slice(1)).get('view') || 'overview')")]
     assert {"overview", "apps", "calls", "caches", "ext4", "xfs"} < {r["view"] for r in routes}
     routes += [{"view": "filesystem", "mount": scene.fs}, {"view": "ext4", "mount": scene.fs},
+               {"view": "filesystem", "mount": scene.fs, "op": "mkdir"},
                {"view": "apps", "app": MARKUP_APP}, {"view": MARKUP_APP},
                {"view": "filesystem", "mount": MARKUP_APP}, {"window": "x", "from": "-1"}]
     shown = ""

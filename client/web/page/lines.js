@@ -100,8 +100,8 @@ export function groupPanel(look, params, { stat, stacked, unit, name }) {
 }
 
 /** @param {Labels} where */
-export function causePanel(where) {
-  return groupPanel({ title: 'Time by cause', hint: '1 s/s is one task always in a call' },
-    { metric: 'fs.time', where, by: ['cause'], limit: Object.keys(CAUSE_COLORS).length },
+export function causePanel(where, metric = 'fs.time', title = 'Time by cause') {
+  return groupPanel({ title, hint: '1 s/s is one task always in a call' },
+    { metric, where, by: ['cause'], limit: Object.keys(CAUSE_COLORS).length },
     { stat: 'rate', stacked: true });
 }

@@ -20,7 +20,7 @@ const CACHES = ['dcache', 'pagecache'];
 /** Collectors whose metrics are in the views below. Any other gets a view of its own. */
 const PLACED = ['fs', 'block', 'self', ...CACHES];
 /** @type {Record<string, string>} */
-const COLLECTOR_TITLES = { xfs: 'XFS', sched: 'Scheduler' };
+const COLLECTOR_TITLES = { xfs: 'XFS', sched: 'Scheduler', waits: 'Waits', async: 'Async I/O' };
 
 /**
  * @param {Context} context
@@ -51,11 +51,11 @@ function notice(title, text) {
 
 /**
  * @param {Context} context
- * @param {string} metric
+ * @param {string[]} metrics
  */
-function operationChoices(context, metric) {
+function operationChoices(context, ...metrics) {
   return el('nav', { 'aria-label': 'Operation' }, ...choices(
-    ['', ...labelValues(context, metric, 'op')].map(
+    ['', ...metrics.flatMap(metric => labelValues(context, metric, 'op'))].map(
       op => [op || 'all', adjusted({ op }), op === context.route.op])));
 }
 
@@ -64,18 +64,29 @@ function operationChoices(context, metric) {
  * @param {Labels} where
  */
 function latencyPanels(metric, where) {
-  const hint = where.op || 'all operations';
+  const hint = where.op || (metric === 'fs.latency' ? 'the common operations' : 'all operations');
   return [heatmapPanel({ title: 'Latency heat map', hint }, { metric, where }),
     percentilePanel({ title: 'Latency percentiles', hint }, { metric, where })];
+}
+
+/** @param {Labels} where */
+function otherCausePanel(where) {
+  return causePanel(where, 'fs.other_time', 'Other operations: time by cause');
+}
+
+/** @param {Labels} where */
+function otherOperationPanels(where) {
+  return [groupPanel({ title: 'Other operations: p99', hint: 'lookup, mkdir, close and the like' },
+    { metric: 'fs.other_latency', where, by: ['op'] }, { stat: 'p99' }), otherCausePanel(where)];
 }
 
 function overview() {
   return [
     stuckNowPanel({}),
-    groupPanel({ title: 'p99 by filesystem', hint: 'all operations' },
+    groupPanel({ title: 'p99 by filesystem', hint: 'the common operations' },
       { metric: 'fs.latency', by: ['fsid'] }, { stat: 'p99', name: seriesName }),
     causePanel({}), whyPanel({}), filesystemTable({}), diskTable(null),
-    whoTable('app', {}, 8), whoTable('cgroup', {}, 8),
+    whoTable('app', {}, 8), whoTable('cgroup', {}, 8), ...otherOperationPanels({}),
   ];
 }
 
@@ -89,14 +100,20 @@ function filesystem(context) {
   const where = op ? { ...whole, op } : whole;
   const layers = context.status.collectors.filter(
     ({ name, state }) => name === fs.fstype || CACHES.includes(name) && state === 'on');
+  const title = heading(now => [el('h1', {}, filesystemName(now, fs.fsid)),
+    dim(`${fs.fstype} on ${fs.device}${fs.hooks ? `, timed by ${fs.hooks} hooks` : ''}`),
+    operationChoices(now, 'fs.latency', 'fs.other_latency')]);
+  if (labelValues(context, 'fs.other_latency', 'op').includes(op)) {
+    return [title, stuckNowPanel(whole), ...latencyPanels('fs.other_latency', where),
+      whyPanel(where), otherCausePanel(where), slowPanel(where, 10)];
+  }
   return [
-    heading(now => [el('h1', {}, filesystemName(now, fs.fsid)),
-      dim(`${fs.fstype} on ${fs.device}${fs.hooks ? `, timed by ${fs.hooks} hooks` : ''}`),
-      operationChoices(now, 'fs.latency')]),
+    title,
     stuckNowPanel(whole), ...latencyPanels('fs.latency', where), whyPanel(where), causePanel(where),
     groupPanel({ title: 'Calls' }, { metric: 'fs.latency', where, by: op ? ['op', 'io'] : ['op'] },
       { stat: 'rate', stacked: true }),
     filesystemOperations(fs), whoTable('app', where, 8), whoTable('cgroup', where, 8),
+    ...op ? [] : otherOperationPanels(whole),
     ...fs.disks.length ? [diskTable(fs)] : [], slowPanel(where, 10),
     ...layers.flatMap(({ name }) => collectorPanels(context, name, whole)),
   ];
