@@ -172,6 +172,16 @@ static void print_losses(struct view *view, const cJSON *losses)
 			   "Where kprobes work, `hooks = kprobe` avoids that.");
 }
 
+static void print_advice(const cJSON *advice)
+{
+	const cJSON *sentence;
+
+	if (cJSON_GetArraySize(advice))
+		print_line(STYLE_PLAIN, "%s", "");
+	cJSON_ArrayForEach (sentence, advice)
+		print_line(STYLE_PLAIN, "%s", cJSON_GetStringValue(sentence));
+}
+
 static int run_status(struct invocation *invocation)
 {
 	struct view view;
@@ -192,6 +202,7 @@ static int run_status(struct invocation *invocation)
 		print_collectors(&view, json_field(status, "collectors"));
 		print_coverage(&view, json_field(status, "collectors"));
 		print_losses(&view, json_field(status, "lost"));
+		print_advice(json_field(status, "advice"));
 	}
 	return view_finish(&view, exit_code);
 }
