@@ -244,8 +244,12 @@ static char *encode(const struct request *requests, size_t count, unsigned first
 		json_put_text(&line, "jsonrpc", "2.0");
 		json_put_u64(&line, "id", first_id + i);
 		json_put_text(&line, "method", requests[i].method);
-		if (requests[i].params)
+		if (requests[i].params) {
 			json_put_tree(&line, "params", requests[i].params);
+		} else {
+			json_open_object(&line, "params");
+			json_close_object(&line);
+		}
 		json_close_object(&line);
 		buffer_append(&lines, line.data, line.length);
 		buffer_append(&lines, "\n", 1);
