@@ -1,5 +1,7 @@
 add_executable(bench_history history.c)
 target_link_libraries(bench_history PRIVATE answers)
+add_executable(bench_archive archive.c)
+target_link_libraries(bench_archive PRIVATE archive answers pthread)
 
 foreach(name loop crowd)
   add_executable(bench_${name} ${name}.c ../tools/tool.c)

@@ -15,10 +15,23 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from lib.daemon import Daemon  # noqa: E402
 from lib.filesystems import mount_new  # noqa: E402
 from lib.place import BIN  # noqa: E402
+from lib.recorder import Recorder  # noqa: E402
 from lib.system import new_folder, remove_scratch  # noqa: E402
 
 WINDOW = 60
 QUERIES = 500
+RECORDED_SECONDS = 250
+# As a subreaper, since the client need not wait for its helper. The memory is the larger one's.
+MEASURE_CHILDREN = """
+import contextlib, ctypes, os, resource, subprocess, sys
+ctypes.CDLL(None).prctl(36, 1, 0, 0, 0)
+subprocess.run(sys.argv[1:])
+with contextlib.suppress(ChildProcessError):
+    while os.wait():
+        pass
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(used.ru_utime + used.ru_stime, used.ru_maxrss, sep=os.linesep)
+"""
 
 
 def connect(path):
@@ -68,7 +81,8 @@ def cpu_ns(pid):
     return int(Path(f"/proc/{pid}/schedstat").read_text().split()[0])
 
 
-def under_load(series, mounts):
+@contextlib.contextmanager
+def crowd(series, mounts):
     with contextlib.ExitStack() as stack:
         folders = [stack.enter_context(mount_new("ext4", size_mib=16))
                    for _ in range(mounts)]
@@ -76,6 +90,11 @@ def under_load(series, mounts):
         stack.enter_context(subprocess.Popen([BIN / "bench_crowd", str(series), *folders],
                                              stdin=subprocess.PIPE))
         time.sleep(5)
+        yield daemon
+
+
+def under_load(series, mounts):
+    with crowd(series, mounts) as daemon:
         before = cpu_ns(daemon.pid)
         time.sleep(WINDOW)
         spent = cpu_ns(daemon.pid) - before
@@ -91,6 +110,38 @@ def under_load(series, mounts):
             "by_cgroup_ms": query_p99_ms(daemon, ["cgroup"]),
             "get_ratio": get_over_true(daemon),
         }
+
+
+def recorder_percent(series, mounts):
+    """Of a core, over five rounds and two coarse steps."""
+    with (crowd(series, mounts) as daemon,
+          Recorder(new_folder(), daemon.socket, sync=None) as recorder):
+        time.sleep(5)
+        before = cpu_ns(recorder.process.pid)
+        time.sleep(RECORDED_SECONDS)
+        return (cpu_ns(recorder.process.pid) - before) / 1e9 / RECORDED_SECONDS * 100
+
+
+def why_from(archive, start):
+    """CPU seconds and MiB of the client and its helper, for ten minutes from then."""
+    done = subprocess.run(
+        [sys.executable, "-c", MEASURE_CHILDREN, BIN / "iolens", "--from", archive, "why", "--json",
+         f"--start=@{start}", f"--end=@{start + 600}"], stdout=subprocess.PIPE, check=True)
+    answer, seconds, kib = done.stdout.splitlines()
+    assert json.loads(answer)["covered"] >= 600, answer
+    return float(seconds), int(kib) / 1024
+
+
+def archive(series, busy_hours):
+    folder = new_folder()
+    figures = json.loads(subprocess.run([BIN / "bench_archive", folder, str(series),
+                                         str(busy_hours)], stdout=subprocess.PIPE,
+                                        check=True).stdout)
+    # Each place in a file, since what comes before a span is read too.
+    costs = [why_from(folder, figures["busy_from"] + (busy_hours - 2) * 3600 + minute * 60)
+             for minute in range(0, 60, 8)]
+    seconds, mib = map(max, zip(*costs))
+    return {**figures, "why_seconds": seconds, "why_mib": mib}
 
 
 def start_seconds():
@@ -121,6 +172,9 @@ PARTS = {
     "large": lambda: under_load(2000, 500),
     "start": lambda: statistics.median(start_seconds() for _ in range(5)),
     "maps": maps_mib,
+    "archive_small": lambda: archive(200, 24),
+    "archive_large": lambda: archive(2000, 6),
+    "recorded": lambda: recorder_percent(200, 10),
 }
 
 if __name__ == "__main__":
