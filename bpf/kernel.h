@@ -213,6 +213,7 @@ struct task_struct {
 	struct task_struct *real_parent;
 	struct task_struct *group_leader;
 	unsigned long nvcsw;
+	__u64 start_time;
 	const struct cred *real_cred;
 	char comm[16];
 	struct fs_struct *fs;

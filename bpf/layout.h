@@ -15,7 +15,7 @@
 
 /* An array with 1 << bits entries needs no check for the verifier, only LOW_BITS() of its index. */
 enum {
-	OP_BITS = BITS_FOR(OP_COUNT),
+	OP_BITS = BITS_FOR(OP_COUNT + 1),
 	CAUSE_BITS = BITS_FOR(CAUSE_COUNT),
 	COLLECTOR_BITS = BITS_FOR(COLLECTOR_COUNT),
 	/* One value more, all ones, is the type of a negative handle: that is never recorded. */
@@ -136,6 +136,40 @@ enum sched_value {
 };
 ASSERT_ROWS_FIT(1, 1, SCHED_VALUE_COUNT);
 
+/* What a task is doing: the number of its system call, or one of these. */
+enum wait_call {
+	WAIT_CALL_32BIT = SYSCALL_NUMBERS, /* plus the number */
+	WAIT_CALL_FAULT = 2 * SYSCALL_NUMBERS,
+	WAIT_CALL_RESUME,
+	WAIT_CALL_UNKNOWN,
+	WAIT_CALL_COUNT,
+};
+
+/* A wait's row has one value, its time. */
+#define WAIT_DETAIL(call, cause) ((call) << CAUSE_BITS | (cause))
+#define WAIT_DETAIL_CAUSE(detail) LOW_BITS(detail, CAUSE_BITS)
+#define WAIT_DETAIL_CALL(detail) ((detail) >> CAUSE_BITS)
+ASSERT_ROWS_FIT(1, WAIT_CALL_COUNT << CAUSE_BITS, 1);
+
+/* Where to look for the file that a call works on. */
+enum wait_subject {
+	SUBJECT_NONE,
+	SUBJECT_FORK,       /* none, and the parent of a vfork sleeps by design */
+	SUBJECT_DESCRIPTOR, /* the first argument */
+	SUBJECT_SENDFILE,   /* from the second argument to the first */
+	SUBJECT_SPLICE,     /* from the first to the third */
+	SUBJECT_PATH,
+	SUBJECT_PATH_AT, /* a descriptor and a path, which may be empty */
+	SUBJECT_FILE,    /* one that no argument leads to any longer */
+	SUBJECT_RING,    /* the same, and the call also sleeps for want of work */
+	SUBJECT_MAPPING,
+};
+
+struct wait_call_kind {
+	__u8 subject;
+	__u8 op; /* OP_COUNT: none */
+};
+
 /* ---- Filesystems ---- */
 
 /* A handle is a superblock's type and a number that tells it from all others. 0 is none. */
@@ -179,6 +213,17 @@ enum census_result {
 #define CALL_SLOT_BITS 13
 #define CALL_SLOTS (1U << CALL_SLOT_BITS)
 
+/* Who held a lock. `pid` is 0 for nobody. */
+struct holder {
+	struct who who;
+	__u32 pid, uid;
+};
+
+/* When a call was last seen to get somewhere, and its task's totals at that time. */
+struct progress {
+	__u64 at_ns, bytes, runtime;
+};
+
 enum call_state {
 	CALL_UNTIMED, /* being set up or taken down */
 	CALL_RUNNING, /* has not left its CPU: the fields from `left_ns` on mean nothing */
@@ -199,14 +244,40 @@ struct call {
 	__u8 op, io, flags, state;
 
 	__u64 read_bytes;
-	__u32 away_from_home;
+	union {
+		struct {
+			__u16 away_from_home;
+			__u16 owes_waits; /* it has been blocked, and that is not recorded yet */
+		};
+		__u32 needs_tidying;
+	};
 	__u32 hook; /* tells one hooked function from another */
+	union {
+		struct {
+			__u32 waiters;      /* of the home: how many of its tasks have a waiter */
+			__u32 moved_asleep; /* of the home: see iolens_migrate() */
+		};
+		__u64 needs_attention;
+	};
 	__u64 left_ns;
 	__u64 away_ns; /* the last time off the CPU, not yet split between `waiting` and runq */
 	__u64 run_delay;
 	__u64 cause_ns[CAUSE_COUNT];
 	__u32 waiting;
 	__u32 exposure; /* how many times its hooks could have been skipped: see expose() */
+
+	__u64 idle_ns;   /* the part of CAUSE_OTHER in which it was not blocked */
+	__u64 io_limit;  /* the throtl_grp that held the last sleep's request back, or 0 */
+	__u64 served_ns; /* of away_ns, the time since that let it go */
+	struct progress progress;
+	struct holder holder;
+	__u32 wait_fs; /* where it last slept, for as long as `fs` is not known */
+	__u16 wait_call;
+	__u8 sleep_flags;
+
+	/* Of the home: the lock that one of its tasks last had to wait for. */
+	__u32 lock_tid, lock_flags;
+	__u64 lock;
 } __attribute__((aligned(64)));
 _Static_assert(OP_COUNT < 256 && IO_COUNT < 256, "a call keeps its op and its io in a byte each");
 
@@ -224,6 +295,35 @@ enum call_flag {
 };
 _Static_assert(CALL_FLAGS_END <= 256, "a call keeps its flags in a byte");
 
+enum sleep_flag {
+	SLEEP_IS_IDLE = 1 << 0,
+	SLEEP_ENDS_IN_PROGRESS = 1 << 1, /* it is woken when a request has been served */
+	SLEEP_WAS_MOVED = 1 << 2,        /* the scheduler's figure for it is void */
+};
+
+#define MAX_WAITERS 2048
+
+/* The sleeps of one system call or fault that no hook is timing. */
+struct waiter {
+	__u64 born; /* the task's start, since a tid is used again */
+	__u64 signature;
+	__u64 start_ns, end_ns; /* of the first sleep and of the last */
+	__u64 left_ns;          /* 0 unless it is asleep */
+	__u64 run_delay, runtime;
+	__u64 io_limit, lock;
+	__u64 cause_ns[CAUSE_COUNT];
+	struct progress progress;
+	struct holder holder;
+	__u64 sb, inode, file, inode_number;
+	__u32 fs;
+	__u32 sleep_fs; /* of the last sleep alone */
+	__u32 lock_flags;
+	__u16 call;
+	__u8 waiting, sleep_flags;
+	__u8 searched; /* its stack, for the file */
+	__u8 stalled;  /* it has slept for a second on end, and got nowhere since */
+};
+
 struct cpu_state {
 	__u64 switches;
 	__u64 charged_runtime; /* the running task's CPU total, as far as it has been counted */
@@ -238,7 +338,9 @@ struct call_report {
 	struct who who;
 	__u64 inode;
 	__u32 fs, pid, tid, uid;
-	__u32 op, padding;
+	__u32 op;
+	__u32 wait_call;
+	struct holder holder;
 	struct kernel_path path; /* within the filesystem */
 };
 
@@ -253,12 +355,16 @@ struct slow_report {
 struct stuck_report {
 	__u64 since_ns;
 	__u64 episode; /* the same for as long as the task is stuck in this way */
-	__u32 waiting;
+	__u16 waiting;
+	__u16 untimed;
 	__u32 io; /* an enum fs_io, as far as it is known by now; IO_COUNT when it cannot be */
 	struct call_report call;
 };
 
 /* ---- Everything else ---- */
+
+#define TASK_INTERRUPTIBLE 0x1
+#define TASK_UNINTERRUPTIBLE 0x2
 
 #define LOSS_REASONS(X)                                                                            \
 	X(LOSS_ROWS_FULL, "rows_full")                                                             \
@@ -282,16 +388,31 @@ enum loss_source {
 	LOSS_SOURCE_COUNT,
 };
 
-#define SLEEP_RANGES 128
+#define SLEEP_RANGES 256
 _Static_assert(!(SLEEP_RANGES & (SLEEP_RANGES - 1)), "the search halves the table at each step");
-_Static_assert(CAUSE_COUNT <= 32, "the causes on a stack are gathered as the bits of an int");
+
+/* What a function on a sleeping task's stack can tell, besides a cause. */
+enum sleep_sign {
+	SIGN_STORAGE = CAUSE_COUNT, /* whatever stores this filesystem's data */
+	SIGN_OWNED_LOCK,            /* a lock that goes through the tracepoint contention_begin */
+	SIGN_PERCPU_LOCK,
+	SIGN_IDLE,
+	SIGN_FAULT,
+	SIGN_RESUME,
+	SIGN_MEMORY_DEBT,
+	SIGN_IO_DEBT,
+	SIGN_CHARGE,
+	SIGN_SYSCALL_ENTRY,
+	SIGN_COUNT,
+};
+_Static_assert(SIGN_COUNT < 32, "the signs on a stack are gathered as the bits of an int");
 
 /* Kernel functions in which a sleep has a known cause, by address. Unused entries start at ~0. */
 struct sleep_ranges {
 	struct {
 		__u64 start;
 		__u32 size;
-		__u32 cause;
+		__u32 sign; /* a cause, or an enum sleep_sign */
 	} ranges[SLEEP_RANGES];
 };
 
@@ -318,12 +439,18 @@ struct shared_state {
 	__u8 run_queue;
 	__u8 sleep_ranges_known;
 	__u8 sleep_ranges_in_use;
+	__u8 wait_states; /* the task states in which a sleep may be a wait; 0 with `waits` off */
+	__u8 waits_attributed;
+	__u8 remote_mounted; /* a filesystem whose I/O goes to no disk */
+	__u32 own_pid;
+	__u32 jiffy_ns;
 	__u32 marked_ops; /* by-path operations that some filesystem's tracepoint can place */
 	__u32 xfs_inode_offset;
 	__u8 methods[1 << FS_TYPE_BITS]; /* by type: the hook_method that is recording, or 0 */
 	__u64 no_exit_baseline; /* fs's LOSS_NO_EXIT when it had last stood still for a minute */
-	__u64 slow_ns[1 << OP_BITS];
+	__u64 slow_ns[1 << OP_BITS]; /* at OP_COUNT, for the waits that are part of no operation */
 	struct syscall_table syscalls;
+	struct wait_call_kind wait_calls[WAIT_CALL_COUNT];
 	__u64 fs_cache[1 << FS_CACHE_BITS];
 	struct sleep_ranges sleep_ranges[2];
 
@@ -333,6 +460,7 @@ struct shared_state {
 	__u32 init_mount_namespace; /* of process 1, as of the last census */
 	__u64 lost[LOSS_SOURCE_COUNT][LOSS_REASON_COUNT];
 	struct slow_budget slow_budgets[SLOW_BUDGETS];
+	struct slow_budget wait_budgets[SLOW_BUDGETS];
 };
 _Static_assert(OP_COUNT <= 32, "marked_ops has a bit for each operation");
 

@@ -30,6 +30,12 @@
 #define SYSCALL_ARG3(regs, is_32bit) SYSCALL_ARG(regs, is_32bit, si, r10)
 #define SYSCALL_ARG5(regs, is_32bit) SYSCALL_ARG(regs, is_32bit, bp, r9)
 
+/*
+ * A switch sets TIF_NEED_FPU_LOAD, and only the return to user space clears it. It is bit 14, and
+ * bit 19 since the generic flags took the low half; neither layout uses the other bit.
+ */
+#define STAYED_IN_KERNEL(task, slept_long) ((task)->thread_info.flags & (1UL << 14 | 1UL << 19))
+
 #define FUNCTION_ARG0(regs) REGISTER(regs, di)
 #define FUNCTION_ARG1(regs) REGISTER(regs, si)
 #define FUNCTION_ARG2(regs) REGISTER(regs, dx)
@@ -47,6 +53,9 @@
 #define SYSCALL_ARG2(r, is_32bit) REGISTER(r, regs[2])
 #define SYSCALL_ARG3(r, is_32bit) REGISTER(r, regs[3])
 #define SYSCALL_ARG5(r, is_32bit) REGISTER(r, regs[5])
+
+/* No flag tells here, so the same call straight after a long sleep is taken for a retry. */
+#define STAYED_IN_KERNEL(task, slept_long) (slept_long)
 
 #define FUNCTION_ARG0(r) REGISTER(r, regs[0])
 #define FUNCTION_ARG1(r) REGISTER(r, regs[1])

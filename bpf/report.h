@@ -4,6 +4,10 @@
 #define IOLENS_BPF_REPORT_H
 
 #include "bpf/paths.h"
+#include "bpf/registers.h"
+
+#define PF_IO_WORKER 0x10
+#define PF_KTHREAD 0x200000
 
 static __always_inline struct dentry *first_alias(struct inode *inode)
 {
@@ -40,9 +44,23 @@ __noinline int report_file(struct call_report *report, __u64 address, __u64 file
 	return 0;
 }
 
-static __always_inline void report_task(struct call_report *report, struct task_struct *task)
+/* An enum wait_call. Without a system call it is taken for a fault: only the stack can tell. */
+static __always_inline __u32 wait_call_of(struct task_struct *task)
+{
+	__u32 number = SYSCALL_NUMBER(user_registers(task));
+
+	if (task->flags & (PF_KTHREAD | PF_IO_WORKER))
+		return WAIT_CALL_UNKNOWN;
+	if (number >= SYSCALL_NUMBERS)
+		return number == (__u32)-1 ? WAIT_CALL_FAULT : WAIT_CALL_UNKNOWN;
+	return IN_32BIT_CALL(task) ? WAIT_CALL_32BIT + number : number;
+}
+
+static __always_inline void report_identity(struct call_report *report, struct task_struct *task)
 {
 	who_read(&report->who, task);
+	report->wait_call = wait_call_of(task);
+	report->holder.pid = 0;
 	report->pid = task->tgid;
 	report->tid = task->pid;
 	report->uid = task->real_cred->uid.val;

@@ -1,15 +1,12 @@
 /* SPDX-License-Identifier: MIT */
-/* The one sched_switch program: the waits inside filesystem calls, and the run queue. */
+/* The one sched_switch program: the waits inside and outside timed calls, and the run queue. */
 #ifndef IOLENS_BPF_SWITCH_H
 #define IOLENS_BPF_SWITCH_H
 
-#include "bpf/calls.h"
-#include "bpf/rows.h"
-#include "bpf/sleep_causes.h"
+#include "bpf/waits.h"
 
 SHARED_ARRAY(cpus, struct cpu_state);
 
-#define TASK_DEAD 0x80
 #define CGROUP_DEPTH 8
 #define SOME_LOCAL_FS (FS_EXT4 << FS_NUMBER_BITS | 1)
 
@@ -22,14 +19,77 @@ static __always_inline void expose(struct call *call, const struct cpu_state *cp
 		call->exposure += cpu->pinned;
 }
 
-static __noinline void call_leaves_cpu(__u64 *args, struct call *call, const struct cpu_state *cpu)
+/*
+ * A read that waits for I/O is the commonest sleep, and needs no stack: reads are not throttled for
+ * dirty pages, write no journal, and meet other throttles only while they submit a request.
+ */
+static __always_inline bool is_plain_read(const struct call *call, const struct sleeper *sleeper,
+					  struct task_struct *task)
+{
+	return sleeper->in_iowait && call->op == OP_READ && !SLEEPING(task)->bio_list;
+}
+
+static __always_inline void call_sleeps(__u64 *args, struct call *call, __u32 state)
+{
+	struct task_struct *task = (struct task_struct *)args[1];
+	struct sleeper *sleeper = array_at(&sleepers, 0);
+
+	if (!sleeper)
+		return;
+	sleeper_begin(sleeper, task, state);
+	if (!is_plain_read(call, sleeper, task))
+		sleeper_read_stack(sleeper,
+				   bpf_get_stack(args, sleeper->frames, NEAR_FRAMES * 8, 0),
+				   task->pid);
+	if (call->fs) {
+		sleeper->call = wait_call_of(task);
+		sleeper->fs = call->fs;
+		sleeper->place.sb = (__u64)PROBE((struct inode *)call->inode, i_sb);
+	} else if (!sleeper->interruptible || sleeper->signs & SIGN(CAUSE_FUSE)) {
+		/* The syscall method learns a path's filesystem late, or never. */
+		sleeper_take_call(sleeper, task, address_of(args));
+		sleeper->is_current = true;
+		sleeper_find_place(sleeper);
+		call->wait_fs = sleeper->fs ?: call->wait_fs;
+		/* It is taken for a local one, and place_late() moves the time if it is not. */
+		sleeper->fs = sleeper->fs ?: SOME_LOCAL_FS;
+	}
+	sleeper->op = call->op;
+	enum cause cause = sleeper_cause(sleeper);
+
+	call->waiting = cause;
+	call->io_limit = sleeper->io_limit;
+	call->sleep_flags = sleep_flags_of(sleeper, cause);
+	if (call->sleep_flags & SLEEP_IS_IDLE)
+		return;
+	call->owes_waits = true;
+	call->wait_call = sleeper->call;
+	if (cause == CAUSE_LOCK)
+		lock_find_holder(&call->holder, sleeper->lock, sleeper->lock_flags);
+}
+
+static __always_inline void call_first_leaves_cpu(struct call *call, struct task_struct *task,
+						  const struct cpu_state *cpu)
+{
+	__builtin_memset(call->cause_ns, 0, sizeof(call->cause_ns));
+	call->away_ns = call->idle_ns = call->served_ns = 0;
+	call->holder.pid = 0;
+	call->wait_fs = 0;
+	call->owes_waits = false;
+	call->exposure = cpu->pinned;
+	progress_mark(&call->progress, task, call->left_ns);
+	call->state = CALL_SWITCHED;
+}
+
+/* Returns whether the call is still being timed. */
+static __noinline bool call_leaves_cpu(__u64 *args, struct call *call, const struct cpu_state *cpu)
 {
 	struct task_struct *task = (struct task_struct *)args[1];
 	bool preempted = (__u8)args[0];
 	__u32 state = task->__state;
 
 	if (call->state == CALL_UNTIMED)
-		return;
+		return false;
 	bool has_ended = address_of(args) > call->frame ||
 			 call->signature != syscall_signature(user_registers(task));
 	/*
@@ -42,48 +102,39 @@ static __noinline void call_leaves_cpu(__u64 *args, struct call *call, const str
 	if (state == TASK_DEAD || (has_ended && !maybe_in_hook)) {
 		call_count_missed_exit(call);
 		call_release(call);
-		return;
+		return false;
 	}
 	call->left_ns = bpf_ktime_get_ns();
-	if (call->state == CALL_RUNNING) {
-		__builtin_memset(call->cause_ns, 0, sizeof(call->cause_ns));
-		call->away_ns = 0;
-		call->exposure = cpu->pinned;
-		call->state = CALL_SWITCHED;
-	}
-	call_settle_wait(call, run_delay_of(task));
-	if (preempted || !state) {
-		call->waiting = CAUSE_RUNQ;
-		return;
-	}
-	bool in_iowait = is_in_iowait(task);
-
-	/*
-	 * A read that waits for I/O is the commonest sleep, and needs no stack: reads are not
-	 * throttled for dirty pages, and write no journal.
-	 */
-	if (in_iowait && call->op == OP_READ) {
-		call->waiting = io_wait_cause(call->fs);
-		return;
-	}
-	struct sleep_stack stack;
-
-	bpf_get_stack(args, &stack, sizeof(stack), 0);
-	/*
-	 * The syscall method may not know a call's filesystem yet. Until then it is taken for a
-	 * local one, and place_late() moves the time if it is not.
-	 */
-	call->waiting = sleep_cause(&stack, in_iowait, call->fs ?: SOME_LOCAL_FS);
+	if (call->state == CALL_RUNNING)
+		call_first_leaves_cpu(call, task, cpu);
+	else if (has_progressed(&call->progress, task))
+		progress_mark(&call->progress, task, call->left_ns);
+	call_split_last_sleep(call, run_delay_of(task));
+	call->waiting = CAUSE_RUNQ;
+	call->sleep_flags = 0;
+	call->io_limit = 0;
+	if (!preempted && state)
+		call_sleeps(args, call, state);
+	return true;
 }
 
-static __always_inline void call_gets_cpu(struct call *call, const struct cpu_state *cpu)
+static __noinline void call_gets_cpu(struct call *call, const struct cpu_state *cpu,
+				     bool moved_asleep)
 {
 	if (call->state != CALL_SWITCHED)
 		return;
-	call->away_ns = bpf_ktime_get_ns() - call->left_ns;
+	__u64 now = bpf_ktime_get_ns();
+
+	call->away_ns = now - call->left_ns;
 	call->left_ns = 0;
-	if (call->flags & CALL_FEEDS_PEER && call->waiting == CAUSE_OTHER) {
+	call->served_ns = time_since_release(call->io_limit);
+	if (moved_asleep)
+		call->sleep_flags |= SLEEP_WAS_MOVED;
+	if (call->sleep_flags & SLEEP_ENDS_IN_PROGRESS && call->away_ns < STUCK_NS)
+		call->progress.at_ns = now;
+	if (call->flags & CALL_FEEDS_PEER && call->sleep_flags & SLEEP_IS_IDLE) {
 		call->start_ns += call->away_ns;
+		call->progress.at_ns = now;
 		call->away_ns = 0;
 	}
 	expose(call, cpu);
@@ -164,14 +215,14 @@ static __always_inline __u64 delay_mark(__u32 tid, __u64 run_delay)
 }
 
 static __always_inline void note_arrival(struct cpu_state *cpu, struct task_struct *task, __u32 tid,
-					 const struct call *home)
+					 const struct call *home, bool moved_asleep)
 {
 	__u64 queued = task->sched_info.last_queued;
 
 	cpu->charged_runtime = task->se.sum_exec_runtime;
 	cpu->waited = queued != 0;
 	cpu->wait_ns = 0;
-	if (!queued)
+	if (!queued || moved_asleep)
 		return;
 	/* last_queued is on the run queue's clock, and restarts when the task migrates. */
 	__s64 wait = task->se.cfs_rq->rq->clock - queued;
@@ -195,6 +246,37 @@ static __always_inline bool can_see_run_queue(void)
 	       bpf_core_field_exists(struct sched_entity, cfs_rq);
 }
 
+/*
+ * With delayed dequeue a sleeping task can stay on its run queue. If it is moved from there, the
+ * scheduler counts the rest of its sleep as a wait for a CPU, and the true wait is not known.
+ */
+SEC("tp_btf/sched_migrate_task")
+int iolens_migrate(__u64 *args)
+{
+	struct task_struct *task = (struct task_struct *)args[0];
+
+	if (!bpf_core_field_exists(SLEEPING(task)->se.sched_delayed) ||
+	    !SLEEPING(task)->se.sched_delayed)
+		return 0;
+	struct call *home = call_home(task->pid);
+
+	if (home)
+		home->moved_asleep = task->pid;
+	return 0;
+}
+
+/* Returns whether the task was moved in its sleep. */
+static __noinline bool attend_to_arrival(struct task_struct *task, struct call *home)
+{
+	bool moved_asleep = home->moved_asleep == task->pid;
+
+	if (moved_asleep)
+		home->moved_asleep = 0;
+	if (home->waiters)
+		waiter_gets_cpu(task, moved_asleep);
+	return moved_asleep;
+}
+
 SEC("tp_btf/sched_switch")
 int iolens_switch(__u64 *args)
 {
@@ -208,9 +290,10 @@ int iolens_switch(__u64 *args)
 		return 0;
 	if (tid) {
 		struct call *call = call_find_from(home, tid);
+		bool in_timed_call = call && call_leaves_cpu(args, call, cpu);
 
-		if (call)
-			call_leaves_cpu(args, call, cpu);
+		if (unlikely(home->waiters || prev->__state & shared.wait_states))
+			waiter_leaves_cpu(args, home, in_timed_call);
 		if (can_see_run_queue() && shared.run_queue) {
 			if (likely(cpu->known && cpu->tid == tid))
 				charge(cpu, prev);
@@ -227,11 +310,13 @@ int iolens_switch(__u64 *args)
 	cpu->switches++;
 	if (tid && home) {
 		struct call *call = call_find_from(home, tid);
+		bool moved_asleep =
+			unlikely(home->needs_attention) && attend_to_arrival(next, home);
 
 		if (call)
-			call_gets_cpu(call, cpu);
+			call_gets_cpu(call, cpu, moved_asleep);
 		if (can_see_run_queue() && cpu->known)
-			note_arrival(cpu, next, tid, home);
+			note_arrival(cpu, next, tid, home, moved_asleep);
 	}
 	return 0;
 }

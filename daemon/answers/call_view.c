@@ -89,13 +89,13 @@ static void put_holder(struct buffer *out, const struct call_view *view,
 }
 
 static void put_identity(struct buffer *out, const struct call_view *view,
-			 const struct call_identity *call)
+			 const struct call_identity *call, const char *no_op)
 {
 	bool shown = view_sees(view, call);
 
 	json_put_text(out, "kind", call_kind_names[call->kind]);
 	json_put_text(out, "call", call->syscall);
-	json_put_text(out, "op", fs_op_names[call->op]);
+	json_put_text(out, "op", call->op < OP_COUNT ? fs_op_names[call->op] : no_op);
 	json_put_text(out, "io", fs_io_names[call->io]);
 	json_put_filesystem(out, view->recording, call->fsid);
 	json_put_text(out, "path", shown ? call->path : NULL);
@@ -115,7 +115,7 @@ void slow_call_members(struct buffer *out, const struct call_view *view,
 {
 	json_put_time(out, "time", unix_time_of(record->end_ns, view->now));
 	json_put_u64(out, "duration", record->duration_ns);
-	put_identity(out, view, &record->call);
+	put_identity(out, view, &record->call, "wait");
 	json_put_u64(out, "bytes", record->bytes);
 	json_put_text(out, "error", record->error);
 	json_open_object(out, "causes");
@@ -130,7 +130,7 @@ void stuck_call_members(struct buffer *out, const struct call_view *view,
 	json_put_time(out, "since", unix_time_of(record->end_ns - record->duration_ns, view->now));
 	json_put_u64(out, "age", record->duration_ns);
 	json_put_bool(out, "ongoing", record->ongoing);
-	put_identity(out, view, &record->call);
+	put_identity(out, view, &record->call, NULL);
 	json_put_text(out, "waiting", cause_names[record->waiting]);
 }
 

@@ -3,6 +3,8 @@
 #include "daemon/answers/recorders_json.h"
 #include "daemon/answers/status.h"
 
+#include "proto/memory.h"
+
 #define PROTOCOL_VERSION 1
 
 static const char *const state_names[] = {
@@ -141,6 +143,19 @@ static void put_cost(struct buffer *out, const struct recording *recording)
 	json_close_object(out);
 }
 
+static void put_advice(struct buffer *out, const struct status *status)
+{
+	json_open_list(out, "advice");
+	if (status->collectors[COLLECTOR_WAITS].state == COLLECTOR_ON &&
+	    same_text(status->collectors[COLLECTOR_FS].hooks, hook_method_names[HOOKS_SYSCALL]))
+		json_put_text(out, NULL,
+			      "Without function hooks, every system call on this host pays for the "
+			      "fs collector. If it is a busy one, use the light mode: `iolens "
+			      "disable fs`, or `enabled = no` under [fs]. The waits collector "
+			      "still says who waited, for what and where.");
+	json_close_list(out);
+}
+
 static int call(const struct request *request, struct reply *reply, struct rpc_error *error)
 {
 	const struct recording *recording = request->recording;
@@ -159,6 +174,7 @@ static int call(const struct request *request, struct reply *reply, struct rpc_e
 	for (enum collector_id id = 0; id < COLLECTOR_COUNT; id++)
 		status_put_collector(out, recording, id, request->now);
 	json_close_list(out);
+	put_advice(out, &recording->status);
 	put_losses(out, &recording->losses);
 	put_cost(out, recording);
 	json_put_recorders(out, &recording->recorders, request->now);

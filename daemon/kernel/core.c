@@ -6,12 +6,15 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <time.h>
 #include <unistd.h>
 
+#include "daemon/kernel/btf.h"
 #include "daemon/kernel/hook_set.h"
 #include "daemon/kernel/privileges.h"
 #include "daemon/kernel/syscall_numbers.h"
 #include "daemon/kernel/targets.h"
+#include "daemon/kernel/wait_calls.h"
 #include "proto/log.h"
 #include "proto/memory.h"
 
@@ -94,6 +97,15 @@ static void size_maps(const struct core_settings *settings)
 				 settings->max_filesystems + SPARE_FS_RECORDS);
 }
 
+/* The coarse clock advances with the jiffies. */
+static uint32_t jiffy_ns(void)
+{
+	struct timespec resolution = { 0 };
+
+	clock_getres(CLOCK_MONOTONIC_COARSE, &resolution);
+	return (uint32_t)resolution.tv_nsec;
+}
+
 static int load_core(const struct core_settings *settings)
 {
 	int cpus = libbpf_num_possible_cpus();
@@ -106,6 +118,8 @@ static int load_core(const struct core_settings *settings)
 		return -errno;
 	size_maps(settings);
 	syscall_numbers_fill(&core.object->data_shared->shared.syscalls);
+	wait_calls_fill(core.object->data_shared->shared.wait_calls);
+	core.object->data_shared->shared.jiffy_ns = jiffy_ns();
 	int error = core_bpf__load(core.object);
 
 	if (error)
@@ -217,7 +231,7 @@ int program_invoke(const struct bpf_program *program, uint64_t argument, int cpu
 
 int core_update_switch_hook(void)
 {
-	if (!core.shared->split_calls && !core.shared->run_queue) {
+	if (!core.shared->split_calls && !core.shared->run_queue && !core.shared->wait_states) {
 		hook_set_close(&on_switch);
 		return 0;
 	}
@@ -225,5 +239,8 @@ int core_update_switch_hook(void)
 		return 0;
 	memset(core.cpus, 0, core.cpu_count * sizeof(*core.cpus));
 	hook_set_add(&on_switch, core.object->progs.iolens_switch);
+	hook_set_add(&on_switch, core.object->progs.iolens_contend, .optional = true);
+	if (kernel_field_offset(NULL, "sched_entity", "sched_delayed") >= 0)
+		hook_set_add(&on_switch, core.object->progs.iolens_migrate);
 	return hook_set_attach(&on_switch);
 }

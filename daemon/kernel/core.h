@@ -48,7 +48,7 @@ struct bpf_object *core_object_at(size_t index);
 
 /* Calls a raw_tp program, on `cpu` unless that is -1. Returns its result or a negative errno. */
 int program_invoke(const struct bpf_program *program, uint64_t argument, int cpu);
-/* Attaches sched_switch while `split_calls` or `run_queue` is set. */
+/* Attaches sched_switch while `split_calls`, `run_queue` or `wait_states` is set. */
 int core_update_switch_hook(void);
 
 #endif

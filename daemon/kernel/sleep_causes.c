@@ -18,16 +18,41 @@
  */
 static const struct sleep_function {
 	const char *name;
-	enum cause cause;
+	unsigned int sign; /* a cause, or an enum sleep_sign */
 } functions[] = {
+	{ "__alloc_pages_direct_compact", CAUSE_MEMORY },
+	{ "__bio_queue_enter", CAUSE_DISK },
+	{ "__down", CAUSE_LOCK },
+	{ "__down_common", CAUSE_LOCK },
+	{ "__down_killable", CAUSE_LOCK },
+	{ "__fuse_direct_IO", CAUSE_FUSE },
+	{ "__fuse_request_send", CAUSE_FUSE },
+	{ "__fuse_simple_request", CAUSE_FUSE },
+	{ "__handle_mm_fault", SIGN_FAULT },
+	{ "__inode_dio_wait", SIGN_STORAGE },
+	{ "__inode_wait_for_writeback", SIGN_STORAGE },
 	{ "__jbd2_log_wait_for_space", CAUSE_JOURNAL },
+	{ "__lock_buffer", CAUSE_DISK },
+	{ "__mem_cgroup_handle_over_high", SIGN_MEMORY_DEBT },
+	{ "__mutex_lock", SIGN_OWNED_LOCK },
 	{ "__nfs_commit_inode", CAUSE_NETWORK },
+	{ "__percpu_down_read", SIGN_PERCPU_LOCK },
+	{ "__refrigerator", SIGN_IDLE },
 	{ "__rpc_execute", CAUSE_NETWORK },
+	{ "__vma_start_write", CAUSE_LOCK },
+	{ "__wait_on_buffer", CAUSE_DISK },
+	{ "__wait_on_freeing_inode", CAUSE_LOCK },
 	{ "__xfs_iunpin_wait", CAUSE_JOURNAL },
 	{ "add_transaction_credits", CAUSE_JOURNAL },
 	{ "balance_dirty_pages", CAUSE_DIRTY },
 	{ "balance_dirty_pages_ratelimited", CAUSE_DIRTY },
 	{ "balance_dirty_pages_ratelimited_flags", CAUSE_DIRTY },
+	{ "bio_await", CAUSE_DISK },
+	{ "bio_await_chain", CAUSE_DISK },
+	{ "blk_execute_rq", CAUSE_DISK },
+	{ "blk_io_schedule", CAUSE_DISK },
+	{ "blk_mq_get_tag", CAUSE_DISK },
+	{ "blkcg_maybe_throttle_current", SIGN_IO_DEBT },
 	{ "btrfs_commit_transaction", CAUSE_JOURNAL },
 	{ "btrfs_start_ordered_extent", CAUSE_DISK },
 	{ "btrfs_start_ordered_extent_nowriteback", CAUSE_DISK },
@@ -36,17 +61,45 @@ static const struct sleep_function {
 	{ "ceph_mdsc_wait_request", CAUSE_NETWORK },
 	{ "ceph_osdc_wait_request", CAUSE_NETWORK },
 	{ "compound_send_recv", CAUSE_NETWORK },
+	{ "coredump_task_exit", SIGN_IDLE },
+	{ "d_alloc_parallel", CAUSE_LOCK },
 	{ "dmu_tx_delay", CAUSE_DIRTY },
 	{ "dmu_tx_wait", CAUSE_DIRTY },
 	{ "do_get_write_access", CAUSE_JOURNAL },
+	{ "do_page_mkwrite", SIGN_FAULT },
+	{ "do_swap_page", CAUSE_MEMORY },
+	{ "do_syscall_64", SIGN_SYSCALL_ENTRY },
 	{ "ext4_fc_commit", CAUSE_JOURNAL },
 	{ "f2fs_issue_checkpoint", CAUSE_JOURNAL },
 	{ "f2fs_issue_flush", CAUSE_DISK },
 	{ "f2fs_write_checkpoint", CAUSE_JOURNAL },
+	{ "fanotify_get_response", CAUSE_FUSE },
+	{ "fanotify_handle_event", CAUSE_FUSE },
+	{ "filemap_fault", SIGN_FAULT },
+	{ "fuse_chan_send", CAUSE_FUSE },
+	{ "fuse_direct_IO", CAUSE_FUSE },
+	{ "fuse_get_req", CAUSE_FUSE },
+	{ "fuse_set_nowrite", CAUSE_FUSE },
+	{ "fuse_simple_request", CAUSE_FUSE },
+	{ "fuse_sync_fs", CAUSE_FUSE },
+	{ "fuse_wait_on_folio_writeback", CAUSE_FUSE },
+	{ "fuse_wait_on_page_writeback", CAUSE_FUSE },
+	{ "get_signal", SIGN_RESUME },
+	{ "handle_mm_fault", SIGN_FAULT },
+	{ "inode_dio_wait", SIGN_STORAGE },
+	{ "inode_sleep_on_writeback", SIGN_STORAGE },
+	{ "inode_wait_for_writeback", SIGN_STORAGE },
+	{ "invoke_syscall", SIGN_SYSCALL_ENTRY },
+	{ "ioc_rqos_throttle", CAUSE_THROTTLE },
 	{ "jbd2_complete_transaction", CAUSE_JOURNAL },
 	{ "jbd2_fc_begin_commit", CAUSE_JOURNAL },
+	{ "jbd2_journal_lock_updates", CAUSE_JOURNAL },
 	{ "jbd2_journal_stop", CAUSE_JOURNAL },
+	{ "jbd2_journal_wait_updates", CAUSE_JOURNAL },
 	{ "jbd2_log_wait_commit", CAUSE_JOURNAL },
+	{ "mem_cgroup_handle_over_high", SIGN_MEMORY_DEBT },
+	{ "mem_cgroup_oom_synchronize", CAUSE_MEMORY },
+	{ "migration_entry_wait_on_locked", CAUSE_MEMORY },
 	{ "nfs4_delay", CAUSE_NETWORK },
 	{ "nfs4_wait_clnt_recover", CAUSE_NETWORK },
 	{ "nfs_direct_wait", CAUSE_NETWORK },
@@ -54,11 +107,26 @@ static const struct sleep_function {
 	{ "nfs_file_direct_write", CAUSE_NETWORK },
 	{ "nfs_wait_bit_killable", CAUSE_NETWORK },
 	{ "nfs_wait_on_request", CAUSE_NETWORK },
+	{ "percpu_down_write", CAUSE_LOCK },
+	{ "percpu_rwsem_wait", SIGN_PERCPU_LOCK },
+	{ "reclaim_throttle", CAUSE_MEMORY },
+	{ "request_wait_answer", CAUSE_FUSE },
 	{ "rpc_wait_bit_killable", CAUSE_NETWORK },
 	{ "rpc_wait_for_completion_task", CAUSE_NETWORK },
+	{ "rq_qos_wait", CAUSE_THROTTLE },
+	{ "rt_mutex_slowlock_block", CAUSE_LOCK },
+	{ "rwsem_down_read_slowpath", SIGN_OWNED_LOCK },
+	{ "rwsem_down_write_slowpath", SIGN_OWNED_LOCK },
+	{ "shmem_swapin_folio", CAUSE_MEMORY },
 	{ "start_this_handle", CAUSE_JOURNAL },
 	{ "submit_bio_wait", CAUSE_DISK },
+	{ "task_work_run", SIGN_RESUME },
+	{ "try_charge_memcg", SIGN_CHARGE },
+	{ "try_to_compact_pages", CAUSE_MEMORY },
+	{ "try_to_free_mem_cgroup_pages", CAUSE_MEMORY },
+	{ "try_to_free_pages", CAUSE_MEMORY },
 	{ "txg_wait_synced", CAUSE_JOURNAL },
+	{ "txg_wait_synced_flags", CAUSE_JOURNAL },
 	{ "txg_wait_synced_impl", CAUSE_JOURNAL },
 	{ "wait_current_trans", CAUSE_JOURNAL },
 	{ "wait_for_free_credits", CAUSE_NETWORK },
@@ -66,8 +134,12 @@ static const struct sleep_function {
 	{ "wait_log_commit", CAUSE_JOURNAL },
 	{ "wait_transaction_locked", CAUSE_JOURNAL },
 	{ "wait_transaction_switching", CAUSE_JOURNAL },
+	{ "wb_wait_for_completion", SIGN_STORAGE },
+	{ "xfs_ail_push_all_sync", CAUSE_JOURNAL },
 	{ "xfs_buf_iowait", CAUSE_DISK },
+	{ "xfs_buf_lock", CAUSE_LOCK },
 	{ "xfs_buf_wait_unpin", CAUSE_JOURNAL },
+	{ "xfs_extent_busy_flush", CAUSE_JOURNAL },
 	{ "xfs_iunpin_wait", CAUSE_JOURNAL },
 	{ "xfs_log_force", CAUSE_JOURNAL },
 	{ "xfs_log_force_seq", CAUSE_JOURNAL },
@@ -77,6 +149,7 @@ static const struct sleep_function {
 	{ "xlog_grant_head_wait", CAUSE_JOURNAL },
 	{ "xlog_wait_on_iclog", CAUSE_JOURNAL },
 	{ "zil_commit", CAUSE_JOURNAL },
+	{ "zil_commit_flags", CAUSE_JOURNAL },
 	{ "zil_commit_impl", CAUSE_JOURNAL },
 	{ "zio_wait", CAUSE_DISK },
 };
@@ -168,7 +241,7 @@ static void take_symbol(char *line)
 		found.ranges[place] = found.ranges[place - 1];
 	found.ranges[place].start = address;
 	found.ranges[place].size = LONGEST_FUNCTION;
-	found.ranges[place].cause = function->cause;
+	found.ranges[place].sign = function->sign;
 }
 
 static void end_range_at(uint64_t address)
@@ -196,7 +269,7 @@ static void publish(void)
 	causes_found = 0;
 	for (size_t i = 0; i < SLEEP_RANGES; i++)
 		if (i < found_count) {
-			causes_found |= 1U << found.ranges[i].cause;
+			causes_found |= 1U << found.ranges[i].sign;
 		} else {
 			found.ranges[i].start = UINT64_MAX;
 			found.ranges[i].size = 0;
@@ -205,8 +278,8 @@ static void publish(void)
 	__atomic_store_n(&core.shared->sleep_ranges_in_use, spare, __ATOMIC_RELEASE);
 	core.shared->sleep_ranges_known = found_count > 0;
 	if (!found_count)
-		log_warn("/proc/kallsyms shows no addresses, so waits for the journal and for "
-			 "dirty pages count as `other`: give the daemon CAP_SYSLOG, and keep "
+		log_warn("/proc/kallsyms shows no addresses, so most waits count as `other`: give "
+			 "the daemon CAP_SYSLOG, and keep "
 			 "kernel.kptr_restrict below 2");
 }
 
@@ -235,8 +308,20 @@ void sleep_causes_stop(void)
 
 bool sleep_causes_can_tell(enum cause cause)
 {
-	/* A journal's functions come with its module; without one, nothing can wait for it. */
-	if (cause == CAUSE_JOURNAL)
+	switch (cause) {
+	/* Their functions come with a module; without that, nothing can wait for them. */
+	case CAUSE_JOURNAL:
+	case CAUSE_FUSE:
+	case CAUSE_THROTTLE:
 		return causes_found != 0;
-	return cause != CAUSE_DIRTY || causes_found & (1U << CAUSE_DIRTY);
+	case CAUSE_DIRTY:
+	case CAUSE_MEMORY:
+		return causes_found & (1U << cause);
+	case CAUSE_LOCK:
+		return causes_found & (1U << SIGN_OWNED_LOCK);
+	case CAUSE_FREEZE:
+		return causes_found & (1U << SIGN_PERCPU_LOCK);
+	default:
+		return true;
+	}
 }

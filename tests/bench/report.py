@@ -125,13 +125,30 @@ def history():
               ("storing a tick", "add_and_commit", None)]))
 
 
+def archive():
+    figures = here("footprint.py", "archive_small", "archive_large", "recorded")
+    small, large = figures["archive_small"], figures["archive_large"]
+    table(["30 days on disk", "200 series", "target", "2,000 series"],
+          *([name, f"{small[key]:.3g}", verdict(small[key], target), f"{large[key]:.3g}"]
+            for name, key, target in [
+              ("coarse steps, MiB a day", "mib_a_day", 20),
+              ("detail, MiB a minute", "slow_detail_mib_a_minute", None),
+              ("recorder, % of a core", "calm_cpu_percent", 0.05),
+              ("the same while it keeps detail", "slow_cpu_percent", 0.05),
+              ("`why` for ten minutes, CPU seconds", "why_seconds", 1),
+              ("`why` for ten minutes, MiB", "why_mib", 64)]),
+          ["recorder beside a real daemon, % of a core", f"{figures['recorded']:.3g}",
+           verdict(figures["recorded"], 0.05), ""])
+
+
 def cpus():
     mib = in_guest(["--possible-cpus", "255"], "footprint.py", "maps")["maps"]
     table(["255 possible CPUs, every collector on", "MiB", "target"],
           ["kernel maps", f"{mib:.1f}", verdict(mib, 64)])
 
 
-PARTS = {part.__name__: part for part in (instructions, clock, block, daemon, history, cpus)}
+PARTS = {part.__name__: part
+         for part in (instructions, clock, block, daemon, history, archive, cpus)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="tests/bench/run", description=__doc__)

@@ -164,3 +164,17 @@ class Daemon(Resource):
             yield
         finally:
             self.process.send_signal(signal.SIGCONT)
+
+
+@contextlib.contextmanager
+def connected_as(daemon, uid):
+    """A user who is in the socket's group."""
+    os.setegid(daemon.socket.stat().st_gid)
+    os.seteuid(uid)
+    try:
+        client = daemon.connect()
+    finally:
+        os.seteuid(0)
+        os.setegid(0)
+    with client:
+        yield client

@@ -4,10 +4,12 @@ import collections
 import os
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
 
+from lib.blocked import Task
 from lib.place import IN_GUEST
 from lib.system import Resource, wait_for
 from lib.workload import Spinner
@@ -114,3 +116,31 @@ def test_throttled_time_equals_cpu_stat(daemon, cgroup, cleanup):
     daemon.settle()
     measured = daemon.row("cpu.throttled", where={"cgroup": cgroup.path})["sum"]
     assert measured == pytest.approx(throttled_ns(), abs=1000)
+
+
+def test_a_sleep_is_no_wait_though_the_task_is_moved_in_it(daemon, cgroup, cleanup):
+    """From Linux 6.12 a task that has had more than its share stays queued as it goes to sleep."""
+    naps, nap = 12, 0.25
+
+    def work():
+        for _ in range(naps):
+            until = time.thread_time() + 0.005
+            while time.thread_time() < until:
+                pass
+            time.sleep(nap)
+
+    for cpu in 0, 1:
+        cleanup(Spinner(cgroup, cpu)).go()
+    with Task(work, cgroup) as task:
+        began, moves = time.monotonic(), 0
+        task.go()
+        while task.state() != "Z":
+            os.sched_setaffinity(task.pid, {moves % 2})
+            moves += 1
+            time.sleep(0.001)
+        awake = (time.monotonic() - began - naps * nap) * SECOND
+        kernels = schedstat(task.pid).wait
+    daemon.settle()
+    measured = daemon.row("runq.latency", where=task.where, window=590)
+    print(f"awake {awake}, the kernel's wait {kernels}, ours {measured['sum']}")
+    assert measured["count"] >= naps and measured["sum"] <= awake

@@ -13,6 +13,7 @@
 #include "daemon/kernel/hook_set.h"
 #include "daemon/kernel/path.h"
 #include "daemon/kernel/ring.h"
+#include "daemon/kernel/wait_calls.h"
 #include "daemon/host/mount_watch.h"
 #include "proto/clock.h"
 #include "proto/memory.h"
@@ -29,10 +30,15 @@ struct sighting {
 	bool truncated;
 };
 
+/* A collector that lists single calls. It has no ring while it is off. */
+struct lister {
+	struct ring *ring;
+	bool attributed;
+};
+
 static struct recording *recording;
-static struct ring *slow_ring;
+static struct lister of_calls, of_waits;
 static struct hook_set iterator;
-static bool attributed;
 static struct sighting stuck;
 static uint64_t next_look_ns;
 static char blindness[128];
@@ -80,8 +86,25 @@ static void locate(struct call_identity *call, const struct filesystem *fs,
 	free(inner);
 }
 
-/* Release with forget(). */
-static struct call_identity identify(const struct call_report *report, enum fs_io io)
+static bool is_attributed(enum call_kind kind)
+{
+	bool by_waits = kind == KIND_WAIT ? of_waits.ring != NULL : !of_calls.ring;
+
+	return by_waits ? of_waits.attributed : of_calls.attributed;
+}
+
+static struct lock_holder name_holder(const struct holder *holder, bool attributed)
+{
+	struct who_labels who;
+
+	if (!holder->pid)
+		return (struct lock_holder){ 0 };
+	who_label(&who, attributed ? &holder->who : &(struct who){ 0 });
+	return (struct lock_holder){ holder->pid, holder->uid, xstrdup(who.cgroup),
+				     xstrdup(who.app) };
+}
+
+struct call_identity call_identify(const struct call_report *report, enum fs_io io, bool attributed)
 {
 	const struct filesystem *fs = report->fs ? mount_watch_resolve(report->fs) : NULL;
 	struct who_labels who;
@@ -97,24 +120,38 @@ static struct call_identity identify(const struct call_report *report, enum fs_i
 		.uid = report->uid,
 		.cgroup = xstrdup(who.cgroup),
 		.app = xstrdup(who.app),
+		.syscall = report->wait_call == WAIT_CALL_UNKNOWN
+				   ? NULL
+				   : wait_call_name(report->wait_call),
+		.holder = name_holder(&report->holder, attributed),
 	};
 
 	locate(&call, fs, &report->path);
 	return call;
 }
 
-static void forget(struct call_identity *call)
+static struct call_identity identify(const struct call_report *report, enum fs_io io,
+				     enum call_kind kind)
+{
+	struct call_identity call = call_identify(report, io, is_attributed(kind));
+
+	call.kind = kind;
+	return call;
+}
+
+void call_forget(struct call_identity *call)
 {
 	free((char *)call->path);
 	free((char *)call->cgroup);
 	free((char *)call->app);
+	free((char *)call->holder.cgroup);
+	free((char *)call->holder.app);
 }
 
-static void take_slow_call(const void *message, size_t size)
+static void take_slow(const struct slow_report *report, enum call_kind kind)
 {
-	const struct slow_report *report = message;
 	struct call_record slow = {
-		.call = identify(&report->call, report->io),
+		.call = identify(&report->call, report->io, kind),
 		.end_ns = report->end_ns,
 		.bytes = report->result > 0 ? (uint64_t)report->result : 0,
 		.error = report->result < 0 ? errno_label((unsigned int)-report->result) : NULL,
@@ -125,13 +162,23 @@ static void take_slow_call(const void *message, size_t size)
 		slow.duration_ns += report->cause_ns[cause];
 	}
 	recording_add_slow_call(recording, &slow);
-	forget(&slow.call);
+	call_forget(&slow.call);
+}
+
+static void take_slow_call(const void *message, size_t size)
+{
+	take_slow(message, KIND_TIMED);
+}
+
+static void take_slow_wait(const void *message, size_t size)
+{
+	take_slow(message, KIND_WAIT);
 }
 
 static void clear(struct sighting *list)
 {
 	for (size_t i = 0; i < list->count; i++)
-		forget(&list->calls[i].call);
+		call_forget(&list->calls[i].call);
 	free(list->calls);
 	free(list->episodes);
 	*list = (struct sighting){ 0 };
@@ -162,7 +209,8 @@ static void add_stuck(struct sighting *list, const struct stuck_report *report)
 	}
 	list->episodes[list->count] = report->episode;
 	list->calls[list->count++] = (struct stuck_call){
-		.call = identify(&report->call, report->io),
+		.call = identify(&report->call, report->io,
+				 report->untimed ? KIND_WAIT : KIND_TIMED),
 		.since_ns = steady_since(report),
 		.waiting = report->waiting,
 	};
@@ -203,9 +251,8 @@ static void look_for_stuck(void)
 	losses_add(&recording->losses, "stuck", "not_looked", 1);
 }
 
-void fs_calls_sample(void)
+static void record_stuck(void)
 {
-	ring_drain(slow_ring);
 	if (monotonic_ns() >= next_look_ns) {
 		uint64_t before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 
@@ -226,24 +273,63 @@ const char *fs_calls_blindness(void)
 	return *blindness ? blindness : NULL;
 }
 
-int fs_calls_start(uv_loop_t *loop, struct recording *into, bool attribution)
+static int start(struct lister *lister, struct ring *ring, struct recording *into, bool attribution)
 {
-	recording = into;
-	attributed = attribution;
-	slow_ring = ring_open(loop, core.object->maps.slow_ring, take_slow_call);
-	if (!slow_ring)
+	if (!ring)
 		return -errno;
+	recording = into;
+	*lister = (struct lister){ ring, attribution };
+	if (hook_set_is_attached(&iterator))
+		return 0;
 	hook_set_add(&iterator, core.object->progs.iolens_stuck);
 	return hook_set_attach(&iterator);
 }
 
-void fs_calls_stop(void)
+static void stop(struct lister *lister)
 {
+	ring_close(lister->ring);
+	*lister = (struct lister){ 0 };
+	next_look_ns = 0;
+	if (of_calls.ring || of_waits.ring)
+		return;
 	hook_set_close(&iterator);
-	ring_close(slow_ring);
-	slow_ring = NULL;
 	clear(&stuck);
 	*blindness = '\0';
 	if (recording)
 		recording_set_stuck(recording, NULL, 0, false, monotonic_ns());
+}
+
+int fs_calls_start(uv_loop_t *loop, struct recording *into, bool attribution)
+{
+	return start(&of_calls, ring_open(loop, core.object->maps.slow_ring, take_slow_call), into,
+		     attribution);
+}
+
+void fs_calls_stop(void)
+{
+	stop(&of_calls);
+}
+
+void fs_calls_sample(void)
+{
+	ring_drain(of_calls.ring);
+	record_stuck();
+}
+
+int waits_calls_start(uv_loop_t *loop, struct recording *into, bool attribution)
+{
+	return start(&of_waits, ring_open(loop, core.object->maps.wait_ring, take_slow_wait), into,
+		     attribution);
+}
+
+void waits_calls_stop(void)
+{
+	stop(&of_waits);
+}
+
+void waits_calls_sample(void)
+{
+	ring_drain(of_waits.ring);
+	if (!of_calls.ring)
+		record_stuck();
 }

@@ -5,7 +5,13 @@
 
 #include <uv.h>
 
+#include "bpf/layout.h"
 #include "daemon/recording/recording.h"
+
+/* The waits collector lists its own, and what is stuck while fs is off. */
+int waits_calls_start(uv_loop_t *loop, struct recording *recording, bool attribution);
+void waits_calls_stop(void);
+void waits_calls_sample(void);
 
 /* Returns 0 or a negative errno. */
 int fs_calls_start(uv_loop_t *loop, struct recording *recording, bool attribution);
@@ -14,6 +20,11 @@ void fs_calls_stop(void);
 void fs_calls_sample(void);
 /* Why stuck calls could not be looked for the last time, or NULL. */
 const char *fs_calls_blindness(void);
+
+/* With its labels and its path from the mount point. Release with call_forget(). */
+struct call_identity call_identify(const struct call_report *report, enum fs_io io,
+				   bool attributed);
+void call_forget(struct call_identity *call);
 
 /* "ENOSPC"; the kernel's own, such as "ERESTARTSYS", too. Valid until the next call. */
 const char *errno_label(unsigned int number);

@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from lib.blocked import SleepTrace
 from lib.daemon import Daemon
 from lib.disks import FuseDisk
 from lib.filesystems import mount_new
@@ -21,7 +22,10 @@ class Watchers(list):
     def begin(self, fs):
         """The time from which a test's window can start, with its set-up left out."""
         for daemon in self:
-            daemon.wait_monitored(fs)
+            if daemon.collector("fs")["state"] == "on":
+                daemon.wait_monitored(fs)
+            else:
+                wait_for(lambda: daemon.filesystem(fs), f"{fs} to be known")
         self.settle()
         return time.time()
 
@@ -44,3 +48,21 @@ def slow_fs(ext4_on_slow_disk):
     """ext4 on a disk that serves one request at a time, and starts without a delay."""
     yield ext4_on_slow_disk
     ext4_on_slow_disk.disk.set_delay(0)
+
+
+@pytest.fixture(scope="package")
+def light():
+    """A daemon that times no call."""
+    with Daemon("--disable", "fs") as daemon:
+        yield daemon
+
+
+@pytest.fixture
+def everyone(watchers, light):
+    return Watchers([*watchers, light])
+
+
+@pytest.fixture(scope="package")
+def trace():
+    with SleepTrace() as own:
+        yield own

@@ -1,6 +1,5 @@
 # SPDX-License-Identifier: MIT
 """The slow log: what it says of a call, who may see that, and what a storm does to it."""
-import contextlib
 import csv
 import json
 import os
@@ -9,6 +8,7 @@ import subprocess
 
 import pytest
 
+from lib.daemon import connected_as
 from lib.place import BIN, PATIENCE
 from lib.rpc import validate
 from lib.system import Resource, unique, wait_for
@@ -109,20 +109,6 @@ def test_follow_prints_each_call_as_it_returns(daemon, slow_fs, cleanup, flags):
         assert str(reader.pid) in line and "data.0" in line
     follower.send_signal(signal.SIGTERM)
     assert follower.communicate(timeout=PATIENCE)[0] == ""
-
-
-@contextlib.contextmanager
-def connected_as(daemon, uid):
-    """A user who is in the socket's group."""
-    os.setegid(daemon.socket.stat().st_gid)
-    os.seteuid(uid)
-    try:
-        client = daemon.connect()
-    finally:
-        os.seteuid(0)
-        os.setegid(0)
-    with client:
-        yield client
 
 
 def test_other_users_paths_and_pids_go_to_root_only(daemon, slow_fs, cleanup):

@@ -91,7 +91,7 @@ def test_a_write_to_a_frozen_filesystem_is_stuck(watchers, shared_fs):
         writer.finish()
     for call, answer in zip(calls, answers):
         assert (call["op"], call["mount"], call["pid"]) == ("write", str(fs), writer.pid)
-        assert (call["path"], call["waiting"]) == (str(folder / "data.0"), "other")
+        assert (call["path"], call["waiting"]) == (str(folder / "data.0"), "freeze")
         assert call["io"] == "buffered"
         finding = answer["findings"][0]
         assert (finding["op"], finding["symptom"], finding["ongoing"]) == ("write", "stuck", True)
@@ -102,7 +102,7 @@ def test_a_write_to_a_frozen_filesystem_is_stuck(watchers, shared_fs):
     for daemon in watchers:
         # Function hooks never saw that wait, and the past must have it all the same.
         finding = daemon.call("why", where=fs.where, start=start)["findings"][0]
-        assert (finding["op"], finding["cause"]) == ("write", "other")
+        assert (finding["op"], finding["cause"]) == ("write", "freeze")
         assert finding["delay"] >= 1.9 * SECOND
         assert len(stuck(daemon, writer, start=start)) == 1
         shown = daemon.iolens("slow", f"app={writer.name}", "--over", "1s")
@@ -134,6 +134,7 @@ def test_turning_the_collector_off_ends_what_was_stuck(start_daemon, shared_fs):
         with fs.frozen():
             wait_until_stuck([daemon], writer.go())
             daemon.call("disable", collector="fs")
+            daemon.call("disable", collector="waits")
         writer.finish()
     daemon.settle()
     assert [call["ongoing"] for call in stuck(daemon, writer, window=60)] == [False]
