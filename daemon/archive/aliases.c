@@ -40,8 +40,11 @@ static const char *const common_devices[] = {
 	NULL,
 };
 static const char *const common_names[] = {
-	"\\(other\\)", "@(system|user|machine).slice",
-	"init.scope",  "iolens?(d|-archive|-record|-recorder)?(.service)",
+	"\\(other\\)",
+	"\\(unknown\\)",
+	"@(system|user|machine).slice",
+	"init.scope",
+	"iolens?(d|-archive|-record|-recorder)?(.service)",
 	NULL,
 };
 /* They tell a cgroup's unit. */

@@ -128,7 +128,7 @@ bool page_adopt(struct page *page, cJSON *result)
 	return true;
 }
 
-static char *params_of(const struct page_request *request)
+char *page_params(const struct page_request *request)
 {
 	struct buffer out = { 0 };
 
@@ -150,7 +150,7 @@ static char *params_of(const struct page_request *request)
 int page_fetch(struct daemon_link *link, const struct page_request *request, struct page *page,
 	       char **problem)
 {
-	char *params = params_of(request);
+	char *params = page_params(request);
 	cJSON *result = link_call(link, "export", params, problem);
 
 	free(params);

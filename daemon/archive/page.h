@@ -52,6 +52,8 @@ struct page {
 /* Returns 0, or -1 and the problem. */
 int page_fetch(struct daemon_link *link, const struct page_request *request, struct page *page,
 	       char **problem);
+/* The parameters of `export`, as text. Release with free(). */
+char *page_params(const struct page_request *request);
 /* Takes over a result of `export`. Returns false, and releases it, when it is not one. */
 bool page_adopt(struct page *page, cJSON *result);
 void page_release(struct page *page);

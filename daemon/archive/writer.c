@@ -15,7 +15,7 @@
 /* Digits repeat by chance, and a short match costs more than the digits that it replaces. */
 #define SHORTEST_MATCH 7
 
-static void add_frame(struct buffer *out, const struct buffer *text)
+void frame_pack(struct buffer *out, const struct buffer *text)
 {
 	ZSTD_CCtx *context = ZSTD_createCCtx();
 	size_t room = ZSTD_compressBound(text->length), bytes = 0;
@@ -78,7 +78,7 @@ static void add_part(const struct archive_writer *writer, const struct page *pag
 		json_put_tree(&line, NULL, record);
 		add_line(&text, &line);
 	}
-	add_frame(out, &text);
+	frame_pack(out, &text);
 	buffer_release(&text);
 	buffer_release(&line);
 }

@@ -24,5 +24,7 @@ struct archive_writer {
 bool writer_takes(const struct archive_writer *writer, const struct page *page);
 /* Appends whole frames. A file's first page must have been fetched with `describe`. */
 void writer_add(struct archive_writer *writer, const struct page *page, struct buffer *out);
+/* Appends one frame that holds these lines. */
+void frame_pack(struct buffer *out, const struct buffer *text);
 
 #endif

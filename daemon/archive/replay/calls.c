@@ -13,6 +13,8 @@ struct sighting {
 	uint64_t task; /* stands for the thread, also where that is hidden */
 	int64_t clock_ns;
 	bool of_last_run;
+	uint64_t frame;
+	uint64_t copy; /* requests that one thread submits together can be alike in every way */
 };
 
 /* A later version's causes must not go missing from the sum. */
@@ -43,7 +45,8 @@ static struct sighting take_call(const struct read_run *run, const cJSON *record
 		call.call.holder.uid = UID_HIDDEN;
 		call.call.holder.pid = UINT32_MAX;
 	}
-	return (struct sighting){ call_record_copy(&call), task, clock_ns, run->is_last };
+	return (struct sighting){ call_record_copy(&call), task, clock_ns,
+				  .of_last_run = run->is_last };
 }
 
 static void note_missing(struct call_log *log, const struct read_run *run, const cJSON *time)
@@ -67,6 +70,7 @@ void calls_take(struct loading *loading, const struct read_run *run, const cJSON
 	} else if (same_text(kind, "slow") || same_text(kind, "stuck")) {
 		struct sighting sighting = take_call(run, record, clock_ns);
 
+		sighting.frame = loading->frames;
 		*BUFFER_PUSH(same_text(kind, "slow") ? &loading->slow : &loading->stuck,
 			     struct sighting) = sighting;
 		loading->bytes += BYTES_PER_CALL;
@@ -83,7 +87,31 @@ static int by_call(const struct sighting *a, const struct sighting *b)
 	int order = compare(a->record->end_ns - a->record->duration_ns,
 			    b->record->end_ns - b->record->duration_ns);
 
-	return order ? order : compare(a->task, b->task);
+	if (!order)
+		order = compare(a->task, b->task);
+	return order ? order : compare(a->copy, b->copy);
+}
+
+static int by_call_and_frame(const void *left, const void *right)
+{
+	const struct sighting *a = left, *b = right;
+	int order = by_call(a, b);
+
+	if (!order)
+		order = compare(a->frame, b->frame);
+	return order ? order : compare(a->record->end_ns, b->record->end_ns);
+}
+
+static void number_copies(struct sighting *all, size_t count)
+{
+	qsort(all, count, sizeof(*all), by_call_and_frame);
+	for (size_t i = 1; i < count; i++) {
+		struct sighting first = all[i - 1];
+
+		first.copy = 0;
+		if (first.frame == all[i].frame && !by_call(&first, &all[i]))
+			all[i].copy = all[i - 1].copy + 1;
+	}
 }
 
 /* A call's last sighting, and of those the one that hides least, comes last. */
@@ -117,6 +145,7 @@ static void keep_each_once(struct buffer *sightings)
 
 	if (!count)
 		return;
+	number_copies(all, count);
 	qsort(all, count, sizeof(*all), by_call_and_worth);
 	for (size_t i = 0; i < count; i++) {
 		if (i + 1 < count && !by_call(&all[i], &all[i + 1])) {

@@ -59,6 +59,7 @@ struct loading {
 	struct buffer runs;        /* of struct read_run, one for each of the source's */
 	struct buffer slow, stuck; /* calls.c's */
 	uint64_t bytes;            /* held outside the store, roughly */
+	uint64_t frames;           /* of records, read so far */
 	bool has_totals;
 };
 

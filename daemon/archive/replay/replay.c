@@ -92,6 +92,7 @@ static void read_records(struct frame *frame, void *context)
 
 	if (!run || strcmp(frame->head.kind, "records") != 0 || !is_wanted(loading, run, own))
 		return;
+	loading->frames++;
 	/* Without its state, nothing says what a step's numbers are of, or how complete they are.
 	 */
 	if (!subject_of(run, ABOUT_RUN) || !subject_of(run, ABOUT_COVERAGE)) {
