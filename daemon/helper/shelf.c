@@ -164,7 +164,7 @@ static void put_gaps(struct buffer *out, const struct shelf *shelf, struct momen
 		if ((char *)run != shelf->source->runs.data)
 			put_gap(out, gap_before(run), now);
 		BUFFER_FOR_EACH (const struct gap, gap, &shelf->replay->gaps)
-			if (!gap->unread && periods_overlap(gap->period, run_period(run)))
+			if (!gap->leads_in && periods_overlap(gap->period, run_period(run)))
 				put_gap(out, *gap, now);
 	}
 	json_close_list(out);

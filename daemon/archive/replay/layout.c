@@ -225,11 +225,6 @@ static void explain_gap(struct loading *loading, struct period period)
 							: "nothing was recorded" },
 			read);
 	}
-	add_gap(replay,
-		(struct gap){ { replay->period.end_ns, STILL_GOING },
-			      "that part of the recording was not read",
-			      .unread = true },
-		period);
 }
 
 static void bridge(struct loading *loading, struct boundary from, struct boundary to, size_t level,
@@ -392,7 +387,7 @@ void steps_lay_out(struct loading *loading)
 	if (loading->has_totals)
 		return;
 
-	struct gap before = { { 0, start.ns }, "nothing was recorded", .unread = true };
+	struct gap before = { { 0, start.ns }, "nothing was recorded", .leads_in = true };
 
 	buffer_extend(&replay->gaps, sizeof(before));
 	memmove(replay->gaps.data + sizeof(before), replay->gaps.data,

@@ -9,7 +9,7 @@ struct gap {
 	struct period period;
 	const char *reason; /* completes "not measured, because ..."; a constant */
 	bool reboot;
-	bool unread; /* no question is about it */
+	bool leads_in; /* all the time before what was read */
 };
 
 struct replay {
