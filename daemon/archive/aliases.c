@@ -114,6 +114,18 @@ static void add_path(struct aliases *aliases, const char *path, const char *cons
 	free(copy);
 }
 
+static bool is_private(const struct aliases *aliases, const char *word)
+{
+	if (*word == '/')
+		return fnmatch("/@(sys|proc)/*", word, FNM_EXTMATCH);
+
+	char *first = xasprintf("%.*s", (int)strcspn(word, "/"), word);
+	bool is_known = find(aliases, first);
+
+	free(first);
+	return is_known;
+}
+
 /* A sentence of the daemon's may quote a path or a name that is known from elsewhere. */
 static void add_prose(struct aliases *aliases, const char *text, struct buffer *out)
 {
@@ -124,9 +136,8 @@ static void add_prose(struct aliases *aliases, const char *text, struct buffer *
 			length--;
 
 		char *word = xasprintf("%.*s", length ? (int)length : 1, text);
-		bool is_path = *word == '/' && fnmatch("/@(sys|proc)/*", word, FNM_EXTMATCH);
 
-		if (is_path || find(aliases, word))
+		if (is_private(aliases, word))
 			add_path(aliases, word, common_devices, out);
 		else
 			append(out, word);

@@ -27,7 +27,7 @@ static const struct {
 	{ &query_method, "{\"metric\":\"fs.latency\",\"by\":[\"mount\",\"unit\"],\"step\":10}" },
 	{ &query_method, "{\"metric\":\"fs.time\",\"by\":[\"app\"],\"window\":\"total\"}" },
 	{ &query_method, "{\"metric\":\"block.latency\",\"where\":{\"mount\":\"/data\"}}" },
-	{ &query_method, "{\"metric\":\"new.gauge\",\"by\":[\"app\"],\"window\":9000,\"step\":1}" },
+	{ &query_method, "{\"metric\":\"new.gauge\",\"by\":[\"app\"],\"window\":400,\"step\":1}" },
 };
 
 static int file_of(const uint8_t *data, size_t size)

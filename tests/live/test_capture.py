@@ -132,4 +132,5 @@ def test_counts_add_up_from_a_folder_into_the_next_run(incident, tmp_path):
                                  **incident.span)["count"]
     assert before >= 37 and answer["rows"][0]["count"] == before + 11
     assert [run["reboot"] for run in runs] == [False, False]
-    assert "iolensd was restarted" in [gap["reason"] for gap in answer["unmeasured"]]
+    assert {gap["reason"] for gap in answer["unmeasured"] if "op" not in gap["labels"]} == {
+        "iolensd was restarted"}

@@ -160,6 +160,61 @@ static void overlapping_files_count_each_second_once(void **state)
 	assert_reads("'start':1798000260,'end':1798000270", 120 * 7, 120);
 }
 
+static void a_folder_may_change_while_it_is_read(void **state)
+{
+	run(250, reads(7, MS));
+	record_files((struct page_request){ .step = 120 });
+	record_files((struct page_request){ .step = 10, .start = 1798000240 });
+	open_source("");
+
+	char name[32];
+
+	snprintf(name, sizeof(name), "%u" ARCHIVE_SUFFIX, file_count);
+	assert_int_equal(unlink(path_of(name)), 0);
+	run(200, reads(7, MS));
+	file_count -= 2;
+	record_files((struct page_request){ .step = 120, .start = 1798000240 });
+	assert_reads("'window':1000", 250 * 7, 250);
+	assert_int_equal(shelf.source->damage.length, 0);
+}
+
+static void anonymizing_leaves_no_name_in_any_field(void **state)
+{
+	struct filesystem *fs = host_mount("/srv/SECRET1", "fuse.SECRET2", FS_FUSE);
+	struct frame frame;
+
+	free(fs->device);
+	fs->device = xstrdup("SECRET3:/SECRET4");
+	fs->disks_missing = "nothing is known of SECRET3:/SECRET4, or of /mnt/SECRET5.";
+	snprintf(fs->uuid, sizeof(fs->uuid), "SECRET6");
+	snprintf(host.recording->origin.host, 64, "SECRET7");
+	disks_add(&host.recording->disks, &(struct disk){ "SECRET8", .serial = "SECRET9" }, 0);
+	recording_add_mount_event(host.recording, fs, "/SECRET10", true, host.now.mono_ns);
+	record((struct series_key){ &volume_latency_metric, .labels = { "vg-SECRET11", "read" } },
+	       9);
+	run(200, reads(50, 200 * US));
+	run(30, reads(20, 40 * MS), bulk_writes("SECRET12", logs));
+	save_as("file", (struct capture){ .anonymize = true });
+
+	int fd = open(path_of("file"), O_RDONLY);
+	struct frame_reader *reader = frame_reader_new(fd);
+
+	while (frame_next(reader, &frame) == FRAME_SOUND)
+		assert_null(memmem(frame.lines, frame.end - frame.lines, "SECRET", 6));
+	frame_reader_free(reader);
+	close(fd);
+	open_source("file");
+
+	const cJSON *finding = item_of(ask_files(&why_method, "{}"), "findings", 0);
+	char *cause = xstrdup(json_text(finding, "cause"));
+	int neighbours = size_of(finding, "neighbours");
+
+	finding = item_of(ask_method(&why_method, "{}"), "findings", 0);
+	assert_text(finding, "cause", cause);
+	assert_int_equal(size_of(finding, "neighbours"), neighbours);
+	free(cause);
+}
+
 static void counts_add_up_across_a_restart_and_a_reboot(void **state)
 {
 	struct rpc_error error = { 0 };
@@ -247,6 +302,8 @@ int main(void)
 		TEST(an_archive_answers_so_at_the_resolution_kept),
 		TEST(part_of_the_history_can_be_saved),
 		TEST(overlapping_files_count_each_second_once),
+		TEST(a_folder_may_change_while_it_is_read),
+		TEST(anonymizing_leaves_no_name_in_any_field),
 		TEST(counts_add_up_across_a_restart_and_a_reboot),
 		TEST(a_clock_that_is_set_loses_and_reorders_nothing),
 		TEST(a_long_span_is_read_in_hours_and_a_short_one_from_few_files),

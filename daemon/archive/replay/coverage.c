@@ -128,12 +128,28 @@ static void add_gaps(struct loading *loading, struct buffer *changes)
 	*changes = merged;
 }
 
+/* Until its programs are loaded, a later run's time belongs to the restart. */
+static void add_loading_time(struct loading *loading, const struct read_run *run,
+			     const struct buffer *running)
+{
+	int64_t start_ns = run_period(run->run).start_ns;
+
+	if ((const char *)run == loading->runs.data || run->started_ns <= start_ns)
+		return;
+	for (enum collector_id id = 0; id < COLLECTOR_COUNT; id++)
+		add_change(&loading->recording->coverage.running.changes[id], start_ns,
+			   blind_state(loading, gap_before(run->run).reason));
+	BUFFER_FOR_EACH (struct read_change, change, running)
+		change->from_ns = MAX(change->from_ns, run->started_ns - run->run->shift_ns);
+}
+
 static void add_run(struct loading *loading, struct read_run *run, const struct subject *table)
 {
 	struct coverage_log *log = &loading->recording->coverage;
 	bool is_there[COLLECTOR_COUNT] = { false };
 
 	coverage_append(loading, run, &table->coverage, &log->host);
+	add_loading_time(loading, run, &table->running);
 	coverage_append(loading, run, &table->running, &log->running);
 	BUFFER_FOR_EACH (const struct read_change, change, &table->running)
 		is_there[change->collector] = true;

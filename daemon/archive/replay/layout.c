@@ -172,7 +172,7 @@ static void join_runs(struct loading *loading, struct boundary *start)
 		sift(loading->recording->store, &run->steps);
 
 		const struct step *first = first_of(&run->steps);
-		const struct step *last = &BUFFER_ITEMS(&run->steps, struct read_step)->step;
+		const struct read_step *last = BUFFER_ITEMS(&run->steps, struct read_step);
 
 		if (!first)
 			continue;
@@ -183,7 +183,7 @@ static void join_runs(struct loading *loading, struct boundary *start)
 			read->step.start += base;
 			read->step.end += base;
 		}
-		end = (struct boundary){ last->end, (int64_t)last->end_ns };
+		end = (struct boundary){ last->step.end, (int64_t)last->step.end_ns };
 		flush(&run->steps, all);
 	}
 	base = (HOUR - base % HOUR) % HOUR;

@@ -92,6 +92,9 @@ static void read_records(struct frame *frame, void *context)
 
 	if (!run || strcmp(frame->head.kind, "records") != 0 || !is_wanted(loading, run, own))
 		return;
+	/* A recorder has written it since the source was opened. */
+	if (!period_is_empty(own) && own.end_ns > run->run->own.end_ns)
+		return;
 	loading->frames++;
 	/* Without its state, nothing says what a step's numbers are of, or how complete they are.
 	 */

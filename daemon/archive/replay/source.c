@@ -14,6 +14,7 @@
 #include "proto/memory.h"
 
 #define MOST_DAMAGE 100
+#define MOST_HELD_FILES 32
 #define MOST_RUNS 10000
 /* So that a pipe with a recording's name stalls nothing. */
 #define OPEN_FLAGS (O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)
@@ -159,18 +160,26 @@ static void add_file(struct source *source, struct source_file file)
 	source_read(source, indexing.file, index_frame, &indexing);
 }
 
-/* Only the files in which a run may end are read through. */
+/*
+ * Only the files in which a run may end are read through. The latest stay open, since a recorder
+ * soon deletes some of them.
+ */
 static void find_ends(struct source *source)
 {
+	size_t held = 0;
+
 	for (size_t i = BUFFER_COUNT(&source->holdings, struct holding); i--;) {
 		struct holding *holding = &BUFFER_ITEMS(&source->holdings, struct holding)[i];
 		struct indexing indexing = { source, holding->file, i, false };
+		struct source_file *file = file_at(source, holding->file);
 
 		if (holding->exact ||
 		    holding->own.end_ns < source_run(source, holding->instance)->own.end_ns)
 			continue;
 		holding->own.end_ns = holding->own.start_ns;
 		holding->exact = true;
+		if (file->fd < 0 && held++ < MOST_HELD_FILES)
+			file->fd = openat(source->folder, file->name, OPEN_FLAGS);
 		source_read(source, indexing.file, index_frame, &indexing);
 	}
 }
