@@ -92,7 +92,7 @@ static void drop_input(struct connection *c, size_t length)
 	}
 }
 
-static void hang_up(struct connection *c)
+void connection_close(struct connection *c)
 {
 	if (c->fd >= 0)
 		close(c->fd);
@@ -105,7 +105,7 @@ void connection_free(struct connection *c)
 {
 	if (!c)
 		return;
-	hang_up(c);
+	connection_close(c);
 	cJSON_Delete(c->notifications);
 	free(c->input);
 	free(c->path);
@@ -367,14 +367,14 @@ int connection_batch(struct connection *c, struct request *requests, size_t coun
 		/* The daemon may have been restarted since the last call. */
 		if (failure.code == FAILURE_NO_DAEMON) {
 			failure_clear(&failure);
-			hang_up(c);
+			connection_close(c);
 		}
 	}
 	if (c->fd < 0 && !dial(c, &failure))
 		exchange(c, requests, count, deadline, &failure);
 	if (!failure.code)
 		return 0;
-	hang_up(c);
+	connection_close(c);
 	forget_answers(requests, count);
 	for (size_t i = 0; i < count; i++)
 		failure_set(&requests[i].failure, failure.code, "%s", failure.message);
@@ -421,7 +421,7 @@ cJSON *connection_notification(struct connection *c, int wait_ms, struct failure
 	if (message && !params)
 		take_error(c, message, failure);
 	if (failure->code)
-		hang_up(c);
+		connection_close(c);
 	cJSON_Delete(message);
 	return params;
 }

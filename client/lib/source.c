@@ -164,10 +164,15 @@ static void open_archive(struct source *source)
 	failure_clear(&failure);
 }
 
-static bool archive_has_more(struct source *source)
+static bool archive_has_more(struct source *source, struct time_span span)
 {
-	if (!source->files_status && monotonic_ms() >= source->retry_ms)
+	if (source->may_be_stale && span.end > json_number(source->files_status, "time")) {
+		connection_close(source->files);
 		open_archive(source);
+	} else if (!source->files_status && monotonic_ms() >= source->retry_ms) {
+		open_archive(source);
+	}
+	source->may_be_stale = false;
 	if (source->trouble)
 		caveat_add(source->caveats, "%s", source->trouble);
 	return status_history_start(source->files_status) < source->memory_start - SLACK_SECONDS;
@@ -175,8 +180,9 @@ static bool archive_has_more(struct source *source)
 
 struct connection *source_choose(struct source *source, struct time_span span)
 {
-	if (!source->from && !(source->archive && source->reads_archive && span.end > 0 &&
-			       begins_before_memory(source, span) && archive_has_more(source)))
+	if (!source->from &&
+	    !(source->archive && source->reads_archive && span.end > 0 &&
+	      begins_before_memory(source, span) && archive_has_more(source, span)))
 		return source->daemon;
 	if (!source->has_read_files && !source->is_silent)
 		source_announce(source);

@@ -30,6 +30,8 @@ struct source {
 	double memory_start; /* of the daemon, when it was last asked */
 	char *trouble;       /* why the last span could not go on into the archive, or NULL */
 	int64_t retry_ms;
+	/* Set it between rounds of questions: the helper sees the daemon as it was at its start. */
+	bool may_be_stale;
 
 	/* Since source_forget_questions(). */
 	bool has_read_files;

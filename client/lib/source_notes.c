@@ -101,4 +101,5 @@ void source_finish(struct source *source)
 
 	source_take_caveats(source, caveats);
 	caveats_finish(caveats);
+	source->may_be_stale = true;
 }

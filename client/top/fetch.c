@@ -133,6 +133,7 @@ static void ask_for_screen(struct top *top, int steps)
 	/* Last, so that it names the damage in the files that the others needed. */
 	top->status = add_request(top, "status", NULL);
 	source_forget_questions(top->invocation->source);
+	top->invocation->source->may_be_stale = true;
 	ask_batch(top->invocation, top->requests, top->request_count);
 }
 

@@ -68,6 +68,8 @@ static cJSON *ask_site(const struct site *site, const char *method, cJSON *param
 
 	if (source->from || (source->archive && span.end > 0)) {
 		pthread_mutex_lock(&source_lock);
+		/* Each refresh of the page begins with it. */
+		source->may_be_stale |= text_equal(method, "status");
 		is_answered = source_choose(source, span) == source->files;
 		if (is_answered)
 			result = ask_files(source, method, params, span, failure);

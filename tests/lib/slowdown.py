@@ -16,12 +16,13 @@ def ticks(daemon, count):
     return daemon.query("self.cpu", window=1)["end"]
 
 
-def slow_down(daemon, fs, name=None, seconds=4):
+def slow_down(daemon, fs, name=None, seconds=4, when_calm=lambda start: None):
     """`fs` is on a SlowDisk. The spans `calm` and `slow` are lists of options."""
     with Workload(fs.new_folder(), "pread:0:4096", direct=True, pause=5000, name=name) as reader:
         run("sync", "--file-system", fs.path)
         reader.go()
         start, middle = ticks(daemon, 1), ticks(daemon, seconds)
+        when_calm(start)
         fs.disk.set_delay(DELAY_MS)
         end = ticks(daemon, seconds)
         fs.disk.set_delay(0)

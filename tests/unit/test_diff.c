@@ -297,6 +297,13 @@ static void rates_are_of_the_time_that_was_measured(void **state)
 	run(20, fsyncs(50, 5 * MS, CAUSE_DISK));
 	assert_text(diff(), "verdict", "same");
 	assert_field(last_answer, "compared", 1);
+
+	host_start(3, 32 * MIB);
+	host_ticks(59);
+	host_wait(900 * MS);
+	data = host_mount("/data", "xfs", FS_XFS);
+	host_tick_after(100 * MS);
+	assert_not_compared(diff(), "unknown", "only a moment");
 }
 
 static void a_large_host_s_profile_fits_in_a_request(void **state)

@@ -8,6 +8,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#define LEAST_COVERED_SECONDS 0.5
 #define LEAST_RATIO 1.25
 /* Standard errors. Many rows are judged at once, and the noise is itself an estimate. */
 #define LEAST_ERRORS 5.0
@@ -146,6 +147,8 @@ static const char *why_not_comparable(const struct profile_comparison *compariso
 		return comparison->before->truncated
 			       ? "the earlier side did not measure them, or left them out"
 			       : "they were not measured on the earlier side";
+	if (fmin(now->covered, before->covered) < LEAST_COVERED_SECONDS)
+		return "one side measured them for only a moment";
 	return now->partial != before->partial ? "one side counted only some of them" : NULL;
 }
 
