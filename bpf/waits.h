@@ -199,6 +199,9 @@ static __always_inline bool may_wait_for_fuse(struct task_struct *task)
 		return false;
 	if (kind.subject != SUBJECT_DESCRIPTOR)
 		return true;
+	/* On FUSE it would be a timed call. */
+	if (kind.op <= OP_WRITE && shared.methods[FS_FUSE])
+		return false;
 	struct file *file =
 		file_of_descriptor(task, SYSCALL_ARG0(user_registers(task), IN_32BIT_CALL(task)));
 	__u32 magic = PROBE(file, f_inode, i_sb, s_magic);

@@ -301,6 +301,9 @@ static void stop(struct lister *lister)
 
 int fs_calls_start(uv_loop_t *loop, struct recording *into, bool attribution)
 {
+	/* Or a slot's next call would hand over the sleeps of one that was cut off by the stop. */
+	for (size_t slot = 0; slot < CALL_SLOTS; slot++)
+		core.calls[slot].owes_waits = false;
 	return start(&of_calls, ring_open(loop, core.object->maps.slow_ring, take_slow_call), into,
 		     attribution);
 }

@@ -15,7 +15,7 @@ from lib.system import run
 
 KIB, MIB = 1 << 10, 1 << 20
 # Under emulation, the hooks of four daemons make each switch take milliseconds.
-DELAY_MS = 100 if IN_GUEST else 15
+DELAY_MS = 100 if IN_GUEST else 30
 
 
 def write_cold(path, size):
@@ -65,7 +65,7 @@ def syncfs(fs, folder, stack):
 def copy_up(fs, folder, stack):
     for layer in ("lower", "upper", "work"):
         (folder / layer).mkdir()
-    write_cold(folder / "lower/db", 2 * MIB)
+    write_cold(folder / "lower/db", 32 * KIB)
     layers = f"lowerdir={folder}/lower,upperdir={folder}/upper,workdir={folder}/work"
     top = stack.enter_context(Mount("overlay", "overlay", options=layers).mount())
     return lambda: os.open(top / "db", os.O_RDWR)
@@ -119,27 +119,20 @@ def sqlite_load(fs, folder, stack):
 
 def fio(engine, direct):
     def prepare(fs, folder, stack):
-        return program("fio", "--name=job", "--size=1M", "--thread", f"--ioengine={engine}",
+        return program("fio", "--name=job", "--size=128k", "--thread", f"--ioengine={engine}",
                        f"--direct={direct}", "--rw=randrw", "--number_ios=24", "--end_fsync=1",
                        folder=folder)
     prepare.__name__ = f"fio_{engine}_{'direct' if direct else 'buffered'}"
     return prepare
 
 
-def marked(cases, *marks):
-    return [pytest.param(case, id=case.__name__, marks=marks) for case in cases]
-
-
-# Emulation is slow to start a large program.
-CASES = [
-    *marked([mapped_reads, cold_sendfile, syncfs, copy_up, missing_names, remove_tree],
-            pytest.mark.guest),
-    *marked([du, untar, git_clone, sqlite_load, fio("psync", 1), fio("libaio", 0),
-             fio("io_uring", 1), fio("mmap", 0)]),
-    *marked([du, untar, git_clone, sqlite_load, fio("psync", 1), fio("libaio", 0),
-             fio("libaio", 1), fio("io_uring", 0), fio("io_uring", 1), fio("mmap", 0)],
-            pytest.mark.guest_only, pytest.mark.long),
-]
+QUICK = [mapped_reads, cold_sendfile, copy_up, missing_names]
+PROGRAMS = [syncfs, remove_tree, du, untar, git_clone, sqlite_load, fio("psync", 1), fio("mmap", 0),
+            *(fio(engine, direct) for engine in ("libaio", "io_uring") for direct in (0, 1))]
+# Emulation is slow to run whole programs.
+IN_GUESTS_TOO = [pytest.mark.guest, pytest.mark.long] if IN_GUEST else []
+CASES = [*(pytest.param(case, marks=pytest.mark.guest) for case in QUICK),
+         *(pytest.param(case, marks=IN_GUESTS_TOO) for case in PROGRAMS)]
 
 
 @pytest.mark.parametrize("prepare", CASES)

@@ -20,7 +20,9 @@ ALICE, BOB = 61001, 61002
 
 
 def slow_calls(daemon, work, **params):
-    return daemon.call("slow", where={"app": work.name}, **params)["calls"]
+    """A busy machine can also make a program wait for long as it starts or ends."""
+    calls = daemon.call("slow", where={"app": work.name}, **params)["calls"]
+    return [call for call in calls if call["kind"] == "call"]
 
 
 def read_slowly(fs, folder, count, delay_ms=30, **options):

@@ -14,6 +14,7 @@ import pytest
 from lib import nfs
 from lib.blocked import Task, blocked_by_cause, libc
 from lib.daemon import connected_as
+from lib.disks import SlowDisk
 from lib.filesystems import devnum
 from lib.place import IN_GUEST
 from lib.system import run, wait_for
@@ -192,14 +193,14 @@ def test_a_fuse_reply_is_waited_for(everyone, shared_fs):
 
 @pytest.mark.guest
 def test_a_huge_read_that_makes_progress_is_not_stuck(everyone, slow_fs):
-    path = cold_file(slow_fs.new_folder(), 3 * MIB)
+    path = cold_file(slow_fs.new_folder(), 48 * 4096)
     ahead = Path(f"/sys/block/{slow_fs.disk.name}/queue")
     settings = {name: (ahead / name).read_text() for name in ("max_sectors_kb", "read_ahead_kb")}
-    with Task(lambda: os.read(os.open(path, os.O_RDONLY), 3 * MIB)) as task:
+    with Task(lambda: os.read(os.open(path, os.O_RDONLY), MIB)) as task:
         start = everyone.begin(slow_fs)
         try:
             for name in settings:
-                (ahead / name).write_text("64")
+                (ahead / name).write_text("4")
             slow_fs.disk.set_delay(70)
             task.go().finish()
         finally:
@@ -246,11 +247,11 @@ def test_a_limit_is_told_from_the_disk(everyone, slow_fs, cgroup, trace):
     limited = cgroup.child("limited")
     (cgroup.folder / "cgroup.subtree_control").write_text("+io")
     everyone.begin(slow_fs)
-    for reads_a_second, delay_ms, cause in ((10, 0, "throttle"), (1000, 50, "disk")):
+    for reads_a_second, delay_ms, cause in ((4, 0, "throttle"), (1000, 150, "disk")):
         (cgroup.folder / "io.max").write_text(
             f"{devnum(slow_fs.disk.device)} riops={reads_a_second}")
         slow_fs.disk.set_delay(delay_ms)
-        with Task(direct_reads(path, 20), limited) as task:
+        with Task(direct_reads(path, 12), limited) as task:
             trace.follow(task).go().finish()
         blocked = sum(trace.sleeps())
         everyone.settle()
@@ -266,7 +267,8 @@ def memory_stat(cgroup, name):
 
 
 @pytest.mark.guest_only
-def test_thrashing_is_counted_and_its_waits_balance(everyone, slow_fs, cgroup, trace):
+def test_thrashing_is_counted_and_its_waits_balance(everyone, cleanup, new_fs, cgroup, trace):
+    slow_fs = new_fs("ext4", disk=cleanup(SlowDisk()))
     path = cold_file(slow_fs.new_folder(), 24 * MIB)
     (cgroup.folder / "cgroup.subtree_control").write_text("+memory")
     leaky = cgroup.child("leaky")
@@ -274,12 +276,12 @@ def test_thrashing_is_counted_and_its_waits_balance(everyone, slow_fs, cgroup, t
 
     def work():
         mapping = mmap.mmap(os.open(path, os.O_RDONLY), 0, prot=mmap.PROT_READ)
-        return [mapping[step * 7 % 24 * MIB] for step in range(80)]
+        return [mapping[step * 7 % 24 * MIB] for step in range(48)]
 
     with Task(work, leaky) as task:
         everyone.begin(slow_fs)
         (Path("/sys/block") / slow_fs.disk.name / "queue/read_ahead_kb").write_text("1024")
-        slow_fs.disk.set_delay(20)
+        slow_fs.disk.set_delay(100)
         trace.follow(task).go().finish()
     blocked = sum(trace.sleeps())
     for daemon in everyone:

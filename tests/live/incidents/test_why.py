@@ -275,7 +275,8 @@ def test_it_says_what_it_could_not_see(start_daemon, slow_fs, new_fs):
     in_memory = new_fs("tmpfs")
     for method in ("why", "slow", "stuck"):
         assert daemon.refusal(method, where=in_memory.where).kind == "not_measured"
-    daemon.call("disable", collector="fs")
+    for collector in ("fs", "waits"):
+        daemon.call("disable", collector=collector)
     daemon.settle()
     daemon.settle()
     for method, params in (("why", {"window": 1}), ("slow", {"window": 1}), ("stuck", {}),
