@@ -9,6 +9,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* A chart's span widens to whole steps. */
+#define LONGEST_STEP_SECONDS 480
+
 /* Any local user can reach the port, so nothing here changes the daemon. */
 static const struct method {
 	const char *name;
@@ -39,7 +42,7 @@ static void read_files_of(struct connection *files, struct time_span span)
 	struct failure failure = { 0 };
 
 	cJSON_AddStringToObject(params, "metric", "self.cpu");
-	params_set_span(params, span.start, span.end);
+	params_set_span(params, span.start - LONGEST_STEP_SECONDS, span.end + LONGEST_STEP_SECONDS);
 	cJSON_Delete(connection_call(files, "query", params, &failure));
 	failure_clear(&failure);
 }
@@ -47,7 +50,7 @@ static void read_files_of(struct connection *files, struct time_span span)
 static cJSON *ask_files(struct source *source, const char *method, cJSON *params,
 			struct time_span span, struct failure *failure)
 {
-	if (span.end > 0 && !params->child && !text_equal(method, "stuck"))
+	if (span.end > 0 && text_equal(method, "status"))
 		read_files_of(source->files, span);
 
 	cJSON *result = connection_call(source->files, method, params, failure);

@@ -39,8 +39,10 @@ async function lastFilesystemAt(mount, span) {
 async function loadContext() {
   const route = currentRoute();
   setView(route);
-  const [status, { metrics }, { filesystems, disks }] = await Promise.all([
-    call('status'), call('metrics'), call('mounts')]);
+  // First, since it has the view's part of an archive read, and `mounts` lists what has been.
+  const status = await call('status');
+  const [{ metrics }, { filesystems, disks }] =
+    await Promise.all([call('metrics'), call('mounts')]);
   const end = Math.min(route.end || Infinity, status.time);
   const span = { start: end - route.window, end };
   const focus = route.from !== null && route.to !== null ?
