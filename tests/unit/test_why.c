@@ -239,6 +239,42 @@ static void other_operations_are_judged_and_totalled_apart(void **state)
 	assert_field(json_field(json_field(finding, "calls"), "during"), "count", 180);
 }
 
+static void run_with(struct series_key key, unsigned each_second, uint64_t duration_ns)
+{
+	for (unsigned second = 0; second < 60; second++) {
+		for (unsigned i = 0; i < each_second; i++)
+			record(key, duration_ns);
+		run(1, reads(100, 200 * US));
+	}
+}
+
+static void assert_summary(const cJSON *answer, int index, const char *words)
+{
+	assert_non_null(strstr(item_of(answer, "summary", index)->valuestring, words));
+}
+
+static void time_that_is_not_judged_is_no_all_clear(void **state)
+{
+	struct series_key wait = { &wait_latency_metric, data->fsid, "/", "search",
+				   .labels = { "fault", "disk" } };
+	struct series_key request = { &fs_async_metric, data->fsid, "/", "db",
+				      .labels = { "read", "direct" } };
+
+	run_with(wait, 1, MS);
+	assert_summary(why(60), 0, "Nothing is wrong");
+	run_with(request, 1000, 100 * US);
+	assert_summary(why(60), 0, "Nothing is wrong");
+
+	run_with(wait, 10, 80 * MS);
+	assert_summary(why(60), 0, "No timed call is slow");
+	assert_summary(why(60), 1, "blocked for 48");
+	assert_field(json_field(why(60), "waits"), "count", 600);
+
+	run_with(request, 10, 57 * MS);
+	assert_summary(why(60), 1, "600 asynchronous requests, with a mean of 57");
+	assert_field(json_field(why(60), "async_requests"), "mean", 57 * MS);
+}
+
 int main(void)
 {
 #define TEST(name) cmocka_unit_test_setup_teardown(name, start, stop_host)
@@ -257,6 +293,7 @@ int main(void)
 		TEST(a_hang_is_found_before_any_call_returns),
 		TEST(what_was_not_measured_is_not_called_healthy),
 		TEST(other_operations_are_judged_and_totalled_apart),
+		TEST(time_that_is_not_judged_is_no_all_clear),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -69,6 +69,8 @@ void report_clear(struct report *report)
 	breakdown_clear(&report->operations);
 	breakdown_clear(&report->other_operations);
 	breakdown_clear(&report->other_calls);
+	breakdown_clear(&report->waits);
+	breakdown_clear(&report->async_requests);
 	breakdown_clear(&report->causes);
 	for (size_t i = 0; i < report->suspect_count; i++)
 		free(report->suspects[i].timeline.steps);

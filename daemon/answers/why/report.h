@@ -116,6 +116,7 @@ struct report {
 	struct breakdown causes;
 	struct breakdown operations; /* by fsid and op; the other ones join it after the survey */
 	struct breakdown other_operations, other_calls;
+	struct breakdown waits, async_requests; /* shown, and not judged */
 	struct suspect suspects[MAX_SUSPECTS];
 	size_t suspect_count;
 	struct finding *findings[MAX_FINDINGS];

@@ -256,6 +256,8 @@ static void put_overview(struct buffer *out, const struct report *report)
 	json_close_list(out);
 	put_figures(out, "calls", report->calls);
 	put_figures(out, "other_calls", breakdown_first(&report->other_calls).now);
+	put_figures(out, "waits", breakdown_first(&report->waits).now);
+	put_figures(out, "async_requests", breakdown_first(&report->async_requests).now);
 	cause_times_of(&report->causes, cause_ns);
 	put_ranked_causes(out, cause_ns);
 	put_slow(out, &report->slow, report);

@@ -15,6 +15,12 @@ static const struct {
 	uint32_t step, count;
 } stretches[] = { { 1, 120 }, { 10, 60 }, { 120, 60 }, { 1200, 72 } };
 
+static void ask_total(struct report *report, struct breakdown *total, const struct metric *metric)
+{
+	breakdown_ask(&report->batch, total, report_query(report, metric, report->window),
+		      (const char *const[]){ NULL });
+}
+
 static void take_window(const struct query *query, const struct answer *answer, void *context)
 {
 	struct report *report = *(struct report **)context;
@@ -30,9 +36,11 @@ static void take_window(const struct query *query, const struct answer *answer, 
 	breakdown_ask(batch, &report->other_operations,
 		      report_query(report, &fs_other_latency_metric, report->window),
 		      (const char *const[]){ "fsid", "op", NULL });
-	breakdown_ask(batch, &report->other_calls,
-		      report_query(report, &fs_other_latency_metric, report->window),
-		      (const char *const[]){ NULL });
+	ask_total(report, &report->other_calls, &fs_other_latency_metric);
+	ask_total(report, &report->async_requests, &fs_async_metric);
+	/* A wait has no operation. */
+	if (!filter_uses(report->view.filter, LABEL_OWN))
+		ask_total(report, &report->waits, &wait_latency_metric);
 	breakdown_ask(batch, &report->causes, report_query(report, &fs_time_metric, report->window),
 		      (const char *const[]){ "cause", NULL });
 }

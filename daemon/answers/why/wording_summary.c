@@ -5,6 +5,7 @@
 #include "daemon/answers/why/wording.h"
 
 #define COVERED_ENOUGH 0.95
+#define NOTICEABLE_SHARE 0.02
 #define MOST_GAPS_NAMED 12
 
 static void say_subject(struct prose *prose, const struct finding *finding)
@@ -50,11 +51,50 @@ static void say_headline(struct prose *prose, const struct finding *finding)
 	end_sentence(prose);
 }
 
+static bool waits_matter(const struct report *report)
+{
+	double waited_ns = (double)breakdown_sum(&report->waits);
+
+	return waited_ns >= LEAST_LOST_NS &&
+	       waited_ns >= NOTICEABLE_SHARE * report->waits.covered * 1e9;
+}
+
+static bool requests_matter(const struct report *report)
+{
+	struct figures requests = breakdown_first(&report->async_requests).now;
+
+	return (double)requests.sum >= LEAST_LOST_NS &&
+	       requests.sum / requests.count >= report->threshold_ns[OP_READ];
+}
+
+/* No finding is made of these, so without a word on them a stall would pass for health. */
+static void say_unjudged(struct prose *prose, const struct report *report)
+{
+	struct figures requests = breakdown_first(&report->async_requests).now;
+
+	if (waits_matter(report)) {
+		say(prose,
+		    "Not judged: tasks were blocked for %s outside the timed calls; see "
+		    "`iolens waits`",
+		    format_duration((double)breakdown_sum(&report->waits)).text);
+		end_sentence(prose);
+	}
+	if (requests_matter(report)) {
+		say(prose, "Not judged: ");
+		say_count(prose, requests.count, "asynchronous request");
+		say(prose, ", with a mean of %s; see `iolens fs`",
+		    format_duration((double)requests.sum / (double)requests.count).text);
+		end_sentence(prose);
+	}
+}
+
 static void say_all_is_well(struct prose *prose, const struct report *report)
 {
 	const struct breakdown *operations = &report->operations;
 	const struct breakdown_row *highest = NULL;
+	bool has_doubt = waits_matter(report) || requests_matter(report);
 
+	say(prose, has_doubt ? "No timed call is slow: " : "Nothing is wrong: ");
 	for (size_t i = 0; i < operations->count; i++) {
 		const struct breakdown_row *row = &operations->rows[i];
 
@@ -62,12 +102,11 @@ static void say_all_is_well(struct prose *prose, const struct report *report)
 			highest = row;
 	}
 	if (!highest) {
-		say(prose, "Nothing is wrong: no call was made in %s, and none was stuck",
+		say(prose, "no call was made in %s, and none was stuck",
 		    length_text((int64_t)(operations->covered * 1e9)).text);
 		end_sentence(prose);
 		return;
 	}
-	say(prose, "Nothing is wrong: ");
 	say_count(prose, report->calls.count + breakdown_first(&report->other_calls).now.count,
 		  "call");
 	say(prose, " in %s, and the highest p99 is %s, for %s on %s",
@@ -75,7 +114,7 @@ static void say_all_is_well(struct prose *prose, const struct report *report)
 	    format_duration((double)highest->now.p99).text, highest->labels[1],
 	    mount_text(report, fsid_of_label(highest->labels[0])));
 	end_sentence(prose);
-	if (!report->slow.count)
+	if (!report->slow.count || has_doubt)
 		return;
 	say(prose, "`iolens slow` has ");
 	say_count(prose, report->slow.count, "call");
@@ -174,6 +213,7 @@ void put_summary_sentences(struct buffer *out, const struct report *report)
 	if (!report->finding_count)
 		say_all_is_well(&prose, report);
 	say_unplaced(&prose, &report->unplaced);
+	say_unjudged(&prose, report);
 	say_incomplete(&prose, report);
 	say_gaps(&prose, BUFFER_ITEMS(&report->gaps, struct gap),
 		 BUFFER_COUNT(&report->gaps, struct gap));
