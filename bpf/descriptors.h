@@ -5,7 +5,9 @@
 
 #include "bpf/filesystems.h"
 #include "bpf/registers.h"
+#include "bpf/vfs_types.h"
 
+#define AT_REMOVEDIR 0x200
 #define RWF_DSYNC_OR_SYNC 0x6
 
 /* The verifier must know that the number is below SYSCALL_NUMBERS. */
@@ -14,21 +16,54 @@ static __always_inline enum syscall_kind syscall_kind_of(__u64 number, bool is_3
 	return is_32bit ? shared.syscalls.compat[number] : shared.syscalls.native[number];
 }
 
+/* OP_COUNT for a call that is no operation, or is one only with some arguments. */
 static __always_inline enum fs_op syscall_op(enum syscall_kind kind)
 {
-	if (kind == SYSCALL_READ)
+	switch (kind) {
+	case SYSCALL_READ:
 		return OP_READ;
-	if (kind == SYSCALL_OTHER || kind > SYSCALL_LAST_TIMED)
-		return OP_COUNT;
-	if (kind <= SYSCALL_WRITE_FLAGS)
+	case SYSCALL_WRITE:
+	case SYSCALL_WRITE_FLAGS:
 		return OP_WRITE;
-	if (kind == SYSCALL_FSYNC)
+	case SYSCALL_FSYNC:
 		return OP_FSYNC;
-	if (kind <= SYSCALL_STAT)
+	case SYSCALL_READDIR:
+		return OP_READDIR;
+	case SYSCALL_FSETATTR:
+	case SYSCALL_UTIMENSAT:
+		return OP_SETATTR;
+	case SYSCALL_FTRUNCATE:
+		return OP_TRUNCATE;
+	case SYSCALL_FALLOCATE:
+		return OP_FALLOCATE;
+	case SYSCALL_SYNCFS:
+	case SYSCALL_SYNC_RANGE:
+	case SYSCALL_SYNC:
+		return OP_SYNC;
+	case SYSCALL_CLOSE:
+		return OP_CLOSE;
+	case SYSCALL_FSTAT ... SYSCALL_STAT:
 		return OP_GETATTR;
-	if (kind == SYSCALL_OPEN)
+	case SYSCALL_OPEN:
 		return OP_OPEN;
-	return kind == SYSCALL_RENAME ? OP_RENAME : OP_UNLINK;
+	case SYSCALL_UNLINK:
+	case SYSCALL_UNLINKAT:
+		return OP_UNLINK;
+	case SYSCALL_RENAME:
+		return OP_RENAME;
+	case SYSCALL_MKDIR:
+		return OP_MKDIR;
+	case SYSCALL_RMDIR:
+		return OP_RMDIR;
+	default:
+		return OP_COUNT;
+	}
+}
+
+static __always_inline bool syscall_removes_directory(struct pt_regs *regs, enum syscall_kind kind,
+						      bool is_32bit)
+{
+	return kind == SYSCALL_UNLINKAT && SYSCALL_ARG2(regs, is_32bit) & AT_REMOVEDIR;
 }
 
 static __always_inline bool syscall_asks_for_sync(struct pt_regs *regs, enum syscall_kind kind,
@@ -93,7 +128,7 @@ static __always_inline int target_of_descriptor(bool typed, struct file_target *
 	struct inode *inode = FIELD(typed, file, f_inode);
 	__u32 type = FIELD(typed, inode, i_mode) & S_IFMT;
 
-	if (type != S_IFREG && (type != S_IFDIR || (op != OP_FSYNC && op != OP_GETATTR)))
+	if (type != S_IFREG && (type != S_IFDIR || op <= OP_OPEN))
 		return 0;
 	*target = (struct file_target){ address, address_of(inode),
 					address_of(FIELD(typed, inode, i_sb)) };

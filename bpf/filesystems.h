@@ -191,6 +191,14 @@ __noinline int fs_handle_uncached(__u64 sb, __u64 file)
 	return handle;
 }
 
+/* 0 if the cache does not have it. */
+static __always_inline int fs_handle_cached(__u64 sb)
+{
+	__u64 handle = READ_ONCE(*fs_cache_entry(sb)) ^ fs_cache_tag(sb);
+
+	return handle < 1 << FS_HANDLE_BITS ? handle : 0;
+}
+
 /* 0 for a type that iolens does not know, or FS_TABLE_FULL. The caller holds `sb` in use. */
 static __always_inline int fs_handle_of(__u64 sb, __u64 file)
 {

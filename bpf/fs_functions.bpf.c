@@ -1,74 +1,26 @@
 // SPDX-License-Identifier: MIT
-/* The `fentry` and `kprobe` methods. The daemon loads one copy for each filesystem type. */
-#include "bpf/record.h"
-
-#define ENOENT 2
-#define EAGAIN 11
-#define EOPENSTALE 518
-#define EIOCBQUEUED 529
+/* The `fentry` and `kprobe` methods. The daemon loads a copy for each type, and one for the VFS. */
+#include "bpf/other_ops.h"
+#include "bpf/sites.h"
+#include "bpf/whole_calls.h"
 
 #define IOCB_DSYNC (1 << 1)
 #define IOCB_DIRECT (1 << 17)
 #define IOCB_WAITQ (1 << 19)
-#define FMODE_OPENED 0x80000
 
-/* A kretprobe sees the stack after the return address has been taken off it. */
-#define RETURN_ADDRESS_SLACK 16
+#define PF_IO_WORKER 0x10
 
-const volatile __u32 fs_type;
+/* The flag of an io_uring request that a device has sent back, or 0 if this kernel has none. */
+const volatile __u64 reissued_flag;
 
-static __always_inline bool is_recording(bool typed, __u32 type)
+/* A device that cannot take a request at once refuses it late, and a worker submits it again. */
+static __always_inline bool is_reissued(struct task_struct *task, struct kiocb *iocb)
 {
-	return shared.methods[LOW_BITS(type, FS_TYPE_BITS)] ==
-	       (typed ? HOOKS_FENTRY : HOOKS_KPROBE);
-}
+	/* A request starts with its kiocb. */
+	struct io_kiocb___flagged *request = (void *)address_of(iocb);
 
-/* NULL for a call inside another. A call that is not to be counted gets a record without `fs`. */
-static __always_inline struct call *begin(bool typed, struct task_struct *task, __u64 frame,
-					  __u32 hook, enum fs_op op)
-{
-	struct call *call = call_find_or_take(task->pid);
-	__u64 signature = syscall_signature(user_registers(task));
-
-	if (unlikely(!call)) {
-		/* The kretprobe counts this one, as an exit without an entry. */
-		if (typed)
-			count_loss(COLLECTOR_FS, LOSS_CALLS_FULL);
-		return NULL;
-	}
-	if (unlikely(call->state != CALL_UNTIMED)) {
-		/* The syscall method follows every open, in case it leads to a type of its own. */
-		bool only_followed = call->frame == FRAME_OF_SYSCALL && !call->fs;
-		/*
-		 * No function runs inside itself, so that is a later call, and the exit was
-		 * skipped. The frame cannot tell: the kernel starts each system call at a random
-		 * depth.
-		 */
-		bool repeated = call->hook == hook && call->frame != FRAME_OF_SYSCALL;
-
-		if (call->signature == signature && frame < call->frame && !only_followed &&
-		    !repeated)
-			return NULL;
-		call_count_missed_exit(call);
-	}
-	call->frame = frame;
-	call->hook = hook;
-	call->signature = signature;
-	call->op = op;
-	call->io = IO_NONE;
-	call->flags = 0;
-	call->fs = 0;
-	return call;
-}
-
-static __always_inline void place(bool typed, struct call *call, struct super_block *sb, __u64 file)
-{
-	int fs = fs_handle_of(address_of(sb), file);
-
-	if (likely(is_recording(typed, FS_HANDLE_TYPE(fs))))
-		call->fs = fs;
-	else if (fs == FS_TABLE_FULL)
-		count_loss(COLLECTOR_FS, LOSS_FILESYSTEMS_FULL);
+	return reissued_flag && task->flags & PF_IO_WORKER &&
+	       bpf_core_field_exists(request->flags) && PROBE(request, flags) & reissued_flag;
 }
 
 static __always_inline int enter_transfer(bool typed, __u64 frame, __u32 hook, enum fs_op op,
@@ -88,7 +40,9 @@ static __always_inline int enter_transfer(bool typed, __u64 frame, __u32 hook, e
 	call->inode = (__u64)inode;
 	place(typed, call, sb, address_of(file));
 	if (unlikely(FIELD(typed, iocb, ki_complete)))
-		call->flags = CALL_ASYNC | (flags & IOCB_WAITQ ? CALL_WILL_RETRY : 0);
+		call->flags = flags & IOCB_WAITQ || is_reissued(task, iocb)
+				      ? CALL_ASYNC | CALL_WILL_RETRY
+				      : CALL_ASYNC;
 	if (op == OP_READ) {
 		call->io = flags & IOCB_DIRECT ? IO_DIRECT : IO_CACHED;
 		call->read_bytes = bytes_read_by(task);
@@ -107,7 +61,7 @@ static __always_inline int enter_on_file(bool typed, __u64 frame, __u32 hook, en
 	struct call *call = begin(typed, bpf_get_current_task_btf(), frame, hook, op);
 
 	if (!call)
-		return 0;
+		return op == OP_OPEN ? place_copy_up(address_of(file)) : 0;
 	struct inode *inode = FIELD(typed, file, f_inode);
 
 	call->file = (__u64)file;
@@ -119,8 +73,9 @@ static __always_inline int enter_on_file(bool typed, __u64 frame, __u32 hook, en
 	return 0;
 }
 
+/* `victim` is the name that it removes or replaces, if it is a call of that kind. */
 static __always_inline int enter_on_dentry(bool typed, __u64 frame, __u32 hook, enum fs_op op,
-					   struct dentry *dentry)
+					   struct dentry *dentry, struct dentry *victim)
 {
 	struct call *call = begin(typed, bpf_get_current_task_btf(), frame, hook, op);
 
@@ -134,6 +89,8 @@ static __always_inline int enter_on_dentry(bool typed, __u64 frame, __u32 hook, 
 	/* Some filesystems remove directories through their unlink function. */
 	if (op != OP_UNLINK || (FIELD(typed, inode, i_mode) & S_IFMT) != S_IFDIR)
 		place(typed, call, FIELD(typed, dentry, d_sb), 0);
+	if (op != OP_GETATTR)
+		expect_freeing(typed, call, victim);
 	call_start(call);
 	return 0;
 }
@@ -154,134 +111,137 @@ static __always_inline int enter_atomic_open(bool typed, __u64 frame, __u32 hook
 	return 0;
 }
 
-/*
- * For a call that failed, is asynchronous, or is an atomic_open: counts what is not to be timed.
- * Returns whether it should be recorded like any other call.
- */
-__noinline int settle_unusual(struct call *call, __s64 result)
+/* From Linux 6.5, which reads the page cache into a pipe without the filesystem's read function. */
+static __always_inline int enter_splice_read(bool typed, __u64 frame, __u32 hook, struct file *file)
 {
-	if (!call)
-		return false;
-	if (call->flags & CALL_ASYNC) {
-		if (result == -EAGAIN || (result == -EIOCBQUEUED && call->flags & CALL_WILL_RETRY))
-			return false;
-		if (result < 0 && result != -EIOCBQUEUED)
-			count_failure(call, result);
-		else
-			count_fs_event(fs_row_what(call, FS_ROW_QUEUED, 0));
-		return false;
-	}
-	/* The kernel looks the name up again, and that open is the one that counts. */
-	if (result == -EOPENSTALE)
-		return false;
-	if (!(call->flags & CALL_MAY_NOT_OPEN))
-		return true;
-	struct file *file = (void *)call->file;
-
-	if (result < 0)
-		return result != -ENOENT;
-	if (!(PROBE(file, f_mode) & FMODE_OPENED))
-		return false;
-	call->inode = (__u64)PROBE(file, f_inode);
-	return (PROBE((struct inode *)call->inode, i_mode) & S_IFMT) == S_IFREG;
+	return start_reading(begin_on_file(typed, frame, hook, OP_READ, file));
 }
 
-static __always_inline int leave(bool typed, __u64 frame, __s64 result)
-{
-	struct task_struct *task = bpf_get_current_task_btf();
-	struct call *call = call_find(task->pid);
+/* One line for each kind of function: how to begin. `at` is `typed, frame, hook`. */
+#define BEGIN_read(arg, at...) enter_transfer(at, OP_READ, arg(0))
+#define BEGIN_write(arg, at...) enter_transfer(at, OP_WRITE, arg(0))
+#define BEGIN_open(arg, at...) enter_on_file(at, OP_OPEN, arg(1))
+#define BEGIN_atomic_open(arg, at...) enter_atomic_open(at, arg(0), arg(2))
+#define BEGIN_fsync(arg, at...) enter_on_file(at, OP_FSYNC, arg(0))
+#define BEGIN_getattr(arg, typed, at...)                                                           \
+	enter_on_dentry(typed, at, OP_GETATTR, FIELD(typed, (struct path *)arg(1), dentry), NULL)
+#define BEGIN_unlink(arg, at...) enter_on_dentry(at, OP_UNLINK, arg(1), arg(1))
+#define BEGIN_rename(arg, at...) enter_on_dentry(at, OP_RENAME, arg(2), arg(4))
+#define BEGIN_lookup(arg, at...) enter_on_name(at, OP_LOOKUP, arg(1))
+#define BEGIN_create(arg, at...) enter_on_name(at, OP_CREATE, arg(2))
+#define BEGIN_flush(arg, at...) start(begin_on_file(at, OP_CLOSE, arg(0)))
+#define BEGIN_readdir(arg, at...) start(begin_on_file(at, OP_READDIR, arg(0)))
+#define BEGIN_make_node(arg, at...) enter_on_name(at, OP_CREATE, arg(2))
+#define BEGIN_link(arg, at...) enter_on_name(at, OP_CREATE, arg(0))
+#define BEGIN_mkdir(arg, at...) enter_on_name(at, OP_MKDIR, arg(2))
+#define BEGIN_rmdir(arg, at...) enter_on_name(at, OP_RMDIR, arg(2))
+#define BEGIN_setattr(arg, at...) enter_setattr(at, arg(1), arg(2))
+#define BEGIN_fallocate(arg, at...) start(begin_on_file(at, OP_FALLOCATE, arg(0)))
+#define BEGIN_syncfs(arg, at...) enter_sync(at, SYSCALL_SYNCFS, arg(0))
+#define BEGIN_sync(arg, at...) enter_sync(at, SYSCALL_SYNC, arg(0))
+#define BEGIN_sync_range(arg, at...) start(begin_on_file(at, OP_SYNC, arg(0)))
+#define BEGIN_evict(arg, at...) enter_evict(at, arg(0))
+#define BEGIN_fault(arg, at...) enter_first_fault(at, arg(0))
+#define BEGIN_write_fault(arg, at...) enter_fault(at, arg(0))
+#define BEGIN_splice_read(arg, at...) enter_splice_read(at, arg(0))
+#define BEGIN_copy_up(arg, at...) enter_copy_up(at)
 
-	if (likely(call)) {
-		__u64 slack = typed ? 0 : RETURN_ADDRESS_SLACK;
-		/*
-		 * With fentry, an exit in the entry's own frame is taken as its pair. It is not
-		 * only if two hooks in a row were skipped, which pair_is_unsure() allows for.
-		 */
-		bool same_syscall = (typed && likely(frame == call->frame)) ||
-				    call->signature == syscall_signature(user_registers(task));
-
-		if (likely(same_syscall && frame >= call->frame && frame - call->frame <= slack)) {
-			bool switched;
-			__u64 now = call_stop(call, &switched);
-
-			if (!typed && call->op > OP_WRITE)
-				result = (int)result;
-			bool unusual = call->flags & (CALL_ASYNC | CALL_MAY_NOT_OPEN) || result < 0;
-
-			if (likely(call->fs && (!unusual || settle_unusual(call, result))))
-				call_record(call, task, now, result, switched);
-			call_release(call);
-			return 0;
-		}
-		if (same_syscall && frame < call->frame)
-			return 0;
-		call_count_missed_exit(call);
-		call_release(call);
-	}
-	/* The kernel counts a skipped fentry program itself, and the daemon reads that. */
-	if (!typed && is_recording(typed, fs_type))
-		count_loss(COLLECTOR_FS, LOSS_NO_ENTRY);
-	return 0;
-}
-
-/* One line for each kind of function: how to begin, given its first three arguments. */
-#define BEGIN_read(typed, frame, hook, a, b, c)                                                    \
-	enter_transfer(typed, frame, hook, OP_READ, (void *)(a))
-#define BEGIN_write(typed, frame, hook, a, b, c)                                                   \
-	enter_transfer(typed, frame, hook, OP_WRITE, (void *)(a))
-#define BEGIN_open(typed, frame, hook, a, b, c)                                                    \
-	enter_on_file(typed, frame, hook, OP_OPEN, (void *)(b))
-#define BEGIN_atomic_open(typed, frame, hook, a, b, c)                                             \
-	enter_atomic_open(typed, frame, hook, (void *)(a), (void *)(c))
-#define BEGIN_fsync(typed, frame, hook, a, b, c)                                                   \
-	enter_on_file(typed, frame, hook, OP_FSYNC, (void *)(a))
-#define BEGIN_getattr(typed, frame, hook, a, b, c)                                                 \
-	enter_on_dentry(typed, frame, hook, OP_GETATTR, FIELD(typed, (struct path *)(b), dentry))
-#define BEGIN_unlink(typed, frame, hook, a, b, c)                                                  \
-	enter_on_dentry(typed, frame, hook, OP_UNLINK, (void *)(b))
-#define BEGIN_rename(typed, frame, hook, a, b, c)                                                  \
-	enter_on_dentry(typed, frame, hook, OP_RENAME, (void *)(c))
+#define TRAMPOLINE_ARG(index) ((void *)args[index])
 
 /* A trampoline's program is bound to one function, so a kind has as many copies as a type needs. */
-#define TRAMPOLINE_PAIR(kind, copy, result)                                                        \
+#define TRAMPOLINE_ENTRY(kind, copy)                                                               \
 	SEC("?fentry.aimed")                                                                       \
 	int enter_##kind##_##copy(__u64 *args)                                                     \
 	{                                                                                          \
-		return BEGIN_##kind(true, address_of(args), fs_type << 16 | __LINE__, args[0],     \
-				    args[1], args[2]);                                             \
-	}                                                                                          \
+		return BEGIN_##kind(TRAMPOLINE_ARG, true, address_of(args),                        \
+				    fs_type << 16 | __LINE__);                                     \
+	}
+
+#define TRAMPOLINE_PAIR(kind, copy, ops, result)                                                   \
+	TRAMPOLINE_ENTRY(kind, copy)                                                               \
 	SEC("?fexit.aimed")                                                                        \
 	int leave_##kind##_##copy(__u64 *args)                                                     \
 	{                                                                                          \
-		return leave(true, address_of(args), result);                                      \
+		return leave(true, ops, address_of(args), result);                                 \
 	}
 
-TRAMPOLINE_PAIR(read, 0, args[2])
-TRAMPOLINE_PAIR(read, 1, args[2])
-TRAMPOLINE_PAIR(read, 2, args[2])
-TRAMPOLINE_PAIR(read, 3, args[2])
-TRAMPOLINE_PAIR(write, 0, args[2])
-TRAMPOLINE_PAIR(write, 1, args[2])
-TRAMPOLINE_PAIR(write, 2, args[2])
-TRAMPOLINE_PAIR(write, 3, args[2])
-TRAMPOLINE_PAIR(open, 0, (int)args[2])
-TRAMPOLINE_PAIR(atomic_open, 0, (int)args[5])
-TRAMPOLINE_PAIR(atomic_open, 1, (int)args[5])
-TRAMPOLINE_PAIR(fsync, 0, (int)args[4])
-TRAMPOLINE_PAIR(fsync, 1, (int)args[4])
-TRAMPOLINE_PAIR(fsync, 2, (int)args[4])
-TRAMPOLINE_PAIR(getattr, 0, (int)args[5])
-TRAMPOLINE_PAIR(getattr, 1, (int)args[5])
-TRAMPOLINE_PAIR(unlink, 0, (int)args[2])
-TRAMPOLINE_PAIR(rename, 0, (int)args[6])
+/* How many arguments each hooked function has in this kernel. Its result comes after them. */
+const volatile __u8 arities[SITE_KIND_COUNT][MAX_SITE_COPIES];
+
+static __always_inline __u64 result_after(__u64 *args, __u64 arity)
+{
+	__u64 result;
+
+	bpf_probe_read_kernel(&result, sizeof(result), (void *)(address_of(args) + 8 * arity));
+	return result;
+}
+
+#define OTHER_PAIR(kind, site, copy)                                                               \
+	TRAMPOLINE_PAIR(kind, copy, ANY_OTHER_OP, result_after(args, arities[site][copy]))
+
+#define TRAMPOLINE_END(kind, site)                                                                 \
+	SEC("?fexit.aimed")                                                                        \
+	int leave_##kind##_0(__u64 *args)                                                          \
+	{                                                                                          \
+		struct call *call = whole_call();                                                  \
+                                                                                                   \
+		return call ? end_whole_call(call, result_after(args, arities[site][0])) : 0;      \
+	}
+
+TRAMPOLINE_PAIR(read, 0, ONLY(OP_READ), args[2])
+TRAMPOLINE_PAIR(read, 1, ONLY(OP_READ), args[2])
+TRAMPOLINE_PAIR(read, 2, ONLY(OP_READ), args[2])
+TRAMPOLINE_PAIR(read, 3, ONLY(OP_READ), args[2])
+TRAMPOLINE_PAIR(write, 0, ONLY(OP_WRITE), args[2])
+TRAMPOLINE_PAIR(write, 1, ONLY(OP_WRITE), args[2])
+TRAMPOLINE_PAIR(write, 2, ONLY(OP_WRITE), args[2])
+TRAMPOLINE_PAIR(write, 3, ONLY(OP_WRITE), args[2])
+TRAMPOLINE_PAIR(open, 0, ONLY(OP_OPEN), (int)args[2])
+TRAMPOLINE_PAIR(atomic_open, 0, ONLY(OP_OPEN), (int)args[5])
+TRAMPOLINE_PAIR(atomic_open, 1, ONLY(OP_OPEN), (int)args[5])
+TRAMPOLINE_PAIR(fsync, 0, ONLY(OP_FSYNC), (int)args[4])
+TRAMPOLINE_PAIR(fsync, 1, ONLY(OP_FSYNC), (int)args[4])
+TRAMPOLINE_PAIR(fsync, 2, ONLY(OP_FSYNC), (int)args[4])
+TRAMPOLINE_PAIR(getattr, 0, ONLY(OP_GETATTR), (int)args[5])
+TRAMPOLINE_PAIR(getattr, 1, ONLY(OP_GETATTR), (int)args[5])
+TRAMPOLINE_PAIR(unlink, 0, ONLY(OP_UNLINK), (int)args[2])
+TRAMPOLINE_PAIR(rename, 0, ONLY(OP_RENAME), (int)args[6])
+TRAMPOLINE_PAIR(splice_read, 0, ONLY(OP_READ), args[5])
+OTHER_PAIR(lookup, SITE_LOOKUP, 0)
+OTHER_PAIR(create, SITE_CREATE, 0)
+OTHER_PAIR(flush, SITE_FLUSH, 0)
+OTHER_PAIR(readdir, SITE_READDIR, 0)
+OTHER_PAIR(make_node, SITE_MAKE_NODE, 0)
+OTHER_PAIR(make_node, SITE_MAKE_NODE, 1)
+OTHER_PAIR(link, SITE_LINK, 0)
+OTHER_PAIR(mkdir, SITE_MKDIR, 0)
+OTHER_PAIR(rmdir, SITE_RMDIR, 0)
+OTHER_PAIR(setattr, SITE_SETATTR, 0)
+OTHER_PAIR(fallocate, SITE_FALLOCATE, 0)
+OTHER_PAIR(syncfs, SITE_SYNCFS, 0)
+OTHER_PAIR(sync, SITE_SYNC, 0)
+OTHER_PAIR(sync_range, SITE_SYNC_RANGE, 0)
+OTHER_PAIR(evict, SITE_EVICT, 0)
+OTHER_PAIR(fault, SITE_FAULT, 0)
+OTHER_PAIR(write_fault, SITE_WRITE_FAULT, 0)
+TRAMPOLINE_ENTRY(copy_up, 0)
+TRAMPOLINE_END(unlink_end, SITE_UNLINK_END)
+TRAMPOLINE_END(rename_end, SITE_RENAME_END)
+TRAMPOLINE_END(open_end, SITE_OPEN_END)
+
+#ifdef __TARGET_ARCH_x86
+#define FUNCTION_ARG4(regs) REGISTER(regs, r8)
+#else
+#define FUNCTION_ARG4(r) REGISTER(r, regs[4])
+#endif
+#define KPROBE_ARG(index) ((void *)FUNCTION_ARG##index(registers))
 
 #define KPROBE(kind)                                                                               \
 	SEC("?kprobe")                                                                             \
-	int probe_##kind(struct pt_regs *regs)                                                     \
+	int probe_##kind(struct pt_regs *registers)                                                \
 	{                                                                                          \
-		return BEGIN_##kind(false, REGISTER(regs, sp), FUNCTION_ADDRESS(regs),             \
-				    FUNCTION_ARG0(regs), FUNCTION_ARG1(regs),                      \
-				    FUNCTION_ARG2(regs));                                          \
+		return BEGIN_##kind(KPROBE_ARG, false, REGISTER(registers, sp),                    \
+				    FUNCTION_ADDRESS(registers));                                  \
 	}
 
 KPROBE(read)
@@ -292,9 +252,35 @@ KPROBE(fsync)
 KPROBE(getattr)
 KPROBE(unlink)
 KPROBE(rename)
+KPROBE(splice_read)
+KPROBE(lookup)
+KPROBE(create)
+KPROBE(flush)
+KPROBE(readdir)
+KPROBE(make_node)
+KPROBE(link)
+KPROBE(mkdir)
+KPROBE(rmdir)
+KPROBE(setattr)
+KPROBE(fallocate)
+KPROBE(syncfs)
+KPROBE(sync)
+KPROBE(sync_range)
+KPROBE(evict)
+KPROBE(fault)
+KPROBE(write_fault)
+KPROBE(copy_up)
 
 SEC("?kretprobe")
 int probe_return(struct pt_regs *regs)
 {
-	return leave(false, REGISTER(regs, sp), FUNCTION_RESULT(regs));
+	return leave(false, ANY_OP, REGISTER(regs, sp), FUNCTION_RESULT(regs));
+}
+
+SEC("?kretprobe")
+int probe_end(struct pt_regs *regs)
+{
+	struct call *call = whole_call();
+
+	return call ? end_whole_call(call, FUNCTION_RESULT(regs)) : 0;
 }

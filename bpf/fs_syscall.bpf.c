@@ -6,8 +6,8 @@
 #include "bpf/record.h"
 #include "bpf/sleep_causes.h"
 
-#define AT_REMOVEDIR 0x200
 #define AT_EMPTY_PATH 0x1000
+#define BLOCK_DEVICE_MODE 0060000
 
 static __always_inline bool is_ours(int fs)
 {
@@ -48,19 +48,44 @@ static __always_inline void begin_by_path(struct task_struct *task, struct pt_re
 	}
 }
 
+/* A kernel that counts references in this way also frees the file before close() returns. */
+static __always_inline bool close_frees_inode(bool typed, const struct file_target *target)
+{
+	struct file___counted *file = (void *)target->file;
+
+	if (!bpf_core_field_exists(file->f_ref) ||
+	    !is_deleted(typed, AS(typed, struct inode, target->inode)))
+		return false;
+	struct dentry___cached *dentry = (void *)PROBE((struct file *)file, f_path.dentry);
+
+	return !PROBE(file, f_ref.refcnt.counter) && PROBE(dentry, d_lockref.count) == 1;
+}
+
+static __always_inline bool close_does_work(bool typed, const struct file_target *target, int fs)
+{
+	return (FS_TYPES_THAT_FLUSH >> FS_HANDLE_TYPE(fs) & 1 ||
+		close_frees_inode(typed, target)) &&
+	       is_regular(typed, AS(typed, struct inode, target->inode));
+}
+
 static __always_inline void begin_by_descriptor(bool typed, struct task_struct *task,
 						struct pt_regs *regs, enum syscall_kind kind,
 						bool is_32bit)
 {
-	enum fs_op op = syscall_op(kind);
+	bool feeds_peer = kind == SYSCALL_SENDFILE || kind == SYSCALL_SPLICE;
+	enum fs_op op = feeds_peer ? OP_READ : syscall_op(kind);
+	__u32 fd = kind == SYSCALL_SENDFILE ? SYSCALL_ARG1(regs, is_32bit)
+					    : SYSCALL_ARG0(regs, is_32bit);
 	struct file_target target = {};
-	int fs = target_of_descriptor(typed, &target, task, SYSCALL_ARG0(regs, is_32bit), op);
+	int fs = target_of_descriptor(typed, &target, task, fd, op);
 
 	if (!is_ours(fs)) {
 		if (fs == FS_TABLE_FULL)
 			count_loss(COLLECTOR_FS, LOSS_FILESYSTEMS_FULL);
 		return;
 	}
+	if (op == OP_CLOSE && !close_does_work(typed, &target, fs))
+		return;
 	struct call *call = begin(task, regs, op, fs);
 
 	if (!call)
@@ -72,6 +97,8 @@ static __always_inline void begin_by_descriptor(bool typed, struct task_struct *
 	if (op == OP_READ) {
 		call->io = FIELD(typed, file, f_flags) & O_DIRECT ? IO_DIRECT : IO_CACHED;
 		call->read_bytes = bytes_read_by(task);
+		if (feeds_peer)
+			call->flags = CALL_FEEDS_PEER;
 	} else if (op == OP_WRITE) {
 		__u32 flags = FIELD(typed, file, f_flags);
 		struct inode *inode = AS(typed, struct inode, target.inode);
@@ -100,11 +127,23 @@ static __always_inline int path_is_empty(struct pt_regs *regs, bool is_32bit)
 	return !first;
 }
 
-static __always_inline bool is_by_descriptor(struct pt_regs *regs, enum syscall_kind kind,
-					     bool is_32bit)
+/* The time of a copy to a file or a disk cannot be split between reading and writing. */
+static __always_inline bool sends_to_peer(struct task_struct *task, __u32 fd)
 {
-	if (kind <= SYSCALL_LAST_BY_DESCRIPTOR)
+	__u32 type = PROBE(file_of_descriptor(task, fd), f_inode, i_mode) & S_IFMT;
+
+	return type != S_IFREG && type != BLOCK_DEVICE_MODE;
+}
+
+static __always_inline bool is_by_descriptor(struct task_struct *task, struct pt_regs *regs,
+					     enum syscall_kind kind, bool is_32bit)
+{
+	if (kind <= SYSCALL_LAST_BY_DESCRIPTOR || kind == SYSCALL_SPLICE)
 		return true;
+	if (kind == SYSCALL_SENDFILE)
+		return sends_to_peer(task, SYSCALL_ARG0(regs, is_32bit));
+	if (kind == SYSCALL_UTIMENSAT)
+		return !SYSCALL_ARG1(regs, is_32bit);
 	if (kind > SYSCALL_LAST_MAYBE_BY_DESCRIPTOR)
 		return false;
 	__u64 flags =
@@ -129,9 +168,11 @@ static __always_inline int enter_listed(bool typed, struct pt_regs *regs, __u64 
 		fs_retire_dead();
 	if (kind == SYSCALL_OTHER || kind > SYSCALL_LAST_TIMED)
 		return 0;
-	if (is_by_descriptor(regs, kind, is_32bit))
+	if (is_by_descriptor(task, regs, kind, is_32bit))
 		begin_by_descriptor(typed, task, regs, kind, is_32bit);
-	else if (kind != SYSCALL_UNLINKAT || !(SYSCALL_ARG2(regs, is_32bit) & AT_REMOVEDIR))
+	else if (syscall_removes_directory(regs, kind, is_32bit))
+		begin_by_path(task, regs, OP_RMDIR);
+	else
 		begin_by_path(task, regs, syscall_op(kind));
 	return 0;
 }
@@ -214,6 +255,10 @@ static __noinline int exit_listed(struct pt_regs *regs, __u64 number, __s64 resu
 	if (unlikely(call->flags & CALL_NEEDS_EMPTY_PATH) &&
 	    path_is_empty(regs, IN_32BIT_CALL(task)) != 1)
 		call->fs = 0;
+	/* Any other error, such as EAGAIN or EPIPE, is the receiver's. */
+	if (unlikely(result < 0) && call->flags & CALL_FEEDS_PEER && result != -EIO &&
+	    result != -ESTALE)
+		call->fs = 0;
 	if (call->fs)
 		call_record(call, task, now, result, switched);
 	call_release(call);
@@ -264,3 +309,7 @@ MARKER(mark_rename, OP_RENAME, 0, 0)
 MARKER(mark_xfs_getattr, OP_GETATTR, shared.xfs_inode_offset, 0)
 MARKER(mark_xfs_unlink, OP_UNLINK, shared.xfs_inode_offset, 0)
 MARKER(mark_xfs_rename, OP_RENAME, shared.xfs_inode_offset, 0)
+MARKER(mark_mkdir, OP_MKDIR, 0, 0)
+MARKER(mark_rmdir, OP_RMDIR, 0, args[1])
+MARKER(mark_xfs_mkdir, OP_MKDIR, shared.xfs_inode_offset, 0)
+MARKER(mark_xfs_rmdir, OP_RMDIR, shared.xfs_inode_offset, 0)

@@ -3,6 +3,8 @@
 #ifndef IOLENS_BPF_RECORD_H
 #define IOLENS_BPF_RECORD_H
 
+#include <asm/errno.h>
+
 #include "bpf/calls.h"
 #include "bpf/filesystems.h"
 #include "bpf/report.h"
@@ -152,6 +154,18 @@ static __always_inline bool pair_is_unsure(const struct call *call)
 	       shared.methods[FS_HANDLE_TYPE(call->fs)] != HOOKS_KPROBE;
 }
 
+/* An answer to a question, which programs ask all day, and no sign of trouble. */
+static __always_inline bool is_routine_answer(const struct call *call, __s64 result)
+{
+	if (result == -ENOENT)
+		return call->op == OP_LOOKUP;
+	if (result == -EEXIST)
+		return call->op == OP_MKDIR || call->op == OP_CREATE || call->op == OP_RMDIR;
+	if (result == -ENOTEMPTY)
+		return call->op == OP_RMDIR;
+	return result == -EOPNOTSUPP && call->op == OP_FALLOCATE;
+}
+
 /* A call that left its CPU, failed or was slow. */
 __noinline int record_eventful_call(struct call *call, __u64 now, __s64 result, __u32 switched)
 {
@@ -163,6 +177,8 @@ __noinline int record_eventful_call(struct call *call, __u64 now, __s64 result, 
 	}
 	__u64 duration = now - call->start_ns;
 
+	if (is_routine_answer(call, result))
+		result = 0;
 	call_split_time(call, duration, switched);
 	if (call->io == IO_CACHED && has_waited_for_data(call))
 		call->io = IO_UNCACHED;

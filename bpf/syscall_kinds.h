@@ -14,6 +14,13 @@ enum syscall_kind {
 	SYSCALL_WRITE,
 	SYSCALL_WRITE_FLAGS, /* pwritev2 */
 	SYSCALL_FSYNC,
+	SYSCALL_READDIR,
+	SYSCALL_FSETATTR, /* fchmod, fchown */
+	SYSCALL_FTRUNCATE,
+	SYSCALL_FALLOCATE,
+	SYSCALL_SYNCFS,
+	SYSCALL_SYNC_RANGE,
+	SYSCALL_CLOSE,
 	SYSCALL_FSTAT,
 	SYSCALL_FSTATAT,
 	SYSCALL_STATX,
@@ -22,6 +29,12 @@ enum syscall_kind {
 	SYSCALL_UNLINK,
 	SYSCALL_UNLINKAT,
 	SYSCALL_RENAME,
+	SYSCALL_MKDIR,
+	SYSCALL_RMDIR,
+	SYSCALL_UTIMENSAT, /* by descriptor when it has no path */
+	SYSCALL_SENDFILE,
+	SYSCALL_SPLICE,
+	SYSCALL_SYNC,
 	SYSCALL_NEW_SUPERBLOCK, /* mount, fsconfig */
 	SYSCALL_MOVE_MOUNT,     /* anything else that changes mounts */
 	SYSCALL_FORK,
@@ -29,9 +42,12 @@ enum syscall_kind {
 
 	SYSCALL_LAST_BY_DESCRIPTOR = SYSCALL_FSTAT,
 	SYSCALL_LAST_MAYBE_BY_DESCRIPTOR = SYSCALL_STATX, /* with AT_EMPTY_PATH */
-	SYSCALL_LAST_TIMED = SYSCALL_RENAME,
+	SYSCALL_LAST_TIMED = SYSCALL_SPLICE,
 };
 _Static_assert(SYSCALL_KIND_COUNT <= 256, "the table keeps a kind in a byte");
+
+/* Those on which closing a file waits for a server. */
+#define FS_TYPES_THAT_FLUSH (1U << FS_NFS | 1U << FS_FUSE | 1U << FS_CIFS)
 
 /* By number. It is filled in before any program is attached, and never changes. */
 struct syscall_table {

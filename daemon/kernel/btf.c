@@ -114,6 +114,21 @@ int kernel_field_offset(const char *module, const char *struct_name, const char 
 	return -1;
 }
 
+int kernel_constant(const char *name)
+{
+	const struct btf *types = types_of(NULL);
+
+	for (__u32 id = types ? btf__type_cnt(types) : 1; --id;) {
+		const struct btf_type *type = btf__type_by_id(types, id);
+
+		for (__u32 i = 0; btf_is_enum(type) && i < btf_vlen(type); i++)
+			if (strcmp(btf__name_by_offset(types, btf_enum(type)[i].name_off), name) ==
+			    0)
+				return btf_enum(type)[i].val;
+	}
+	return -1;
+}
+
 void kernel_btf_release(void)
 {
 	btf__free(module_types);

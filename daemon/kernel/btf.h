@@ -15,6 +15,8 @@ bool kernel_function_takes(const char *module, const char *function, int argumen
 bool kernel_has_tracepoint(const char *module, const char *tracepoint);
 /* In bytes, or -1. */
 int kernel_field_offset(const char *module, const char *struct_name, const char *field);
+/* Of a constant in one of the kernel's own enums, named or not; or -1. */
+int kernel_constant(const char *name);
 
 /* Frees the megabytes that the questions above keep. The collector table does so after its work. */
 void kernel_btf_release(void);

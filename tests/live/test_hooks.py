@@ -40,8 +40,9 @@ def test_status_names_the_method_and_only_syscall_taxes_system_calls(hooked, sha
         assert on_system_calls == SYSCALL_TRACEPOINTS
     else:
         assert not on_system_calls
-        assert set(coverage["measured"]) == {"read", "write", "open", "fsync", "getattr", "unlink",
-                                             "rename"}
+        assert coverage["unmeasured"] == []
+        assert set(coverage["measured"]) >= {"read", "write", "open", "fsync", "getattr", "unlink",
+                                             "rename", "lookup", "fault"}
 
 
 def module_is_gone():
@@ -87,7 +88,7 @@ def test_a_renamed_function_costs_only_its_operation(start_daemon, new_fs, clean
     work = run_workload(fs, "pwrite:23", "renameat:5", "unlinkat:7")
     daemon.settle()
     assert daemon.calls(app=work.name) == {"write": 23, "unlink": 7}
-    gap = coverage_of(daemon, "f2fs")["unmeasured"][0]
+    [gap] = coverage_of(daemon, "f2fs")["unmeasured"]
     assert gap["name"] == "rename" and "f2fs_rename2 cannot be hooked" in gap["reason"]
     assert gap["reason"] in daemon.iolens("status").stdout
     refusal = daemon.refusal("query", metric="fs.latency", where={**fs.where, "op": "rename"})

@@ -149,6 +149,26 @@ static int slow_rename(const char *from, const char *to, unsigned int flags)
 	return answer(renameat2(AT_FDCWD, relative(from), AT_FDCWD, relative(to), flags));
 }
 
+static int slow_symlink(const char *target, const char *path)
+{
+	return answer(symlink(target, relative(path)));
+}
+
+static int slow_link(const char *from, const char *to)
+{
+	return answer(link(relative(from), relative(to)));
+}
+
+static int slow_mknod(const char *path, mode_t mode, dev_t device)
+{
+	return answer(mknod(relative(path), mode, device));
+}
+
+static int slow_chmod(const char *path, mode_t mode, struct fuse_file_info *file)
+{
+	return answer(chmod(relative(path), mode));
+}
+
 static int slow_statfs(const char *path, struct statvfs *status)
 {
 	return answer(statvfs(".", status));
@@ -169,6 +189,10 @@ static const struct fuse_operations operations = {
 	.rmdir = slow_rmdir,
 	.unlink = slow_unlink,
 	.rename = slow_rename,
+	.symlink = slow_symlink,
+	.link = slow_link,
+	.mknod = slow_mknod,
+	.chmod = slow_chmod,
 	.statfs = slow_statfs,
 };
 

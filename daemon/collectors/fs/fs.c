@@ -16,9 +16,10 @@ static bool all_tasks_visible;
 static void take_calls(struct store *store, struct series_key key, const struct kernel_row *row)
 {
 	uint32_t detail = ROW_DETAIL(row->key.what);
+	bool is_other = FS_DETAIL_OP(detail) >= FIRST_OTHER_OP;
 	uint64_t sum = 0;
 
-	key.metric = &fs_time_metric;
+	key.metric = is_other ? &fs_other_time_metric : &fs_time_metric;
 	key.labels[0] = fs_op_names[FS_DETAIL_OP(detail)];
 	for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
 		key.labels[1] = cause_names[cause];
@@ -26,7 +27,7 @@ static void take_calls(struct store *store, struct series_key key, const struct 
 			store_add_counter(store, &key, row->values[cause]);
 		sum += row->values[cause];
 	}
-	key.metric = &fs_latency_metric;
+	key.metric = is_other ? &fs_other_latency_metric : &fs_latency_metric;
 	key.labels[1] = fs_io_names[FS_DETAIL_OUTCOME(detail)];
 	row_add_histogram(store, &key, row, sum);
 	key.metric = &fs_bytes_metric;
@@ -43,11 +44,13 @@ static void take_row(struct recording *recording, struct series_key key,
 		take_calls(recording->store, key, row);
 		return;
 	}
-	key.metric =
-		ROW_KIND(row->key.what) == FS_ROW_ERRORS ? &fs_errors_metric : &fs_queued_metric;
+	key.metric = &fs_queued_metric;
 	key.labels[0] = fs_op_names[FS_DETAIL_OP(detail)];
-	if (key.metric == &fs_errors_metric)
+	if (ROW_KIND(row->key.what) == FS_ROW_ERRORS) {
+		key.metric = FS_DETAIL_OP(detail) >= FIRST_OTHER_OP ? &fs_other_errors_metric
+								    : &fs_errors_metric;
 		key.labels[1] = errno_label(FS_DETAIL_OUTCOME(detail));
+	}
 	store_add_counter(recording->store, &key, row->values[0]);
 }
 

@@ -10,13 +10,22 @@
 #include "fs_functions.skel.h"
 #include "proto/memory.h"
 
+#define ANY_ARITY 0
+
+enum ends {
+	BOTH_ENDS,
+	ONLY_EXIT,
+	ONLY_ENTRY, /* its exit is the site before it */
+};
+
 /* What the programs take each kind of function to look like. */
 static const struct shape {
 	const char *name; /* as in the names of its programs */
 	enum fs_op op;
 	int arity;
 	int argument;
-	const char *points_to;
+	const char *points_to; /* NULL: no argument is read */
+	enum ends ends;
 } shapes[SITE_KIND_COUNT] = {
 	[SITE_READ] = { "read", OP_READ, 2, 0, "kiocb" },
 	[SITE_WRITE] = { "write", OP_WRITE, 2, 0, "kiocb" },
@@ -26,6 +35,27 @@ static const struct shape {
 	[SITE_GETATTR] = { "getattr", OP_GETATTR, 5, 1, "path" },
 	[SITE_UNLINK] = { "unlink", OP_UNLINK, 2, 1, "dentry" },
 	[SITE_RENAME] = { "rename", OP_RENAME, 6, 2, "dentry" },
+	[SITE_LOOKUP] = { "lookup", OP_LOOKUP, ANY_ARITY, 1, "dentry" },
+	[SITE_CREATE] = { "create", OP_CREATE, ANY_ARITY, 2, "dentry" },
+	[SITE_FLUSH] = { "flush", OP_CLOSE, ANY_ARITY, 0, "file" },
+	[SITE_READDIR] = { "readdir", OP_READDIR, ANY_ARITY, 0, "file" },
+	[SITE_MAKE_NODE] = { "make_node", OP_CREATE, ANY_ARITY, 2, "dentry" },
+	[SITE_LINK] = { "link", OP_CREATE, ANY_ARITY, 0, "dentry" },
+	[SITE_MKDIR] = { "mkdir", OP_MKDIR, ANY_ARITY, 2, "dentry" },
+	[SITE_RMDIR] = { "rmdir", OP_RMDIR, ANY_ARITY, 2, "dentry" },
+	[SITE_SETATTR] = { "setattr", OP_SETATTR, ANY_ARITY, 1, "dentry" },
+	[SITE_FALLOCATE] = { "fallocate", OP_FALLOCATE, ANY_ARITY, 0, "file" },
+	[SITE_SYNCFS] = { "syncfs", OP_SYNC, ANY_ARITY, 0, "super_block" },
+	[SITE_SYNC] = { "sync", OP_SYNC, ANY_ARITY, 0, "super_block" },
+	[SITE_SYNC_RANGE] = { "sync_range", OP_SYNC, ANY_ARITY, 0, "file" },
+	[SITE_EVICT] = { "evict", OP_CLOSE, ANY_ARITY, 0, "inode" },
+	[SITE_FAULT] = { "fault", OP_FAULT, ANY_ARITY, 0, "vm_fault" },
+	[SITE_WRITE_FAULT] = { "write_fault", OP_FAULT, ANY_ARITY, 0, "vm_fault" },
+	[SITE_SPLICE_READ] = { "splice_read", OP_READ, 5, 0, "file" },
+	[SITE_UNLINK_END] = { "unlink_end", OP_UNLINK, .ends = ONLY_EXIT },
+	[SITE_RENAME_END] = { "rename_end", OP_RENAME, .ends = ONLY_EXIT },
+	[SITE_OPEN_END] = { "open_end", OP_OPEN, .ends = ONLY_EXIT },
+	[SITE_COPY_UP] = { "copy_up", OP_OPEN, .ends = ONLY_ENTRY },
 };
 
 struct function_hooks {
@@ -64,19 +94,55 @@ static const char *module_of(const struct function_hooks *hooks, const struct si
 	return site->module ? site->module : hooks->driver->module;
 }
 
+static const char *function_of(const struct function_hooks *hooks, const struct site *site)
+{
+	return site->new_name && kernel_function_arity(module_of(hooks, site), site->new_name) >= 0
+		       ? site->new_name
+		       : site->function;
+}
+
 /* Returns why the function cannot be hooked, or NULL. Without BTF a kprobe has to trust it. */
 static const char *check_shape(const struct function_hooks *hooks, const struct site *site)
 {
-	const char *module = module_of(hooks, site);
+	const char *module = module_of(hooks, site), *function = function_of(hooks, site);
 	const struct shape *shape = &shapes[site->kind];
-	int arity = kernel_function_arity(module, site->function);
+	int arity = kernel_function_arity(module, function);
 
 	if (arity < 0)
 		return hooks->method == HOOKS_FENTRY ? "the kernel's BTF does not list it" : NULL;
-	if ((hooks->method == HOOKS_FENTRY && arity != shape->arity) ||
-	    !kernel_function_takes(module, site->function, shape->argument, shape->points_to))
+	if ((hooks->method == HOOKS_FENTRY && shape->arity != ANY_ARITY && arity != shape->arity) ||
+	    (shape->points_to &&
+	     !kernel_function_takes(module, function, shape->argument, shape->points_to)))
 		return "it has other arguments in this kernel";
+	if (shape->ends == ONLY_ENTRY && hooks->gaps[shape->op])
+		return "its other end is not hooked";
 	return NULL;
+}
+
+static void add_hook(struct function_hooks *hooks, const struct site *site, struct hook hook)
+{
+	hook.target = function_of(hooks, site);
+	if (hooks->method == HOOKS_FENTRY)
+		hook.module = module_of(hooks, site);
+	hooks->site_of[hooks->set.count] = site;
+	hook_set_append(&hooks->set, hook);
+}
+
+static void add_exit(struct function_hooks *hooks, const struct site *site, int copy)
+{
+	struct fs_functions_bpf *object = hooks->set.skeleton;
+	const struct shape *shape = &shapes[site->kind];
+	struct hook leave = { .optional = true, .skips_uncounted = true };
+
+	if (hooks->method != HOOKS_FENTRY)
+		leave.program = shape->ends == ONLY_EXIT ? object->progs.probe_end
+							 : object->progs.probe_return;
+	else
+		leave.program = program_named(hooks, "leave", site, copy);
+	if (hooks->method == HOOKS_FENTRY && shape->arity == ANY_ARITY)
+		object->rodata->arities[site->kind][copy] = (uint8_t)kernel_function_arity(
+			module_of(hooks, site), function_of(hooks, site));
+	add_hook(hooks, site, leave);
 }
 
 /*
@@ -85,22 +151,18 @@ static const char *check_shape(const struct function_hooks *hooks, const struct 
  */
 static void add_site(struct function_hooks *hooks, const struct site *site, int copy)
 {
-	const struct fs_functions_bpf *object = hooks->set.skeleton;
-	struct hook leave = { .target = site->function, .optional = true, .skips_uncounted = true };
-	struct hook enter = { .target = site->function, .with_previous = true };
+	bool by_fentry = hooks->method == HOOKS_FENTRY;
 
-	if (hooks->method == HOOKS_FENTRY) {
-		leave.program = program_named(hooks, "leave", site, copy);
-		enter.program = program_named(hooks, "enter", site, copy);
-		leave.module = enter.module = module_of(hooks, site);
-	} else {
-		leave.program = object->progs.probe_return;
-		enter.program = program_named(hooks, "probe", site, -1);
-		enter.skips_uncounted = true;
-	}
-	hooks->site_of[hooks->set.count] = hooks->site_of[hooks->set.count + 1] = site;
-	hook_set_append(&hooks->set, leave);
-	hook_set_append(&hooks->set, enter);
+	if (shapes[site->kind].ends != ONLY_ENTRY)
+		add_exit(hooks, site, copy);
+	if (shapes[site->kind].ends != ONLY_EXIT)
+		add_hook(hooks, site,
+			 (struct hook){
+				 .program = by_fentry ? program_named(hooks, "enter", site, copy)
+						      : program_named(hooks, "probe", site, -1),
+				 .with_previous = true,
+				 .skips_uncounted = !by_fentry,
+			 });
 }
 
 static void choose_programs(struct function_hooks *hooks)
@@ -118,8 +180,23 @@ static void choose_programs(struct function_hooks *hooks)
 	}
 }
 
+static uint64_t reissued_flag(void)
+{
+	static uint64_t flag;
+	static bool known;
+
+	if (!known) {
+		int bit = kernel_constant("REQ_F_BL_NO_RECYCLE_BIT");
+
+		flag = bit < 0 ? 0 : UINT64_C(1) << bit;
+		known = true;
+	}
+	return flag;
+}
+
 struct function_hooks *function_hooks_load(const struct fs_driver *driver, enum hook_method method,
-					   bool attribution, const char **reason)
+					   bool attribution, const struct function_hooks *vfs,
+					   const char **reason)
 {
 	struct function_hooks *hooks = xcalloc(1, sizeof(*hooks));
 	struct fs_functions_bpf *object = hook_set_open(&hooks->set, fs_functions);
@@ -129,6 +206,9 @@ struct function_hooks *function_hooks_load(const struct fs_driver *driver, enum 
 	if (object) {
 		object->rodata->fs_type = driver->type;
 		object->rodata->attribution = attribution;
+		object->rodata->removals_have_ends =
+			vfs && !vfs->gaps[OP_UNLINK] && !vfs->gaps[OP_RENAME];
+		object->rodata->reissued_flag = reissued_flag();
 		choose_programs(hooks);
 	}
 	if (hooks->set.count && hook_set_step(&hooks->set))
@@ -168,7 +248,7 @@ void function_hooks_free(struct function_hooks *hooks)
 const char *function_hooks_gap(const struct function_hooks *hooks, enum fs_op op)
 {
 	if (op != OP_COUNT)
-		return hooks->gaps[op];
+		return hooks->gaps[op == OP_TRUNCATE ? OP_SETATTR : op];
 	for (size_t i = 0; i < hooks->set.count; i++)
 		if (hooks->set.hooks[i].link)
 			return NULL;

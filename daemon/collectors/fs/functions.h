@@ -9,9 +9,13 @@
 
 struct function_hooks;
 
-/* Loads the programs. Returns NULL, and why in `reason`, when this method does not work. */
+/*
+ * Loads the programs. Returns NULL, and why in `reason`, when this method does not work. `vfs` is
+ * the hooks of vfs_driver, which must be attached already and outlast these; or NULL.
+ */
 struct function_hooks *function_hooks_load(const struct fs_driver *driver, enum hook_method method,
-					   bool attribution, const char **reason);
+					   bool attribution, const struct function_hooks *vfs,
+					   const char **reason);
 /* Hooks one function. Returns whether more are waiting. */
 bool function_hooks_attach_next(struct function_hooks *hooks);
 /* Unhooks one function. Returns whether there was one. */

@@ -7,6 +7,7 @@
 
 #include "daemon/collectors/fs/functions.h"
 #include "daemon/collectors/fs/syscalls.h"
+#include "daemon/collectors/fs/vfs.h"
 #include "daemon/host/mount_hooks.h"
 #include "daemon/kernel/btf.h"
 #include "daemon/kernel/core.h"
@@ -160,9 +161,11 @@ static void load(size_t index)
 		return;
 	}
 	why = function_hooks_refusal(state->method);
+	if (!why && vfs_hooks_work(attribution))
+		return;
 	if (!why)
-		state->hooks =
-			function_hooks_load(&fs_drivers[index], state->method, attribution, &why);
+		state->hooks = function_hooks_load(&fs_drivers[index], state->method, attribution,
+						   vfs_hooks(), &why);
 	if (state->hooks)
 		state->phase = ATTACHING;
 	else
@@ -301,13 +304,14 @@ void fs_methods_stop(void)
 	for (size_t index = 0; index < FS_DRIVER_COUNT; index++)
 		function_hooks_free(states[index].hooks);
 	memset(states, 0, sizeof(states));
+	vfs_hooks_stop();
 	syscall_hooks_stop();
 	sleep_causes_stop();
 }
 
 uint64_t fs_methods_new_skips(void)
 {
-	uint64_t skips = syscall_hooks_new_skips();
+	uint64_t skips = syscall_hooks_new_skips() + vfs_hooks_new_skips();
 
 	for (size_t index = 0; index < FS_DRIVER_COUNT; index++)
 		if (states[index].hooks)
@@ -345,21 +349,6 @@ struct coverage fs_type_remark(enum fs_type type)
 	return (struct coverage){ MEASURED, .reason = state->remark[0] ? state->remark : NULL };
 }
 
-static struct coverage syscall_coverage(enum fs_type type, enum fs_op op)
-{
-	if (op <= OP_FSYNC || op == OP_COUNT || markers_place(type, op))
-		return (struct coverage){ .level = MEASURED };
-	if (op == OP_GETATTR)
-		return (struct coverage){ PARTLY_MEASURED,
-					  .reason = "without function hooks, fstat is seen on this "
-						    "filesystem but stat by path is not" };
-	return (struct coverage){
-		NOT_MEASURED, .reason =
-				      "it takes a path, and without function hooks nothing in this "
-				      "kernel says which filesystem that led to"
-	};
-}
-
 /* The old ext2 driver has the magic number of ext4, but not its functions. */
 static bool is_old_ext2(const struct filesystem *fs)
 {
@@ -380,7 +369,7 @@ static const char *function_gap(enum fs_type type, const struct filesystem *fs, 
 
 		if (op == OP_COUNT || (fs ? !serves(index, fs) : fs_drivers[index].type != type))
 			continue;
-		if (state->phase == FAILED && op == OP_OPEN)
+		if (state->phase == FAILED && (op == OP_OPEN || op == OP_CLOSE))
 			return state->remark;
 		if (state->hooks && function_hooks_gap(state->hooks, op))
 			return function_hooks_gap(state->hooks, op);
@@ -408,12 +397,10 @@ struct coverage fs_op_coverage(enum fs_type type, const struct filesystem *fs, e
 		return fs_type_remark(type);
 	if (!method || (fs && !fs->monitored_ns) || awaits_marker(fs, op))
 		return coverage_while_attaching;
-	if (op >= FIRST_OTHER_OP && op < OP_COUNT)
-		return (struct coverage){ NOT_MEASURED, .reason = "no hook times it" };
 	if (method == HOOKS_SYSCALL)
 		return syscall_coverage(type, op);
 
 	const char *why = function_gap(type, fs, op);
 
-	return (struct coverage){ why ? NOT_MEASURED : MEASURED, .reason = why };
+	return why ? (struct coverage){ NOT_MEASURED, .reason = why } : vfs_coverage(op);
 }

@@ -9,6 +9,7 @@
 static struct hook_set hooks;
 static struct hook_set markers[FS_TYPE_COUNT][OP_COUNT];
 static bool marker_works[FS_TYPE_COUNT][OP_COUNT];
+static bool sees_last_close; /* as close_frees_inode() in bpf/fs_syscall.bpf.c decides it */
 
 static struct bpf_program *program_of(const struct marker *marker)
 {
@@ -27,6 +28,7 @@ int syscall_hooks_start(bool attribution)
 		return hooks.error;
 	bool can_cast = kernel_function_arity(NULL, "bpf_rdonly_cast") >= 0;
 
+	sees_last_close = kernel_field_offset(NULL, "file", "f_ref") >= 0;
 	object->rodata->attribution = attribution;
 	/* The exit comes first and goes last, so that no entry is left without one. */
 	hook_set_add(&hooks, object->progs.iolens_exit, .skips_uncounted = true);
@@ -98,7 +100,49 @@ void markers_detach(enum fs_type type)
 	publish_marked_ops();
 }
 
-bool markers_place(enum fs_type type, enum fs_op op)
+static struct coverage partly(const char *reason)
 {
-	return marker_works[type][op];
+	return (struct coverage){ PARTLY_MEASURED, .reason = reason };
+}
+
+static struct coverage close_coverage(enum fs_type type)
+{
+	if (FS_TYPES_THAT_FLUSH >> type & 1 || sees_last_close)
+		return partly("without function hooks, close is seen but not what an exit, dup2 or "
+			      "munmap closes");
+	return (struct coverage){ NOT_MEASURED,
+				  .reason = "without function hooks, this kernel does not show the "
+					    "freeing of a deleted file" };
+}
+
+struct coverage syscall_coverage(enum fs_type type, enum fs_op op)
+{
+	if (op <= OP_FSYNC || op == OP_READDIR || op == OP_FALLOCATE || op == OP_COUNT ||
+	    marker_works[type][op])
+		return (struct coverage){ .level = MEASURED };
+	switch (op) {
+	case OP_GETATTR:
+		return partly(
+			"without function hooks, fstat is seen on this filesystem but stat by "
+			"path is not");
+	case OP_SETATTR:
+	case OP_TRUNCATE:
+		return partly("without function hooks, it is seen by descriptor but not by path");
+	case OP_SYNC:
+		return partly(
+			"without function hooks, syncfs and sync_file_range are seen but sync "
+			"is not");
+	case OP_CLOSE:
+		return close_coverage(type);
+	case OP_LOOKUP:
+	case OP_FAULT:
+		return (struct coverage){ NOT_MEASURED,
+					  .reason = "it is no system call of its own, so only "
+						    "function hooks can time it" };
+	default:
+		return (struct coverage){ NOT_MEASURED,
+					  .reason = "it takes a path, and without function hooks "
+						    "nothing in this kernel says which filesystem "
+						    "that led to" };
+	}
 }

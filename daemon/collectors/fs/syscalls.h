@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "daemon/collectors/fs/types.h"
+#include "daemon/recording/coverage.h"
 
 /* Does nothing if they are attached already. Returns 0 or a negative errno. */
 int syscall_hooks_start(bool attribution);
@@ -17,7 +18,7 @@ uint64_t syscall_hooks_new_skips(void);
 /* Attaches those that this kernel has. They keep the type's module loaded. */
 void markers_attach(enum fs_type type);
 void markers_detach(enum fs_type type);
-/* Whether the type's calls by path are seen for this operation, or were while it was mounted. */
-bool markers_place(enum fs_type type, enum fs_op op);
+/* How much of an operation this method sees on the type, or saw while it was mounted. */
+struct coverage syscall_coverage(enum fs_type type, enum fs_op op);
 
 #endif

@@ -12,8 +12,11 @@ const struct fs_driver fs_drivers[FS_DRIVER_COUNT] = {
 		{ "ext4_getattr", .kind = SITE_GETATTR },
 		{ "ext4_unlink", .kind = SITE_UNLINK },
 		{ "ext4_rename2", .kind = SITE_RENAME },
+		{ "ext4_lookup", .kind = SITE_LOOKUP },
+		{ "ext4_create", .kind = SITE_CREATE },
 	}, .markers = {
 		[OP_UNLINK] = { "ext4_unlink_enter", "mark_unlink" },
+		[OP_MKDIR] = { "ext4_request_inode", "mark_mkdir" },
 	} },
 	{ .module = "xfs", .type = FS_XFS, .sites = {
 		{ "xfs_file_read_iter", .kind = SITE_READ },
@@ -24,10 +27,14 @@ const struct fs_driver fs_drivers[FS_DRIVER_COUNT] = {
 		{ "xfs_vn_getattr", .kind = SITE_GETATTR },
 		{ "xfs_vn_unlink", .kind = SITE_UNLINK },
 		{ "xfs_vn_rename", .kind = SITE_RENAME },
+		{ "xfs_vn_lookup", .kind = SITE_LOOKUP },
+		{ "xfs_vn_create", .kind = SITE_CREATE },
 	}, .markers = {
 		[OP_GETATTR] = { "xfs_getattr", "mark_xfs_getattr" },
 		[OP_UNLINK] = { "xfs_remove", "mark_xfs_unlink" },
 		[OP_RENAME] = { "xfs_rename", "mark_xfs_rename" },
+		[OP_MKDIR] = { "xfs_create", "mark_xfs_mkdir" },
+		[OP_RMDIR] = { "xfs_remove", "mark_xfs_rmdir" },
 	} },
 	{ .module = "btrfs", .type = FS_BTRFS, .sites = {
 		{ "btrfs_file_read_iter", .kind = SITE_READ },
@@ -37,6 +44,8 @@ const struct fs_driver fs_drivers[FS_DRIVER_COUNT] = {
 		{ "btrfs_getattr", .kind = SITE_GETATTR },
 		{ "btrfs_unlink", .kind = SITE_UNLINK },
 		{ "btrfs_rename2", .kind = SITE_RENAME },
+		{ "btrfs_lookup", .kind = SITE_LOOKUP },
+		{ "btrfs_create", .kind = SITE_CREATE },
 	} },
 	{ .module = "nfs", .type = FS_NFS, .sites = {
 		{ "nfs_file_read", .kind = SITE_READ },
@@ -49,9 +58,14 @@ const struct fs_driver fs_drivers[FS_DRIVER_COUNT] = {
 		{ "nfs_getattr", .kind = SITE_GETATTR },
 		{ "nfs_unlink", .kind = SITE_UNLINK },
 		{ "nfs_rename", .kind = SITE_RENAME },
+		{ "nfs_lookup", .kind = SITE_LOOKUP },
+		{ "nfs_create", .kind = SITE_CREATE },
+		{ "nfs_file_flush", .kind = SITE_FLUSH },
 	}, .markers = {
 		[OP_UNLINK] = { "nfs_unlink_enter", "mark_unlink" },
 		[OP_RENAME] = { "nfs_rename_enter", "mark_rename" },
+		[OP_MKDIR] = { "nfs_mkdir_enter", "mark_mkdir" },
+		[OP_RMDIR] = { "nfs_rmdir_enter", "mark_rmdir" },
 	} },
 	{ .module = "zfs", .type = FS_ZFS, .sites = {
 		{ "zpl_iter_read", .kind = SITE_READ },
@@ -61,6 +75,8 @@ const struct fs_driver fs_drivers[FS_DRIVER_COUNT] = {
 		{ "zpl_getattr", .kind = SITE_GETATTR },
 		{ "zpl_unlink", .kind = SITE_UNLINK },
 		{ "zpl_rename2", .kind = SITE_RENAME },
+		{ "zpl_lookup", .kind = SITE_LOOKUP },
+		{ "zpl_create", .kind = SITE_CREATE },
 	} },
 	{ .module = "f2fs", .type = FS_F2FS, .sites = {
 		{ "f2fs_file_read_iter", .kind = SITE_READ },
@@ -70,6 +86,8 @@ const struct fs_driver fs_drivers[FS_DRIVER_COUNT] = {
 		{ "f2fs_getattr", .kind = SITE_GETATTR },
 		{ "f2fs_unlink", .kind = SITE_UNLINK },
 		{ "f2fs_rename2", .kind = SITE_RENAME },
+		{ "f2fs_lookup", .kind = SITE_LOOKUP },
+		{ "f2fs_create", .kind = SITE_CREATE },
 	}, .markers = {
 		[OP_UNLINK] = { "f2fs_unlink_enter", "mark_unlink" },
 		[OP_RENAME] = { "f2fs_rename_start", "mark_rename" },
@@ -84,6 +102,9 @@ const struct fs_driver fs_drivers[FS_DRIVER_COUNT] = {
 		{ "fuse_getattr", .kind = SITE_GETATTR },
 		{ "fuse_unlink", .kind = SITE_UNLINK },
 		{ "fuse_rename2", .kind = SITE_RENAME },
+		{ "fuse_lookup", .kind = SITE_LOOKUP },
+		{ "fuse_create", .kind = SITE_CREATE },
+		{ "fuse_flush", .kind = SITE_FLUSH },
 	} },
 	{ .module = "cifs", .type = FS_CIFS, .sites = {
 		{ "cifs_strict_readv", .kind = SITE_READ },
@@ -102,6 +123,9 @@ const struct fs_driver fs_drivers[FS_DRIVER_COUNT] = {
 		{ "cifs_getattr", .kind = SITE_GETATTR },
 		{ "cifs_unlink", .kind = SITE_UNLINK },
 		{ "cifs_rename2", .kind = SITE_RENAME },
+		{ "cifs_lookup", .kind = SITE_LOOKUP },
+		{ "cifs_create", .kind = SITE_CREATE },
+		{ "cifs_flush", .kind = SITE_FLUSH },
 	} },
 	{ .module = "ceph", .type = FS_CEPH, .sites = {
 		{ "ceph_read_iter", .kind = SITE_READ },
@@ -112,9 +136,35 @@ const struct fs_driver fs_drivers[FS_DRIVER_COUNT] = {
 		{ "ceph_getattr", .kind = SITE_GETATTR },
 		{ "ceph_unlink", .kind = SITE_UNLINK },
 		{ "ceph_rename", .kind = SITE_RENAME },
+		{ "ceph_lookup", .kind = SITE_LOOKUP },
+		{ "ceph_create", .kind = SITE_CREATE },
 	} },
 	{ .module = "nfsv4", .type = FS_NFS, .only_fstype = "nfs4", .sites = {
 		{ "nfs4_file_open", .kind = SITE_OPEN },
+		{ "nfs4_file_flush", .kind = SITE_FLUSH },
 	} },
 };
+
+const struct fs_driver vfs_driver = { .module = "kernel", .type = FS_TYPE_NONE, .sites = {
+	{ "iterate_dir", .kind = SITE_READDIR },
+	{ "vfs_mknod", .kind = SITE_MAKE_NODE },
+	{ "vfs_symlink", .kind = SITE_MAKE_NODE },
+	{ "vfs_link", .kind = SITE_LINK },
+	{ "vfs_mkdir", .kind = SITE_MKDIR },
+	{ "vfs_rmdir", .kind = SITE_RMDIR },
+	{ "notify_change", .kind = SITE_SETATTR },
+	{ "vfs_fallocate", .kind = SITE_FALLOCATE },
+	{ "sync_filesystem", .kind = SITE_SYNCFS },
+	{ "sync_inodes_sb", .kind = SITE_SYNC },
+	{ "sync_file_range", .kind = SITE_SYNC_RANGE },
+	{ "evict", .kind = SITE_EVICT },
+	{ "filemap_fault", .kind = SITE_FAULT },
+	{ "do_page_mkwrite", .kind = SITE_WRITE_FAULT },
+	{ "filemap_splice_read", .kind = SITE_SPLICE_READ, .optional = true },
+	{ "do_unlinkat", .kind = SITE_UNLINK_END, .new_name = "filename_unlinkat" },
+	{ "do_renameat2", .kind = SITE_RENAME_END, .new_name = "filename_renameat2" },
+	/* These two are one pair, and must stay in this order. */
+	{ "path_openat", .kind = SITE_OPEN_END },
+	{ "security_inode_copy_up", .kind = SITE_COPY_UP },
+} };
 /* clang-format on */

@@ -6,28 +6,17 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "bpf/sites.h"
 #include "proto/names.h"
 
-/* A site is a function to hook. Its kind says which arguments it takes, and what it counts as. */
-enum site_kind {
-	SITE_READ,
-	SITE_WRITE,
-	SITE_OPEN,
-	SITE_ATOMIC_OPEN, /* looks a name up and opens it, in one trip to a server */
-	SITE_FSYNC,
-	SITE_GETATTR,
-	SITE_UNLINK,
-	SITE_RENAME,
-	SITE_KIND_COUNT,
-};
-
-#define MAX_SITES 18
+#define MAX_SITES 20
 
 struct site {
 	const char *function;
 	enum site_kind kind;
-	bool optional;      /* only some kernels have it, and the operation is whole without it */
-	const char *module; /* when it is not the driver's */
+	bool optional;        /* only some kernels have it, and the operation is whole without it */
+	const char *module;   /* when it is not the driver's */
+	const char *new_name; /* what later kernels call it */
 };
 
 /* For the syscall method: a tracepoint that tells which filesystem a call by path went to. */
@@ -48,5 +37,7 @@ struct fs_driver {
 #define FS_DRIVER_COUNT 10
 /* The first FS_TYPE_COUNT are in the order of enum fs_type. */
 extern const struct fs_driver fs_drivers[FS_DRIVER_COUNT];
+/* The functions that every type goes through. Its type is FS_TYPE_NONE. */
+extern const struct fs_driver vfs_driver;
 
 #endif
