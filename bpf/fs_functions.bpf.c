@@ -179,13 +179,13 @@ static __always_inline __u64 result_after(__u64 *args, __u64 arity)
 #define OTHER_PAIR(kind, site, copy)                                                               \
 	TRAMPOLINE_PAIR(kind, copy, ANY_OTHER_OP, result_after(args, arities[site][copy]))
 
-#define TRAMPOLINE_END(kind, site)                                                                 \
+#define TRAMPOLINE_END(kind, site, ops)                                                            \
 	SEC("?fexit.aimed")                                                                        \
 	int leave_##kind##_0(__u64 *args)                                                          \
 	{                                                                                          \
 		struct call *call = whole_call();                                                  \
                                                                                                    \
-		return call ? end_whole_call(call, result_after(args, arities[site][0])) : 0;      \
+		return call ? end_whole_call(ops, call, result_after(args, arities[site][0])) : 0; \
 	}
 
 TRAMPOLINE_PAIR(read, 0, ONLY(OP_READ), args[2])
@@ -225,9 +225,10 @@ OTHER_PAIR(evict, SITE_EVICT, 0)
 OTHER_PAIR(fault, SITE_FAULT, 0)
 OTHER_PAIR(write_fault, SITE_WRITE_FAULT, 0)
 TRAMPOLINE_ENTRY(copy_up, 0)
-TRAMPOLINE_END(unlink_end, SITE_UNLINK_END)
-TRAMPOLINE_END(rename_end, SITE_RENAME_END)
-TRAMPOLINE_END(open_end, SITE_OPEN_END)
+/* An unlink that has come this far is on a monitored filesystem, and ends as a rename does. */
+TRAMPOLINE_END(unlink_end, SITE_UNLINK_END, ONLY(OP_RENAME))
+TRAMPOLINE_END(rename_end, SITE_RENAME_END, ONLY(OP_RENAME))
+TRAMPOLINE_END(open_end, SITE_OPEN_END, ONLY(OP_OPEN))
 
 #ifdef __TARGET_ARCH_x86
 #define FUNCTION_ARG4(regs) REGISTER(regs, r8)
@@ -282,5 +283,5 @@ int probe_end(struct pt_regs *regs)
 {
 	struct call *call = whole_call();
 
-	return call ? end_whole_call(call, FUNCTION_RESULT(regs)) : 0;
+	return call ? end_whole_call(ONLY(OP_OPEN), call, FUNCTION_RESULT(regs)) : 0;
 }

@@ -149,6 +149,28 @@ static __always_inline __s64 result_of_other(const struct call *call, __u64 resu
 #define ONLY(op) (1U << (op))
 #define ANY_OTHER_OP (ANY_OP << FIRST_OTHER_OP)
 
+/* The rest are recorded whenever they are on a monitored filesystem, and so owe no waits. */
+#define OPS_THAT_MAY_GO_UNRECORDED                                                                 \
+	(ONLY(OP_READ) | ONLY(OP_WRITE) | ONLY(OP_OPEN) | ONLY(OP_UNLINK))
+
+/* The kernel verifies each exit's code anew, and handing waits back is much of that work. */
+static __always_inline void release(__u32 ops, struct call *call)
+{
+	if (ops & OPS_THAT_MAY_GO_UNRECORDED) {
+		call_release(call);
+		return;
+	}
+	WRITE_ONCE(call->state, CALL_UNTIMED);
+	if (unlikely(call->needs_tidying)) {
+		struct call *home = call_home(call->tid);
+
+		if (call->away_from_home && home)
+			__sync_fetch_and_add(&home->spilled, -1);
+		call->needs_tidying = 0;
+	}
+	STORE_RELEASE(call->tid, 0);
+}
+
 static __always_inline void finish(bool typed, __u32 ops, struct call *call,
 				   struct task_struct *task, __s64 result)
 {
@@ -168,7 +190,7 @@ static __always_inline void finish(bool typed, __u32 ops, struct call *call,
 
 	if (likely(call->fs && (!unusual || settle_unusual(call, result))))
 		call_record(call, task, now, result, switched);
-	call_release(call);
+	release(ops, call);
 }
 
 static __always_inline int leave(bool typed, __u32 ops, __u64 frame, __s64 result)
@@ -192,7 +214,7 @@ static __always_inline int leave(bool typed, __u32 ops, __u64 frame, __s64 resul
 		if (same_syscall && frame < call->frame)
 			return 0;
 		call_count_missed_exit(call);
-		call_release(call);
+		release(ops, call);
 	}
 	/* The kernel counts a skipped fentry program itself, and the daemon reads that. */
 	if (!typed && is_recording(typed, fs_type))

@@ -83,20 +83,21 @@ __noinline int place_copy_up(__u64 address)
 	return 0;
 }
 
-static __always_inline int end_whole_call(struct call *call, __u64 result)
+static __always_inline int end_whole_call(__u32 ops, struct call *call, __u64 result)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 
 	if (call->signature != syscall_signature(user_registers(task))) {
 		call_count_missed_exit(call);
-		call_release(call);
+		release(ops, call);
 		return 0;
 	}
 	/* Nothing has held the dentry since the filesystem's part: it may be another name by now.
 	 */
 	if (call->flags & CALL_MAY_FREE && name_hash_of(call->file) != call->read_bytes)
 		call->file = 0;
-	finish(true, ONLY(OP_OPEN), call, task, error_in(result));
+	call->flags &= ~CALL_MAY_FREE;
+	finish(true, ops, call, task, error_in(result));
 	return 0;
 }
 
