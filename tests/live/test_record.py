@@ -20,6 +20,12 @@ PAST_THE_WATCHDOG = 200
 
 
 @pytest.fixture
+def daemon(start_daemon):
+    """Not the shared one, whose whole past each recorder would write first."""
+    return start_daemon()
+
+
+@pytest.fixture
 def record(cleanup):
     return lambda *arguments, **options: cleanup(Recorder(*arguments, **options))
 
@@ -193,6 +199,7 @@ def test_a_write_that_fails_halfway(record, daemon, fsyncs, folder):
     assert_says_once_and_resumes(
         daemon, recorder, fsyncs, "too large",
         lambda: run("prlimit", "--pid", recorder.process.pid, "--fsize=unlimited"))
+    recorder.stop()
     run("zstd", "--test", *folder.iterdir())
 
 
@@ -217,8 +224,8 @@ def test_an_emptied_folder_is_filled_again(record, daemon, fsyncs, folder):
 
 
 @pytest.mark.parametrize("seconds", [3, pytest.param(PAST_THE_WATCHDOG, marks=pytest.mark.long)])
-def test_a_freeze_stalls_only_the_recorder(record, start_daemon, fsyncs, new_fs, seconds):
-    daemon, fs, made = start_daemon(), new_fs(size_mib=64), 0
+def test_a_freeze_stalls_only_the_recorder(record, daemon, fsyncs, new_fs, seconds):
+    fs, made = new_fs(size_mib=64), 0
     recorder = record(fs / "archive", daemon.socket)
     wait_for(lambda: state_of(daemon, recorder.folder).get("bytes"), "the first round")
     with fs.frozen():
@@ -236,8 +243,8 @@ def test_a_freeze_stalls_only_the_recorder(record, start_daemon, fsyncs, new_fs,
 
 @pytest.mark.long
 @pytest.mark.parametrize("victim", ["daemon", "recorder"])
-def test_a_kill_costs_at_most_a_minute(record, start_daemon, fsyncs, folder, victim):
-    daemon, made_at = start_daemon(), []
+def test_a_kill_costs_at_most_a_minute(record, daemon, fsyncs, folder, victim):
+    made_at = []
     recorder = record(folder, daemon.socket, sync=None)
     # Past a coarse step, and to just before a round.
     while len(made_at) < 130 or time.time() - state_of(daemon, folder)["heard"] < 38:
