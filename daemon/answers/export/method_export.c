@@ -218,7 +218,8 @@ static void put_head(struct buffer *out, const struct request *request, const st
 	json_put_text(out, "instance", origin->instance);
 	json_put_text(out, "boot", origin->boot);
 	json_put_u64(out, "clock_ns", request->now.mono_ns);
-	json_put_u64(out, "unix_ns", (uint64_t)(request->now.unix_seconds * 1e6 + 0.5) * NS_PER_US);
+	json_put_u64(out, "unix_ns",
+		     (uint64_t)llround(request->now.unix_seconds * 1e6) * NS_PER_US);
 	json_put_u64(out, "start_ns", page->period.start_ns);
 	json_put_u64(out, "end_ns", page->period.end_ns);
 	json_put_text(out, "cursor", cursor);
