@@ -60,8 +60,9 @@ def test_a_bio_counts_once_and_keeps_its_owner(daemon, cleanup, kind):
         assert writes["rows"][0]["sum"] == pytest.approx(writing, rel=0.1)
     beneath = span.table("block.bytes", "sum", ["op", "origin", "app"],
                          disk=[disk.name for disk in disks])
-    superblocks = beneath.pop(("write", "raid", "(unknown)"), 0)
-    assert bool(superblocks) == (kind == "raid1")
+    if kind == "raid1":
+        # Some kernels mark the array as in use at its first write.
+        beneath.pop(("write", "raid", "(unknown)"), None)
     assert beneath == {("write", "task", own_name()): 13 * 65536 * (2 if kind == "raid1" else 1),
                        ("read", "task", own_name()): 11 * 65536}
 
