@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
 """`iolens diff` and `iolens report` against the daemon, and the newer fields of single calls."""
+import concurrent.futures
 import csv
 import json
 import os
@@ -11,8 +12,9 @@ import pytest
 from lib.disks import SlowDisk
 from lib.filesystems import mount_new
 from lib.relay import Relay
-from lib.slowdown import DELAY_MS, slow_down
-from lib.terminal import read_table
+from lib.slowdown import DELAY_MS, slow_down, ticks
+from lib.system import wait_for
+from lib.terminal import Terminal, read_table
 
 
 @pytest.fixture(scope="module")
@@ -101,3 +103,24 @@ def test_waits_requests_and_holders_are_shown_and_csv_keeps_its_columns(daemon, 
                                     "lock"]
     assert (rows[0]["holder_pid"], rows[1]["call"], rows[2]["kind"]) == ("77", "flock", "async")
     assert sum(int(value) for value in list(rows[0].values())[19:31]) == int(rows[0]["duration"])
+
+
+def test_a_slow_other_operation_reaches_the_overview_top_and_diff(daemon, new_fs, cleanup):
+    fs = new_fs("ext4")
+    daemon.wait_monitored(fs)
+    ticks(daemon, 3)
+    with open(fs / "file", "w") as file, concurrent.futures.ThreadPoolExecutor() as pool:
+        start = ticks(daemon, 1)
+        with fs.frozen():
+            done = pool.submit(os.fchmod, file.fileno(), 0o600)
+            wait_for(lambda: any(call["op"] == "setattr" for call in daemon.call(
+                "stuck", where=fs.where)["calls"]), "a stuck fchmod")
+        done.result()
+    daemon.settle()
+    assert f"Not in the table: setattr on {fs} took up to" in daemon.iolens(fs).stdout
+    assert f"setattr on {fs} is new" in daemon.iolens("diff", fs, f"--start=@{start}").stdout
+    terminal = cleanup(Terminal(daemon.socket, "iolens", "top", "--timeout=30", fs, "op=setattr",
+                                columns=160, lines=40))
+    terminal.shows(rf"^> {fs} +\S+/s +-( +[\d.]+s){{3}} ")
+    terminal.press("Enter")
+    terminal.shows(r"^SLOW CALLS\s+\S+ +\S+s setattr +freeze ")
