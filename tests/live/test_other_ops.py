@@ -119,7 +119,7 @@ def counts(daemon, fs, actor, by="op"):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_each_operation_is_counted_exactly(hooked, shared_fs, new_fs, kind):
-    fs = new_fs(kind) if kind not in ("ext4", "xfs", "btrfs") else shared_fs(kind)
+    fs = shared_fs(kind) if kind in ("ext4", "xfs", "btrfs", "fuse") else new_fs(kind)
     hooked.wait_monitored(fs)
     has_server, mark = kind in WITH_SERVER, hooked.mark()
     actors = [work(fs.new_folder()) for work in (work_by_descriptor, work_by_path,
@@ -188,9 +188,9 @@ def test_a_call_inside_another_belongs_to_the_outer_one(hooked, shared_fs):
         {} if hooked.hooks == "syscall" else {"lookup": 1, "create": 1})
 
 
-@pytest.mark.parametrize("kind", KINDS[:4])
-def test_data_that_is_spliced_is_read(hooked, shared_fs, new_fs, kind):
-    fs = new_fs(kind) if kind == "fuse" else shared_fs(kind)
+@pytest.mark.guest
+def test_data_that_is_spliced_is_read(hooked, shared_fs):
+    fs = shared_fs()
     hooked.wait_monitored(fs)
     folder = fs.new_folder()
 

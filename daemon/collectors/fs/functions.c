@@ -22,8 +22,8 @@ enum ends {
 static const struct shape {
 	const char *name; /* as in the names of its programs */
 	enum fs_op op;
-	int arity;
-	int argument;
+	short arity;
+	short argument;
 	const char *points_to; /* NULL: no argument is read */
 	enum ends ends;
 } shapes[SITE_KIND_COUNT] = {

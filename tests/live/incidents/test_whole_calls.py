@@ -87,7 +87,6 @@ def test_sendfile_of_cold_data(hooked, slow_fs):
         "uncached": actor.result}
 
 
-@pytest.mark.guest
 def test_a_slow_receiver_does_not_make_a_read_slow(hooked, shared_fs):
     fs = shared_fs()
     hooked.wait_monitored(fs)
