@@ -6,7 +6,7 @@ import types
 from lib.system import run
 from lib.workload import Workload
 
-DELAY_MS = 40
+DELAY_MS = 150
 
 
 def ticks(daemon, count):

@@ -42,7 +42,11 @@ def test_diff_names_the_slower_calls_and_their_cause(daemon, scene):
     assert "Cause: disk grew most" in shown
     printed = json.loads(daemon.iolens("diff", scene.fs, "op=read", *scene.slow, "--json").stdout)
     assert printed["changes"][0]["now"] == change["now"]
-    assert printed["changes"][0]["before"] == change["before"]
+    # Ticks are not evenly spaced, so the same length may take in one more of them.
+    before = printed["before"]
+    assert before["end"] == pytest.approx(scene.middle, abs=0.01, rel=0)
+    assert printed["changes"][0]["before"]["count"] == daemon.row(
+        "fs.latency", **profile(before["start"], before["end"]))["count"]
 
 
 def test_diff_does_not_take_the_time_before_the_daemon_for_idle(daemon, scene):
