@@ -189,7 +189,7 @@ cJSON *frame_next_record(struct frame *frame)
 			is_modest_utf8(line, length) ? json_parse_exact(line, length) : NULL;
 
 		frame->lines = newline ? newline + 1 : frame->end;
-		if (cJSON_IsObject(record) && is_shallow(record, DEEPEST))
+		if (record && cJSON_IsObject(record) && is_shallow(record, DEEPEST))
 			return record;
 		cJSON_Delete(record);
 		frame->damage = "a line of it is not a record";

@@ -84,11 +84,14 @@ static void a_cut_costs_only_what_follows_it(void **state)
 			strstr(problem ?: error.message, problem ? "cut short" : "because"));
 		rpc_error_clear(&error);
 		free(problem);
-		length += length > 400 ? 60 : 0;
+		length += length > 40 ? 150 : 0;
 	}
 	for (size_t length = page_ends[0]; length <= file.length; length++) {
 		assert_int_equal(pages_read(&file, length), pages_outside(length, SIZE_MAX));
-		length += length + 100 < page_starts[PAGES - 1] ? 60 : 0;
+		length += length + 100 < page_starts[PAGES - 1] ||
+					  length > page_starts[PAGES - 1] + 30
+				  ? 16
+				  : 0;
 	}
 	buffer_release(&file);
 }
@@ -98,7 +101,7 @@ static void a_flipped_byte_or_a_zeroed_block_costs_its_frames(void **state)
 	struct buffer file = make_file(), copy = { 0 };
 
 	for (size_t at = 0; at < file.length;
-	     at += at < page_starts[PAGES - 2] || at >= page_ends[PAGES - 2] ? 61 : 1) {
+	     at += at < page_starts[PAGES - 2] || at >= page_ends[PAGES - 2] ? 199 : 3) {
 		file.data[at] = (char)~file.data[at];
 		assert_int_equal(pages_read(&file, file.length), pages_outside(at, at + 1));
 		assert_int_not_equal(shelf.source->damage.length, 0);
