@@ -399,7 +399,8 @@ def test_names_stay_inert(daemon, fs, new_fs):
     [row] = read_csv(daemon.iolens("query", "fs.latency", inner, "op=fsync", "--by", "app",
                                    "--csv").stdout)
     assert row["app"] == r"""'=A1\x1b[31m,"\xfe"""
-    lines = daemon.iolens("fs", inner, fs, "--by", "app", *HOUR).stdout.splitlines()[1:]
+    first_table = daemon.iolens("fs", inner, fs, "--by", "app", *HOUR).stdout.split("\n\n")[0]
+    lines = first_table.splitlines()[1:]
     assert len(lines) > 3 and len({columns(line) for line in lines}) == 1
     assert daemon.iolens("check", "fs.latency", "p99", inner, check=False).stdout.count("|") == 1
 
