@@ -117,7 +117,7 @@ static __always_inline bool is_swap_in(struct bio *bio)
 	return (first_page_flags(bio) & wanted) == wanted;
 }
 
-/* XFS writes its log from whichever task fills or forces it. Only journals set these two flags. */
+/* XFS writes its log from whichever task fills or forces it, so these two flags must tell. */
 static __always_inline bool is_journal_write(__u32 flags)
 {
 	__u32 wanted = REQ_FLAG(META) | REQ_FLAG(IDLE);
@@ -165,8 +165,10 @@ static __always_inline enum block_origin origin_of_foreign(struct bio *bio, __u3
 {
 	if (flags & REQ_FLAG(SWAP))
 		return ORIGIN_SWAP;
+	/* md writes its superblocks with a journal's flags. */
 	if (is_journal_write(flags))
-		return ORIGIN_JOURNAL;
+		return by_kernel && origin_of_thread() == ORIGIN_RAID ? ORIGIN_RAID
+								      : ORIGIN_JOURNAL;
 	if ((flags & REQ_OP_MASK) == REQ_OP_WRITE && first_page_flags(bio) & PAGE_FLAG(writeback))
 		return ORIGIN_WRITEBACK;
 	return by_kernel ? origin_of_thread() : ORIGIN_OTHER;
