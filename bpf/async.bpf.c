@@ -126,17 +126,29 @@ int iolens_ring_sqe(__u64 *args)
 	return ring_submit((void *)args[0]);
 }
 
-/* The request waits for a worker, or for earlier requests. */
-SEC("raw_tp")
-int iolens_put_off(__u64 *args)
+static __always_inline int put_off(__u64 address, bool is_behind_others)
 {
-	struct flight *flight = flight_find(args[0]);
+	struct flight *flight = flight_find(address);
 
-	if (flight) {
-		request_settle(flight, bpf_get_current_task_btf());
-		flight->flags |= REQUEST_PUT_OFF;
-	}
+	if (!flight)
+		return 0;
+	request_settle(flight, bpf_get_current_task_btf());
+	flight->flags = (flight->flags & ~REQUEST_MAY_BE_UNISSUED) | REQUEST_PUT_OFF;
+	if (is_behind_others && PROBE((struct kiocb *)address, ki_filp))
+		flight->flags |= REQUEST_MAY_BE_UNISSUED;
 	return 0;
+}
+
+SEC("raw_tp")
+int iolens_to_worker(__u64 *args)
+{
+	return put_off(args[0], false);
+}
+
+SEC("raw_tp")
+int iolens_held_back(__u64 *args)
+{
+	return put_off(args[0], true);
 }
 
 /* However often it was tried, a request completes once. */
@@ -411,7 +423,7 @@ __noinline int request_audit(__u64 index)
 				    : (__u64)PROBE((struct kiocb *)address, ki_filp);
 
 	/* Until its issue a request holds no file, and may be waiting for a socket or a timer. */
-	if (!issued_file)
+	if (!issued_file || flight->flags & REQUEST_MAY_BE_UNISSUED)
 		return 0;
 	int fs = request_place(&target, issued_file, flight->op);
 

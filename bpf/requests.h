@@ -23,6 +23,8 @@ enum request_flag {
 	REQUEST_SETTLED = 1 << 3, /* its task has gone on, so later reading is not for this */
 	REQUEST_FETCHED = 1 << 4,
 	REQUEST_PUT_OFF = 1 << 5, /* it will be late whether its data is cached or not */
+	/* Linux 6.1 gives a request its file while it waits behind others, and hides its issue. */
+	REQUEST_MAY_BE_UNISSUED = 1 << 6,
 };
 
 /* Kept under the address of the kernel's request, which starts with its kiocb or its file. */

@@ -24,16 +24,17 @@ static void look_at_kernel(void)
 
 static void add_ring_hooks(struct async_bpf *object)
 {
-	static const char *const delays[] = { "io_uring_queue_async_work", "io_uring_link",
-					      "io_uring_defer" };
+	static const char *const delays[] = { "io_uring_link", "io_uring_defer" };
 
 	ring_end = object->progs.iolens_ring_out;
 	hook_set_add(&hooks, object->progs.iolens_ring_out, .target = "io_uring_complete",
 		     .skips_uncounted = true);
 	hook_set_add(&hooks, object->progs.iolens_overflow, .target = "io_uring_cqe_overflow",
 		     .skips_uncounted = true);
+	hook_set_add(&hooks, object->progs.iolens_to_worker, .target = "io_uring_queue_async_work",
+		     .skips_uncounted = true);
 	for (size_t i = 0; i < ARRAY_SIZE(delays); i++)
-		hook_set_add(&hooks, object->progs.iolens_put_off, .target = delays[i],
+		hook_set_add(&hooks, object->progs.iolens_held_back, .target = delays[i],
 			     .skips_uncounted = true);
 	hook_set_add(&hooks, kernel_has_tracepoint(NULL, "io_uring_submit_req")
 				     ? object->progs.iolens_ring_in
