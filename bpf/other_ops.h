@@ -13,8 +13,14 @@
 /* Mounting works on superblocks that are not ready, and on some that nobody will ever see. */
 __noinline int handle_unless_mounting(__u64 sb, __u64 file)
 {
-	if (running_syscall(bpf_get_current_task_btf()) == SYSCALL_NEW_SUPERBLOCK)
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	if (running_syscall(task) == SYSCALL_NEW_SUPERBLOCK)
 		return 0;
+	/* A lookup is often the first call on a mount, and has only its walk to name that by. */
+	if (!file)
+		fs_register(sb, (__u64)PROBE((struct task_struct___walking *)task, nameidata,
+					     path.mnt));
 	int fs = fs_handle_uncached(sb, file);
 
 	if (fs == FS_TABLE_FULL)

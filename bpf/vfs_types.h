@@ -37,6 +37,14 @@ struct file___counted {
 	} f_ref;
 };
 
+struct nameidata___walking {
+	struct path path;
+};
+
+struct task_struct___walking {
+	struct nameidata___walking *nameidata;
+};
+
 struct iattr___changes {
 	unsigned int ia_valid;
 };
