@@ -247,11 +247,11 @@ def test_a_limit_is_told_from_the_disk(everyone, slow_fs, cgroup, trace):
     limited = cgroup.child("limited")
     (cgroup.folder / "cgroup.subtree_control").write_text("+io")
     everyone.begin(slow_fs)
-    for reads_a_second, delay_ms, cause in ((1, 0, "throttle"), (1000, 400, "disk")):
+    for reads_a_second, delay_ms, cause in ((2, 0, "throttle"), (1000, 400, "disk")):
         (cgroup.folder / "io.max").write_text(
             f"{devnum(slow_fs.disk.device)} riops={reads_a_second}")
         slow_fs.disk.set_delay(delay_ms)
-        with Task(direct_reads(path, 6), limited) as task:
+        with Task(direct_reads(path, 8), limited) as task:
             trace.follow(task).go().finish()
         blocked = sum(trace.sleeps())
         everyone.settle()
