@@ -67,6 +67,7 @@ enum {
 
 #define EAGAIN 11
 #define ENOTBLK 15
+#define ECANCELED 125
 #define PERCPU_REF_DEAD 2
 #define REQUEST_STUCK_NS 1000000000LL
 #define OVERFLOW_BITS 8
@@ -159,8 +160,11 @@ int iolens_ring_out(__u64 *args)
 
 	if (!request || !flight_find((__u64)request))
 		return 0;
-	/* One that was cancelled before its issue has no file, and so is not counted. */
-	return request_end((__u64)request, (__u64)PROBE(request, file), PROBE(request, cqe.res));
+	__s32 result = PROBE(request, cqe.res);
+
+	/* One that was cancelled never reached its file, and without a file it is not counted. */
+	return request_end((__u64)request, result == -ECANCELED ? 0 : (__u64)PROBE(request, file),
+			   result);
 }
 
 static __always_inline __u64 *overflow_of(__u64 ring)
