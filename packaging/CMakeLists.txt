@@ -1,12 +1,13 @@
 set(data ${CMAKE_INSTALL_DATADIR})
 
-# Fills in @SBINDIR@, @DATADIR@ and @VERSION@ while installing, since `cmake --install --prefix`
-# can still change the prefix then.
+# Fills in @BINDIR@, @SBINDIR@, @DATADIR@ and @VERSION@ while installing, since
+# `cmake --install --prefix` can still change the prefix then. More arguments go to install().
 function(install_filled template folder name)
-  install(FILES ${template} DESTINATION ${folder} RENAME ${name})
+  install(FILES ${template} DESTINATION ${folder} RENAME ${name} ${ARGN})
   install(CODE "
     set(VERSION ${PROJECT_VERSION})
     get_filename_component(prefix \"\${CMAKE_INSTALL_PREFIX}/\" ABSOLUTE)
+    get_filename_component(BINDIR \"${CMAKE_INSTALL_BINDIR}\" ABSOLUTE BASE_DIR \"\${prefix}\")
     get_filename_component(SBINDIR \"${CMAKE_INSTALL_SBINDIR}\" ABSOLUTE BASE_DIR \"\${prefix}\")
     get_filename_component(DATADIR \"${data}\" ABSOLUTE BASE_DIR \"\${prefix}\")
     get_filename_component(path \"${folder}/${name}\" ABSOLUTE BASE_DIR \"\${prefix}\")
@@ -15,10 +16,13 @@ endfunction()
 
 # systemd looks in lib/, whatever the system calls its folder of libraries.
 install_filled(systemd/iolens.service.in lib/systemd/system iolens.service)
+install_filled(systemd/iolens-record.service.in lib/systemd/system iolens-record.service)
+install_filled(systemd/record-service ${data}/iolens record-service PERMISSIONS OWNER_READ
+               OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
 install(FILES systemd/iolens.socket DESTINATION lib/systemd/system)
 install(FILES systemd/iolens.sysusers DESTINATION lib/sysusers.d RENAME iolens.conf)
 
-foreach(page iolens.1 iolens-top.1 iolens-web.1 iolens.conf.5 iolensd.8)
+foreach(page iolens.1 iolens-top.1 iolens-web.1 iolens-archive.1 iolens.conf.5 iolensd.8)
   string(REGEX MATCH "[0-9]$" section ${page})
   install_filled(man/${page} ${CMAKE_INSTALL_MANDIR}/man${section} ${page})
 endforeach()

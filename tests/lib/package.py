@@ -10,7 +10,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from lib.place import BIN, REPO
+from lib.place import BIN, PATIENCE, REPO
 from lib.system import run
 
 KEPT = BIN.parent / "packaged"
@@ -50,6 +50,14 @@ def products():
 
 def debian_package():
     return Path(os.environ.get("IOLENS_PACKAGE") or next(products().glob("*.deb"))).resolve()
+
+
+def install_package():
+    """Only for guests."""
+    # What the host has, to keep services from starting and to index man pages, would be in the way.
+    for path in ("/usr/sbin/policy-rc.d", "/var/lib/man-db/auto-update"):
+        Path(path).unlink(missing_ok=True)
+    run("dpkg", "--install", debian_package(), timeout=PATIENCE * 2)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
 """The package's files and a source install. Nothing is installed on this machine."""
+import os
 import re
 
 import pytest
@@ -56,10 +57,13 @@ def test_a_source_install_honours_prefix_and_destdir(installed):
     assert [path for path in files if installed not in path.parents] == []
     unit = (installed / "lib/systemd/system/iolens.service").read_text()
     assert f'\nExecStart="{PREFIX}/sbin/iolensd"\n' in unit
+    unit = (installed / "lib/systemd/system/iolens-record.service").read_text()
+    assert f'\nExecStart=!"{PREFIX}/share/iolens/record-service"\n' in unit
+    assert os.access(installed / "share/iolens/record-service", os.X_OK)
     for path in files:
         content = path.read_bytes()
         assert bytes(products()) not in content, path
-        assert not re.search(rb"@(SBINDIR|DATADIR|VERSION)@", content), path
+        assert not re.search(rb"@(S?BINDIR|DATADIR|VERSION)@", content), path
 
 
 def test_lintian_finds_no_error():

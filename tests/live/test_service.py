@@ -5,21 +5,25 @@ import json
 import os
 import re
 import signal
+import time
 from pathlib import Path
 
 import pytest
+from lib.disks import FuseDisk
 from lib.filesystems import mount_new
-from lib.package import debian_package
+from lib.package import install_package
 from lib.place import PATIENCE
 from lib.rpc import Client
 from lib.system import new_folder, run, wait_for
-from lib.workload import run_workload
+from lib.workload import Workload, run_workload
 
 pytestmark = pytest.mark.guest_only(boot="systemd")
 
 SOCKET = Path("/run/iolens/iolens.sock")
 CONFIG = Path("/etc/iolens/iolens.conf")
 UNITS = ["iolens.service", "iolens.socket"]
+RECORDER = "iolens-record.service"
+ARCHIVE = Path("/var/lib/iolens")
 PARENTS = ["/mnt", "/home", "/tmp"]
 MEMBER = {"user": 4001, "group": 4001, "extra_groups": ["iolens"]}
 OUTSIDER = {"user": 4002, "group": 4002, "extra_groups": []}
@@ -43,11 +47,15 @@ def wait_monitored(fs):
                          for entry in call("mounts")["filesystems"]), f"{fs} to be monitored")
 
 
+def wait_for_a_tick():
+    ticks = call("status")["cost"]["ticks"]
+    wait_for(lambda: call("status")["cost"]["ticks"] > ticks, "a tick")
+
+
 def assert_counted_exactly(fs):
     wait_monitored(fs)
     work = run_workload(fs.new_folder(), "pwrite:5:4096", "fsync:37")
-    ticks = call("status")["cost"]["ticks"]
-    wait_for(lambda: call("status")["cost"]["ticks"] > ticks, "a tick")
+    wait_for_a_tick()
     rows = json.loads(iolens("query", "fs.latency", f"mount={fs}", f"app={work.name}", "--by", "op",
                              "--window", "total", "--json").stdout)["rows"]
     assert {row["labels"]["op"]: row["count"] for row in rows} == {"write": 5, "fsync": 37}
@@ -59,7 +67,47 @@ def systemctl(*arguments, **options):
 
 def journal():
     run("journalctl", "--sync")
-    return run("journalctl", "--unit", "iolens", "--output", "cat").stdout
+    return run("journalctl", "--unit", "iolens*", "--output", "cat").stdout
+
+
+def recorder_status():
+    """Its /proc/PID/status, once it has written."""
+    def read():
+        [pid] = systemctl("show", "--value", "--property=MainPID", RECORDER)
+        if pid == "0":
+            return None
+        status = Path(f"/proc/{pid}/status").read_text()
+        uid = int(re.search(r"^Uid:\t(\d+)", status, re.M)[1])
+        return status.startswith("Name:\tiolens-record\n") and any(
+            (entry["folder"], entry["uid"]) == (str(ARCHIVE), uid) and entry["bytes"]
+            for entry in call("status")["recorders"]) and status
+    return wait_for(read, "the recorder")
+
+
+def assert_has_no_privilege(status):
+    assert re.findall(r"^Cap\w+:\t(\w+)", status, re.M) == ["0" * 16] * 5
+    assert "NoNewPrivs:\t1" in status and "Seccomp:\t2" in status
+
+
+def ownership(path):
+    return path.owner(), path.group(), path.stat().st_mode & 0o777
+
+
+def stall_a_disk(fs):
+    """Returns the reader, once the daemon has counted its calls."""
+    wait_monitored(fs)
+    with Workload(fs.new_folder(), "pread:9:4096", direct=True) as reader:
+        fs.disk.set_delay(300)
+        reader.finish()
+    fs.disk.set_delay(0)
+    wait_for_a_tick()
+    return reader
+
+
+def archived_paths(reader, who):
+    calls = json.loads(iolens("--from", ARCHIVE, "slow", f"app={reader.name}", "op=read",
+                              "--window", "1h", "--json", who=who).stdout)["calls"]
+    return [bool(entry["path"]) for entry in calls]
 
 
 def mount_in_each_parent(stack):
@@ -74,12 +122,15 @@ def older():
         yield mount_in_each_parent(stack)
 
 
+@pytest.fixture(scope="module")
+def slow_fs():
+    with FuseDisk(16) as disk, mount_new(disk=disk) as fs:
+        yield fs
+
+
 @pytest.fixture(scope="module", autouse=True)
 def installed(older):
-    # What the host has, to keep services from starting and to index man pages, would be in the way.
-    for path in ("/usr/sbin/policy-rc.d", "/var/lib/man-db/auto-update"):
-        Path(path).unlink(missing_ok=True)
-    run("dpkg", "--install", debian_package(), timeout=PATIENCE * 2)
+    install_package()
 
 
 @pytest.fixture(autouse=True)
@@ -101,9 +152,18 @@ def test_the_package_starts_it_now_and_at_boot():
     assert f"CapEff:\t{wanted:016x}" in (process / "status").read_text()
 
 
+def test_the_recorder_runs_beside_it_with_no_privilege():
+    status = recorder_status()
+    assert_has_no_privilege(status)
+    assert f"Uid:\t{ARCHIVE.stat().st_uid}\t" in status
+    assert ownership(ARCHIVE) == ("iolens-record", "iolens", 0o750)
+    assert {ownership(path) for path in ARCHIVE.iterdir()} == {("iolens-record", "iolens", 0o640)}
+
+
 def test_a_members_query_activates_it():
     systemctl("stop", "iolens.service")
     assert systemctl("show", "--value", "--property=ActiveState", *UNITS) == ["inactive", "active"]
+    assert systemctl("show", "--value", "--property=ActiveState", RECORDER) == ["inactive"]
     done = iolens("query", "runq.latency")
     assert re.search(r"measured for only \S+ of the 1m", done.stdout + done.stderr)
     assert systemctl("is-active", "iolens.service") == ["active"]
@@ -166,6 +226,7 @@ def test_after_a_kill_the_next_query_is_answered():
     before = call("status")
     os.kill(before["pid"], signal.SIGKILL)
     assert json.loads(iolens("status", "--json").stdout)["instance"] != before["instance"]
+    recorder_status()
 
 
 def test_kprobes_get_the_large_pool(new_fs):
@@ -176,25 +237,59 @@ def test_kprobes_get_the_large_pool(new_fs):
                      Path("/sys/kernel/tracing/kprobe_events").read_text(), re.M)
 
 
-def test_an_upgrade_restarts_it_and_keeps_the_config():
-    before, config = call("status")["instance"], CONFIG.read_text()
-    run("dpkg", "--install", debian_package(), timeout=PATIENCE * 2)
-    assert systemctl("is-active", *UNITS) == ["active", "active"]
+def test_an_upgrade_restarts_it_and_keeps_the_config_and_the_past(slow_fs):
+    before, config, start = call("status")["instance"], CONFIG.read_text(), time.time()
+    reader = stall_a_disk(slow_fs)
+    install_package()
+    assert systemctl("is-active", *UNITS, RECORDER) == ["active"] * 3
     assert call("status")["instance"] != before and CONFIG.read_text() == config
+    said = iolens("why", f"app={reader.name}", f"--start=@{start:.0f}").stdout
+    assert f"read on {slow_fs}" in said and "waiting for the disk" in said
+    assert archived_paths(reader, who={}) == [False] * 9
 
 
-def test_systemd_rates_the_sandbox_at_3_or_lower(record_testsuite_property):
-    report = run("systemd-analyze", "security", "--no-pager", "iolens.service").stdout
-    exposure = float(re.search(r"exposure level for iolens.service: ([\d.]+)", report)[1])
-    record_testsuite_property("exposure", exposure)
+def test_one_setting_makes_the_archive_roots_with_paths(slow_fs):
+    CONFIG.write_text("[archive]\nprivate = on\n")
+    systemctl("restart", RECORDER)
+    assert_has_no_privilege(recorder_status())
+    reader = stall_a_disk(slow_fs)
+    systemctl("stop", RECORDER)
+    assert ownership(ARCHIVE) == ("root", "root", 0o700)
+    assert archived_paths(reader, who={}) == [True] * 9
+    assert "ermission" in iolens("--from", ARCHIVE, "slow", check=False).stderr
+
+
+def test_one_setting_turns_the_archive_off():
+    files = sorted(ARCHIVE.iterdir())
+    CONFIG.write_text("[archive]\nenabled = off\nprivate = on\n")
+    systemctl("start", "--wait", RECORDER)
+    assert call("status")["recorders"] == [] and sorted(ARCHIVE.iterdir()) == files
+    assert ownership(ARCHIVE) == ("root", "root", 0o700)
+    CONFIG.write_text("")
+    systemctl("start", RECORDER)
+    recorder_status()
+
+
+@pytest.mark.parametrize("unit", ["iolens.service", RECORDER])
+def test_systemd_rates_the_sandbox_at_3_or_lower(record_testsuite_property, unit):
+    report = run("systemd-analyze", "security", "--no-pager", unit).stdout
+    exposure = float(re.search(rf"exposure level for {unit}: ([\d.]+)", report)[1])
+    record_testsuite_property(f"exposure of {unit}", exposure)
     assert exposure <= 3.0, report
+
+
+def test_removing_it_keeps_the_archive():
+    files = set(ARCHIVE.glob("*-detail.iolens"))
+    run("dpkg", "--remove", "iolens", timeout=PATIENCE * 2)
+    assert run("pgrep", "--uid", "iolens,iolens-record", check=False).stdout == ""
+    assert files and files <= set(ARCHIVE.iterdir())
 
 
 def test_a_purge_leaves_nothing_running():
     run("dpkg", "--purge", "iolens", timeout=PATIENCE * 2)
     assert run("pgrep", "--uid", "iolens", check=False).stdout == ""
     assert systemctl("list-units", "--all", "--no-legend", "iolens*") == []
-    assert not SOCKET.parent.exists() and not CONFIG.parent.exists()
+    assert not SOCKET.parent.exists() and not CONFIG.parent.exists() and not ARCHIVE.exists()
     assert list(Path("/etc/systemd").rglob("iolens*")) == []
     assert "iolens" not in Path("/sys/kernel/tracing/kprobe_events").read_text()
     wait_for(lambda: "iolens" not in run("bpftool", "prog", "list").stdout, "its programs to go")
