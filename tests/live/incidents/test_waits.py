@@ -280,8 +280,9 @@ def test_thrashing_is_counted_and_its_waits_balance(everyone, cleanup, new_fs, c
 
     with Task(work, leaky) as task:
         everyone.begin(slow_fs)
-        (Path("/sys/block") / slow_fs.disk.name / "queue/read_ahead_kb").write_text("1024")
         slow_fs.disk.set_delay(100)
+        # Afterwards, since a new table can reset it.
+        (Path("/sys/block") / slow_fs.disk.name / "queue/read_ahead_kb").write_text("1024")
         trace.follow(task).go().finish()
     blocked = sum(trace.sleeps())
     for daemon in everyone:
