@@ -69,6 +69,7 @@ static const struct section volume_requests = {
 	.idle = "No requests.",
 	.metric = "volume.latency",
 	.by = "volume,op",
+	.may_be_absent = true,
 	.columns = { LATENCY_COLUMNS },
 };
 

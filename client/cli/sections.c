@@ -114,16 +114,24 @@ static void print_section(struct view *view, const struct asked_section *asked)
 /* A filter on a label that it lacks, such as `disk` for a volume, means that it was not wanted. */
 static void print_further_section(struct view *view, const struct asked_section *asked)
 {
+	const struct section *section = asked->section;
 	const struct request *own = asked->own;
 
+	if (!own->result) {
+		if (own->failure.code != RPC_INVALID_PARAMS && !section->may_be_absent)
+			caveat_add(view->caveats, "%s", own->failure.message);
+		return;
+	}
 	if (first_row(own->result)) {
 		print_section(view, asked);
-		view_warn(view, own);
-	} else if (own->result) {
-		caveats_of_scope_in_brief(view->caveats, own->result);
-	} else if (own->failure.code != RPC_INVALID_PARAMS) {
-		caveat_add(view->caveats, "%s", own->failure.message);
+		caveats_of_counting(view->caveats, own->params, own->result);
 	}
+	if (cJSON_IsTrue(json_field(own->result, "truncated")))
+		caveat_add(view->caveats, "%s has more rows than --limit", section->metric);
+	if (cJSON_GetArraySize(json_field(own->result, "unmeasured")))
+		caveat_add(view->caveats,
+			   "\"%s\" are not all measured: `iolens query %s` says which, and why",
+			   section->title, section->metric);
 }
 
 static bool is_foreign(const struct section *section, const cJSON *op)

@@ -52,6 +52,7 @@ struct section {
 	const char *default_by; /* and replaces these */
 	const char *sort;
 	int limit;
+	bool may_be_absent; /* most hosts have none of these, so a refusal is no news */
 	/* Operations that only the command's other sections have. Ends with NULL; may be NULL. */
 	const char *const *foreign_ops;
 	struct column columns[MOST_COLUMNS + 1];

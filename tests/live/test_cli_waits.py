@@ -80,3 +80,10 @@ def test_a_hung_disk_does_not_look_idle(daemon, cleanup):
             disk.release()
     daemon.settle()
     assert "has held" not in daemon.iolens("block", f"disk={disk.name}").stderr
+
+
+def test_what_further_tables_lack_takes_one_line_each(daemon, shared_fs):
+    warnings = daemon.iolens("fs", shared_fs()).stderr
+    assert warnings.count("iolens query fs.other_latency") == 1 and "op=lookup" not in warnings
+    assert "op=lookup" in daemon.iolens("query", "fs.other_latency", shared_fs()).stderr
+    assert "volume" not in daemon.iolens("block").stderr
