@@ -201,11 +201,15 @@ static int add_section(struct view *view, const struct section *section,
 
 int sections_show(struct view *view, const struct section *const *sections)
 {
-	size_t most = view->invocation->json || view_is_csv(view) ? 1 : MOST_SECTIONS, count = 0;
+	size_t most = view->invocation->json || view_is_csv(view) ? 1 : MOST_SECTIONS, count = 1;
 	struct asked_section asked[MOST_SECTIONS] = { 0 };
-	int status = 0;
 
-	for (; *sections && count < most && !status; sections++)
+	while (sections[1] && is_filtered_out(*sections, view->invocation))
+		sections++;
+
+	int status = add_section(view, *sections, asked);
+
+	while (*++sections && count < most && !status)
 		if (!is_filtered_out(*sections, view->invocation))
 			status = add_section(view, *sections, &asked[count++]);
 	if (status || (status = view_ask(view, asked->own)))

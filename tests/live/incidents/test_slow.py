@@ -53,7 +53,8 @@ def test_each_slow_call_is_listed_with_its_file_and_causes(watchers, slow_fs, cg
         assert sum(call["causes"]["disk"] for call in calls) > 7 * 20 * MS
 
         durations = sorted((call["duration"] for call in calls), reverse=True)
-        top = daemon.call("slow", where={"app": reader.name}, sort="duration", limit=3)
+        top = daemon.call("slow", where={"app": reader.name, **slow_fs.where}, sort="duration",
+                          limit=3)
         assert top["truncated"] and [call["duration"] for call in top["calls"]] == durations[:3]
         assert len(slow_calls(daemon, reader, over=durations[2])) == 2
         assert slow_calls(daemon, reader, end=start) == []
@@ -84,7 +85,8 @@ def test_the_views_show_names_as_text(daemon, slow_fs):
 
     calls = json.loads(daemon.iolens("slow", slow_fs.path, who, "--json").stdout)["calls"]
     assert [call["path"] for call in calls] == [label] * 2
-    rows = list(csv.DictReader(daemon.iolens("slow", who, "--csv").stdout.splitlines(True)))
+    table = daemon.iolens("slow", slow_fs.path, who, "--csv").stdout
+    rows = list(csv.DictReader(table.splitlines(True)))
     assert [int(row["duration"]) for row in rows] == [call["duration"] for call in calls]
     assert [int(row["disk"]) for row in rows] == [call["causes"]["disk"] for call in calls]
     for view, times in (("slow", 2), ("why", 1)):

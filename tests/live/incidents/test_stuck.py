@@ -60,7 +60,8 @@ def test_a_blocked_call_is_stuck_and_then_slow_once(watchers, slow_fs, cgroup):
     assert [row["pid"] for row in csv.DictReader(table.splitlines())] == [str(reader.pid)]
 
     assert_nothing_left(watchers, slow_fs, reader)
-    where = {"app": reader.name}
+    # The reader's own pages can keep it waiting too, on another filesystem.
+    where = {"app": reader.name, **slow_fs.where}
     for daemon in watchers:
         # The first tick after its first second has it: within 2 s, unless that tick was late.
         ages = daemon.row("fs.stuck_age", where=slow_fs.where, start=start, step=1)["points"]
