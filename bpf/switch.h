@@ -246,6 +246,8 @@ static __always_inline bool can_see_run_queue(void)
 	       bpf_core_field_exists(struct sched_entity, cfs_rq);
 }
 
+#define STOPPER_PRIORITY 0
+
 /*
  * With delayed dequeue a sleeping task can stay on its run queue. If it is moved from there, the
  * scheduler counts the rest of its sleep as a wait for a CPU, and the true wait is not known.
@@ -257,6 +259,9 @@ int iolens_migrate(__u64 *args)
 
 	if (!bpf_core_field_exists(SLEEPING(task)->se.sched_delayed) ||
 	    !SLEEPING(task)->se.sched_delayed)
+		return 0;
+	/* The stopper moves a task that asked for it, and wakes it at once: that wait is true. */
+	if (SLEEPING(bpf_get_current_task_btf())->prio == STOPPER_PRIORITY)
 		return 0;
 	struct call *home = call_home(task->pid);
 

@@ -131,6 +131,7 @@ struct thread_struct___sleep {
 #endif
 
 struct task_struct___sleep {
+	int prio;
 	struct sched_entity___sleep se;
 	unsigned int in_memstall : 1;
 	void *mm;

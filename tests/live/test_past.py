@@ -37,8 +37,9 @@ def test_a_span_in_which_a_type_was_off_is_not_measured(start_daemon, new_fs):
     run_workload(xfs.new_folder(), "fsync:11")
     daemon.settle()
 
+    # Waits are still listed, and `over` leaves them out: it is the empty list that would mislead.
     for refused in (daemon.refusal("query", fsyncs(xfs, **span)),
-                    daemon.refusal("slow", where=xfs.where, **span)):
+                    daemon.refusal("slow", where=xfs.where, over=60_000_000_000, **span)):
         assert refused.kind == "not_measured" and "was turned off" in str(refused)
     why = daemon.call("why", where=xfs.where, **span)
     assert why["verdict"] == "unknown" and "was turned off" in why["summary"][0]
