@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from lib.cgroups import ROOT
-from lib.disks import SlowDisk
+from lib.disks import FuseDisk, SlowDisk
 from lib.nfs import server_stopped
 from lib.system import run, unique, wait_for
 from lib.workload import Spinner, Workload, run_workload
@@ -47,7 +47,9 @@ def who(entries):
 
 
 @pytest.mark.guest
-def test_a_slow_disk(watchers, slow_fs, cgroup):
+def test_a_slow_disk(watchers, new_fs, cleanup, cgroup):
+    # On the shared one, an earlier test's slow reads would be the start of this episode.
+    slow_fs = new_fs("ext4", disk=cleanup(FuseDisk()))
     with Workload(slow_fs.new_folder(), "pread:0", direct=True, pause=20_000,
                   cgroup=cgroup) as reader:
         # Otherwise the set-up's writeback can take more of the disk's time than the reads.
