@@ -12,7 +12,7 @@
 
 struct asked_section {
 	const struct section *section;
-	const struct request *own, *of_column[MOST_COLUMNS];
+	const struct request *own, *joined[MOST_COLUMNS];
 };
 
 static const char *const spare_columns[] = { "rate", "size_p50", "p50", "max", NULL };
@@ -65,13 +65,18 @@ void cause_cell(struct table *table, const cJSON *result, const cJSON *labels, c
 		table_text(table, NULL);
 }
 
+static const cJSON *result_of(const struct asked_section *asked, size_t column)
+{
+	return asked->joined[column] ? asked->joined[column]->result : asked->own->result;
+}
+
 static void add_row(struct table *table, const struct asked_section *asked, const cJSON *row)
 {
 	const struct column *columns = asked->section->columns;
 
 	table_labels(table, asked->own->params, row);
 	for (size_t i = 0; columns[i].heading; i++)
-		columns[i].cell(table, asked->of_column[i]->result, json_field(row, "labels"),
+		columns[i].cell(table, result_of(asked, i), json_field(row, "labels"),
 				columns[i].stat);
 }
 
@@ -80,7 +85,7 @@ static void add_joined_rows(struct table *table, const struct asked_section *ask
 	const struct column *column = &asked->section->columns[index];
 	const cJSON *row;
 
-	cJSON_ArrayForEach (row, json_field(asked->of_column[index]->result, "rows"))
+	cJSON_ArrayForEach (row, json_field(result_of(asked, index), "rows"))
 		if (json_number(row, column->stat) >= column->adds_rows_from &&
 		    !next_row_like(asked->own->result, json_field(row, "labels"), NULL))
 			add_row(table, asked, row);
@@ -192,9 +197,9 @@ static int add_section(struct view *view, const struct section *section,
 	for (size_t i = 0; section->columns[i].heading && !view->invocation->json; i++) {
 		const struct column *column = &section->columns[i];
 
-		asked->of_column[i] =
-			column->metric ? add_query(view, section, column->metric, column->also_by)
-				       : asked->own;
+		if (column->metric)
+			asked->joined[i] =
+				add_query(view, section, column->metric, column->also_by);
 	}
 	return add_query_options(view->invocation, asked->own->params);
 }

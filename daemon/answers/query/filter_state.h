@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: MIT */
+/* What filter.c builds, and filter_match.c asks. */
+#ifndef IOLENS_QUERY_FILTER_STATE_H
+#define IOLENS_QUERY_FILTER_STATE_H
+
+#include "daemon/answers/query/filter.h"
+#include "daemon/answers/query/mount_picks.h"
+
+/* A label's list in `where`, or in `not`. */
+struct condition {
+	char **patterns;
+	size_t count;
+};
+
+/* A disk, while a picked filesystem was on it. */
+struct disk_stay {
+	char name[DISK_NAME_SIZE];
+	struct period period;
+};
+
+/* What the mount points of `where`, or of `not`, stand for. */
+struct mount_condition {
+	struct mount_picks picks;
+	struct buffer disks; /* of struct disk_stay, for a metric by disk */
+};
+
+struct filter {
+	const struct recording *recording;
+	const struct metric *metric;
+	struct condition conditions[LABEL_COUNT][2]; /* `where`, then `not` */
+	struct mount_condition mounts[2];
+	bool picks_are_inherited;
+	size_t pattern_count;
+	struct rpc_error refusal; /* of a condition that the daemon set itself */
+};
+
+#endif
