@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from lib.place import IN_GUEST
 from lib.system import wait_for
 from lib.workload import Workload
 
@@ -24,6 +25,10 @@ def wait_until_stuck(watchers, work, seconds=1):
 
 def assert_nothing_left(watchers, fs, work):
     watchers.settle()
+    if IN_GUEST:
+        # Emulation can make the look for stuck tasks so dear that it skips ticks.
+        wait_for(lambda: not any(stuck(daemon, work) for daemon in watchers), "the next look", 15)
+        watchers.settle()
     for daemon in watchers:
         assert stuck(daemon, work) == []
         assert daemon.row("fs.stuck", where=fs.where, window=1)["value"] == 0
