@@ -20,8 +20,8 @@ COMPARISONS = [
     ("cached read, `syscall`", "read", "iolens syscall", "syscount", 0.65),
     ("call on no file, `fentry`", "getppid", "iolens fentry", "empty syscall", 0.0),
     ("call on no file, `syscall`", "getppid", "iolens syscall", "empty syscall", 1.2),
-    ("two context switches", "pipe", "iolens fentry", "runqlat", 0.40),
-    ("two context switches", "pipe", "iolens without fs", "runqlat", 0.40),
+    ("two context switches", "pipe", "iolens fentry", "runqlat", 0.30),
+    ("two context switches", "pipe", "iolens without fs", "runqlat", 0.30),
     ("block request", "block", "iolens fentry", "biolatency", 0.50),
     ("path of six components, `dcache` on", "lookup", "iolens dcache", "empty lookup", 2.0),
 ]
