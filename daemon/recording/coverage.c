@@ -115,8 +115,10 @@ struct coverage coverage_overall(const struct buffer *intervals, bool while_on)
 
 	BUFFER_FOR_EACH (const struct coverage_interval, interval, intervals) {
 		struct coverage coverage = as_told(interval);
-		int weight = while_on && interval->collector_off ? 0 : weight_of(coverage);
+		int weight = while_on && interval->collector_off ? 0 : 2 * weight_of(coverage);
 
+		/* Hooks that were slow to attach again say less than why they had gone. */
+		weight -= weight && interval->coverage.routine && !interval->ongoing;
 		seen |= coverage_sees_any(coverage);
 		if (weight >= heaviest) {
 			overall = coverage;

@@ -33,8 +33,10 @@ def test_after_a_power_cut_why_names_the_cause_and_counts_add_up(tmp_path):
     print(after["why"])
 
     assert f"read on {before['mount']}" in after["why"] and "waiting for the disk" in after["why"]
-    [finding] = (finding for finding in after["findings"] if finding["op"] == "read")
-    assert (finding["mount"], finding["cause"]) == (before["mount"], "disk")
+    # The FUSE filesystem that backs the disk has a finding of its own.
+    [finding] = (finding for finding in after["findings"]
+                 if (finding["mount"], finding["op"]) == (before["mount"], "read"))
+    assert finding["cause"] == "disk"
     assert finding["waiters"][0]["app"] == "victim"
     older = sum(moment < before["cut"] - 60 for moment in before["fsyncs"])
     assert 0 < older <= after["survived"] <= len(before["fsyncs"])
