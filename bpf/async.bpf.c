@@ -27,10 +27,12 @@ struct io_kiocb___async {
 
 struct aio_kiocb___async {
 	struct {
+		char unused; /* clang 19 crashes on the offset of an empty struct */
 	} ki_refcnt;
 	struct list_head ki_list;
 	struct {
 		struct {
+			char unused; /* clang 19 crashes on the offset of an empty struct */
 		} work;
 	} fsync;
 };

@@ -56,6 +56,7 @@ struct request {
 	__u64 io_start_time_ns;
 	enum mq_rq_state state;
 	struct {
+		char unused; /* clang 19 crashes on the offset of an empty struct */
 	} ref; /* an atomic_t or a refcount_t: 32 bits, and 0 while the request is free */
 };
 
