@@ -187,8 +187,12 @@ int iolens_stuck(struct bpf_iter__task *iterator)
 	struct call *call = call_find_from(home, task->pid);
 	struct waiter *waiter = home->waiters ? waiter_find(task->pid) : NULL;
 
-	if (!call && !waiter && !is_blocking_state(task->__state))
-		return 0;
+	if (!call) {
+		/* Or clang 19 tests both pointers with one OR, which the verifier refuses. */
+		barrier_var(waiter);
+		if (!waiter && !is_blocking_state(task->__state))
+			return 0;
+	}
 	__u64 now = bpf_ktime_get_ns();
 	bool is_stuck;
 
