@@ -215,6 +215,8 @@ static void adopt(const struct collector_settings *settings)
 	for (enum collector_id id = 0; id < COLLECTOR_COUNT; id++)
 		context.settings.collectors[id].attribution = statuses[id].attribution;
 	memcpy(context.recording->status.slow_ns, settings->slow_ns, sizeof(settings->slow_ns));
+	memcpy(context.recording->status.slow_is_set, settings->slow_is_set,
+	       sizeof(settings->slow_is_set));
 }
 
 void collectors_start(uv_loop_t *loop, struct recording *recording,

@@ -18,6 +18,7 @@ struct collector_settings {
 	struct collector_config collectors[COLLECTOR_COUNT];
 	bool fs_type_enabled[FS_TYPE_COUNT];
 	uint64_t slow_ns[OP_COUNT];
+	bool slow_is_set[OP_COUNT];
 };
 
 #endif

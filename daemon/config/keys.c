@@ -199,8 +199,10 @@ static char *set_in_slow(struct draft *draft, const char *key, const char *value
 	if (index < OP_COUNT)
 		draft->has_own_threshold[index] = true;
 	for (int op = 0; op < OP_COUNT; op++)
-		if (op == index || (index == OP_COUNT && !draft->has_own_threshold[op]))
+		if (op == index || (index == OP_COUNT && !draft->has_own_threshold[op])) {
 			draft->config->measuring.slow_ns[op] = ns;
+			draft->config->measuring.slow_is_set[op] = true;
+		}
 	return NULL;
 }
 

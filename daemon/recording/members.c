@@ -24,6 +24,7 @@ const struct member settings_members[] = {
 	{ ROW(status, "mount_events", mount_events, TEXT) },
 	{ ROW(status, "causes", tells_apart, BOOLS), cause_names },
 	{ ROW(status, "slow_ns", slow_ns, NUMBERS), fs_op_names },
+	{ ROW(status, "slow_is_set", slow_is_set, BOOLS), fs_op_names },
 	{ 0 },
 };
 

@@ -63,6 +63,7 @@ struct status {
 	const char *mount_events; /* how mount changes are heard of */
 	bool tells_apart[CAUSE_COUNT];
 	uint64_t slow_ns[OP_COUNT]; /* the thresholds */
+	bool slow_is_set[OP_COUNT]; /* by the user, and not left at the default */
 	struct own_cost cost;
 };
 

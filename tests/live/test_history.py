@@ -58,7 +58,8 @@ def test_every_metric_answers_by_all_its_labels_or_says_why_not(daemon, shared_f
     daemon.settle()
     metrics = daemon.call("metrics")["metrics"]
     # These need function hooks, the cpu and memory controllers on cgroup v2, and dm or md.
-    may_be_refused = {"fs.queued", "cpu.throttled", "memory.refaults", "volume.latency"}
+    may_be_refused = {"fs.queued", "cpu.throttled", "memory.refaults", "memory.limit_hits",
+                      "volume.latency"}
     with_rows = set()
     for metric in metrics:
         params = {"metric": metric["name"], "by": metric["labels"], "window": 300, "step": 100,

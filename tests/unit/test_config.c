@@ -35,6 +35,19 @@ static void general_keys_yield_to_particular_ones_in_any_order(void **state)
 	config_free(config);
 }
 
+static void a_threshold_is_set_even_at_its_default_value(void **state)
+{
+	struct config *one = parse("[slow]\nfsync = 10ms\n");
+	struct config *all = parse("[slow]\ndefault = 10ms\n");
+
+	for (enum fs_op op = 0; op < OP_COUNT; op++) {
+		assert_int_equal(one->measuring.slow_is_set[op], op == OP_FSYNC);
+		assert_true(all->measuring.slow_is_set[op]);
+	}
+	config_free(one);
+	config_free(all);
+}
+
 static void comment_marks_stay_in_paths(void **state)
 {
 	struct config *config =
@@ -132,6 +145,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(general_keys_yield_to_particular_ones_in_any_order),
+		cmocka_unit_test(a_threshold_is_set_even_at_its_default_value),
 		cmocka_unit_test(comment_marks_stay_in_paths),
 		cmocka_unit_test(lists_of_patterns_are_split),
 		cmocka_unit_test(long_lines_are_read_whole),

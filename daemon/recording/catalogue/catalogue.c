@@ -41,6 +41,8 @@ const struct metric *const built_in_catalogue[] = {
 	&wait_stuck_metric,
 	&wait_stuck_age_metric,
 	&memory_refaults_metric,
+	&memory_limit_hits_metric,
+	&host_settings_metric,
 	&fs_async_metric,
 	&fs_async_bytes_metric,
 	&self_cpu_metric,

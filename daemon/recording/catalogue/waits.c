@@ -43,3 +43,25 @@ const struct metric memory_refaults_metric = {
 	.collector = COLLECTOR_WAITS,
 	.who = WHO_CGROUP,
 };
+
+static const struct label_value limits[] = { { .name = "max" }, { .name = "high" }, { 0 } };
+
+const struct metric memory_limit_hits_metric = {
+	.name = "memory.limit_hits",
+	.description = "Times that a cgroup ran into its own memory.max or memory.high",
+	.kind = METRIC_COUNTER,
+	.unit = UNIT_COUNT,
+	.collector = COLLECTOR_WAITS,
+	.who = WHO_CGROUP,
+	.labels = { { "limit", .values = limits } },
+};
+
+const struct metric host_settings_metric = {
+	.name = "host.settings",
+	.description = "1 for a limit or setting, with its value, while it bears on a wait",
+	.kind = METRIC_GAUGE,
+	.unit = UNIT_COUNT,
+	.collector = COLLECTOR_WAITS,
+	.who = WHO_CGROUP,
+	.labels = { { .name = "file" }, { .name = "value" } },
+};
