@@ -8,6 +8,8 @@
 #include "proto/memory.h"
 
 #define BETWEEN_WORDS " ,;()`\"'"
+#define DISKS_FOLDER "/sys/block/"
+#define CGROUPS_FOLDER "/sys/fs/cgroup"
 
 struct alias {
 	struct hash_node node;
@@ -40,11 +42,8 @@ static const char *const common_devices[] = {
 	NULL,
 };
 static const char *const common_names[] = {
-	"\\(other\\)",
-	"\\(unknown\\)",
-	"@(system|user|machine).slice",
-	"init.scope",
-	"iolens?(d|-archive|-record|-recorder)?(.service)",
+	"\\(other\\)", "\\(unknown\\)", "@(system|user|machine).slice",
+	"init.scope",  "unified",       "iolens?(d|-archive|-record|-recorder)?(.service)",
 	NULL,
 };
 /* They tell a cgroup's unit. */
@@ -146,6 +145,27 @@ static void add_prose(struct aliases *aliases, const char *text, struct buffer *
 	}
 }
 
+/* The path of a setting is the kernel's, but for the disk or the cgroup in it. */
+static void add_setting_file(struct aliases *aliases, const char *file, struct buffer *out)
+{
+	bool of_disk = !fnmatch(DISKS_FOLDER "*/*", file, 0);
+	const char *start = file, *end = file;
+
+	if (of_disk) {
+		start += strlen(DISKS_FOLDER);
+		end = strchr(start, '/');
+	} else if (!fnmatch(CGROUPS_FOLDER "/*", file, 0)) {
+		start += strlen(CGROUPS_FOLDER);
+		end = strrchr(start, '/');
+	}
+	char *name = xasprintf("%.*s", (int)(end - start), start);
+
+	buffer_append(out, file, start - file);
+	add_path(aliases, name, of_disk ? common_devices : common_names, out);
+	append(out, end);
+	free(name);
+}
+
 static bool has_fixed_values(const char *label)
 {
 	for (const struct metric *const *metric = built_in_catalogue; *metric; metric++)
@@ -163,6 +183,8 @@ static void replace(struct aliases *aliases, cJSON *text, const char *field)
 
 	if (is_among(prose_fields, field)) {
 		add_prose(aliases, old, &out);
+	} else if (same_text(field, "file")) {
+		add_setting_file(aliases, old, &out);
 	} else if (same_text(field, "fstype")) {
 		/* What follows the dot is a FUSE server's own choice. */
 		buffer_append(&out, old, strcspn(old, "."));

@@ -37,6 +37,8 @@ struct collector {
 	/* Turns one of its rows into series. The key has its filesystem and WHO filled in. */
 	void (*take_row)(struct recording *recording, struct series_key key,
 			 const struct kernel_row *row);
+	/* At each tick, when every collector's samples and rows are in it. */
+	void (*conclude)(struct recording *recording);
 	/* Asked after each of the above while it is on, and recorded. NULL: all is measured. */
 	coverage_source *coverage;
 	/* When it began to see a filesystem, if that may be later than the mount; else 0. */

@@ -262,6 +262,9 @@ void collectors_sample(uint64_t now_ns)
 		if (collectors[id]->sample && collectors[id]->sample(recording, now_ns))
 			publish(id, from_ns);
 	rows_drain(take_row, NULL);
+	FOR_EACH_RUNNING (id)
+		if (collectors[id]->conclude)
+			collectors[id]->conclude(recording);
 	self_take_kernel_losses(&recording->losses);
 	FOR_EACH_RUNNING (id)
 		publish_host(recording, id, collectors[id], from_ns);

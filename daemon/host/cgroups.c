@@ -24,6 +24,7 @@
 static struct cgroup_name *buckets[BUCKETS];
 static size_t removed_count;
 static char *root;
+static const char *root_on_host;
 static struct ring *ring;
 static struct hook_set hooks;
 static uint32_t tick, last_walk_tick, walks;
@@ -139,8 +140,10 @@ static char *find_root(const char *host_root)
 		struct stat status;
 
 		if (statfs(path, &kind) == 0 && kind.f_type == CGROUP2_SUPER_MAGIC &&
-		    stat(path, &status) == 0 && status.st_ino == ROOT_ID)
+		    stat(path, &status) == 0 && status.st_ino == ROOT_ID) {
+			root_on_host = places[i];
 			return path;
+		}
 		free(path);
 	}
 	return NULL;
@@ -201,4 +204,9 @@ void cgroups_for_each(void (*visit)(const struct cgroup_name *cgroup))
 const char *cgroups_root(void)
 {
 	return root;
+}
+
+const char *cgroups_root_on_host(void)
+{
+	return root_on_host;
 }

@@ -27,5 +27,7 @@ const struct cgroup_name *cgroup_by_id(uint64_t id);
 void cgroups_for_each(void (*visit)(const struct cgroup_name *cgroup));
 /* Where the v2 hierarchy is mounted, or NULL. */
 const char *cgroups_root(void);
+/* The same without --host-root, to show. */
+const char *cgroups_root_on_host(void);
 
 #endif

@@ -63,6 +63,8 @@ struct metric {
 	enum metric_who who;
 	/* One named "disk" lets a mount filter pick the disks beneath a filesystem. */
 	struct metric_label labels[METRIC_OWN_LABELS];
+	/* Their values come and go, so the running totals let a series go once one of them has. */
+	bool labels_expire;
 	/* A ratio is worked out at query time, capped at 1, and null when the denominator is 0. */
 	struct ratio_term numerator, denominator;
 };

@@ -192,6 +192,13 @@ static void anonymizing_leaves_no_name_in_any_field(void **state)
 	recording_add_mount_event(host.recording, fs, "/SECRET10", true, host.now.mono_ns);
 	record((struct series_key){ &volume_latency_metric, .labels = { "vg-SECRET11", "read" } },
 	       9);
+	record((struct series_key){ &host_settings_metric, .cgroup = "/SECRET13/SECRET14",
+				    .labels = { "/sys/fs/cgroup/SECRET13/SECRET14/io.max", "1" } },
+	       1);
+	record((struct series_key){ &host_settings_metric,
+				    .labels = { "/sys/block/md_SECRET15/md/sync_action",
+						"check" } },
+	       1);
 	run(200, reads(50, 200 * US));
 	run(30, reads(20, 40 * MS), bulk_writes("SECRET12", logs));
 	save_as("file", (struct capture){ .anonymize = true });

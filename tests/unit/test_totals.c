@@ -88,6 +88,29 @@ static void short_lived_names_leave_totals_exact_and_memory_level(void **state)
 	assert_field(only_row(ask("{'metric':'fs.latency','window':'total'}")), "count", 100000);
 }
 
+static void settings_that_have_gone_leave_the_totals(void **state)
+{
+	struct series_key key = { &host_settings_metric, .cgroup = "/db",
+				  .labels = { "/sys/fs/cgroup/db/memory.high" } };
+	char value[16];
+
+	start(80, 8 * MIB);
+	key.labels[1] = value;
+	for (unsigned tick = 0; tick < 500; tick++) {
+		snprintf(value, sizeof(value), "%u", tick);
+		record(key, 1);
+		host_ticks(1);
+	}
+	for (unsigned tick = 0; tick < 400; tick++) {
+		record(key, 1);
+		host_ticks(10);
+	}
+	const cJSON *row =
+		only_row(ask("{'metric':'host.settings','window':'total','by':['value']}"));
+
+	assert_string_equal(label_of(row, "value"), "499");
+}
+
 static void a_total_never_falls(void **state)
 {
 	const char *by_cgroup = "{'metric':'fs.bytes','window':'total','by':['cgroup']}";
@@ -151,6 +174,7 @@ int main(void)
 		cmocka_unit_test(pieces_read_history_as_it_was),
 		cmocka_unit_test(short_lived_names_leave_totals_exact_and_memory_level),
 		cmocka_unit_test(a_total_never_falls),
+		cmocka_unit_test(settings_that_have_gone_leave_the_totals),
 		cmocka_unit_test(counts_outgrow_32_bits_and_sums_never_wrap),
 	};
 

@@ -4,7 +4,9 @@
 
 #include "daemon/collectors/collector.h"
 #include "daemon/collectors/fs/calls.h"
-#include "daemon/collectors/waits/refaults.h"
+#include "daemon/collectors/waits/host_settings.h"
+#include "daemon/collectors/waits/memory.h"
+#include "daemon/collectors/waits/setting_files.h"
 #include "daemon/kernel/core.h"
 #include "daemon/kernel/privileges.h"
 #include "daemon/kernel/sleep_causes.h"
@@ -16,7 +18,7 @@ enum invocation {
 };
 
 static bool all_tasks_visible, fuse_mounted;
-static const char *no_refaults;
+static const char *no_memory_counters;
 
 static void take_row(struct recording *recording, struct series_key key,
 		     const struct kernel_row *row)
@@ -47,8 +49,8 @@ static bool sample(struct recording *recording, uint64_t now_ns)
 
 	end_episodes();
 	waits_calls_sample();
-	if (!no_refaults)
-		refaults_sample(recording->store, core.shared->waits_attributed);
+	if (!no_memory_counters)
+		memory_counters_sample(recording->store);
 	was_blind = fs_calls_blindness();
 	return was_blind != before;
 }
@@ -62,7 +64,8 @@ static const char *why_no_stuck(void)
 
 static struct coverage coverage(const struct metric *metric, struct coverage_subject subject)
 {
-	const char *why = metric == &memory_refaults_metric ? no_refaults : NULL;
+	bool of_memory = metric == &memory_refaults_metric || metric == &memory_limit_hits_metric;
+	const char *why = of_memory ? no_memory_counters : NULL;
 
 	if (metric == &wait_stuck_metric || metric == &wait_stuck_age_metric)
 		why = why_no_stuck();
@@ -70,8 +73,8 @@ static struct coverage coverage(const struct metric *metric, struct coverage_sub
 		why = "waits on this type of filesystem are counted under no filesystem";
 	if (why)
 		return (struct coverage){ NOT_MEASURED, .reason = why };
-	if (metric != &memory_refaults_metric && fuse_mounted &&
-	    !sleep_causes_can_tell(CAUSE_FUSE) && (!subject.fs || subject.fs->type == FS_FUSE))
+	if (metric->by_filesystem && fuse_mounted && !sleep_causes_can_tell(CAUSE_FUSE) &&
+	    (!subject.fs || subject.fs->type == FS_FUSE))
 		return (struct coverage){ PARTLY_MEASURED,
 					  .reason =
 						  "without the addresses in /proc/kallsyms, a wait "
@@ -140,9 +143,9 @@ static const char *start(const struct collector_context *context)
 	bool attribution = context->settings.collectors[COLLECTOR_WAITS].attribution;
 
 	all_tasks_visible = sees_all_processes();
-	no_refaults = refaults_refusal();
-	if (!no_refaults)
-		refaults_start();
+	no_memory_counters = memory_counters_refusal();
+	if (!no_memory_counters)
+		memory_counters_start(attribution);
 	forget_waiters();
 	core.shared->waits_attributed = attribution;
 	program_invoke(core.object->progs.iolens_waits, NOTE_OWN_PID, -1);
@@ -160,7 +163,8 @@ static void stop(void)
 	core_update_switch_hook();
 	forget_waiters();
 	waits_calls_stop();
-	refaults_stop();
+	memory_counters_stop();
+	setting_files_release();
 	/* The fs collector may still want the search that is under way. */
 	if (!core.shared->split_calls)
 		sleep_causes_stop();
@@ -178,6 +182,7 @@ const struct collector waits_collector = {
 	.refresh = refresh,
 	.sample = sample,
 	.take_row = take_row,
+	.conclude = host_settings_record,
 	.coverage = coverage,
 	.method = method_name,
 };

@@ -64,4 +64,5 @@ const struct metric host_settings_metric = {
 	.collector = COLLECTOR_WAITS,
 	.who = WHO_CGROUP,
 	.labels = { { .name = "file" }, { .name = "value" } },
+	.labels_expire = true,
 };

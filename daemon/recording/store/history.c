@@ -90,7 +90,9 @@ static void merge_segment(const struct merge *merge, struct segment_pair pair,
 
 		if (merge->mapper)
 			series = merge->mapper(store, series, merge->cutoff);
-		builder_add(&store->builder, series, entry.sample, entry.length, superseded);
+		if (series)
+			builder_add(&store->builder, series, entry.sample, entry.length,
+				    superseded);
 	}
 }
 

@@ -37,6 +37,11 @@ struct store_hold {
 	uint64_t generation;
 };
 
+struct open_entry {
+	struct series *series;
+	uint32_t offset, length; /* in open_samples */
+};
+
 struct store {
 	struct series_table series;
 	struct level levels[LEVEL_COUNT];
@@ -76,7 +81,7 @@ void running_steps(const struct store *store, struct buffer *steps);
 /* Brings the running totals up to the last tick. */
 void running_advance(struct store *store);
 
-/* Gives a series another identity, as a roll-up goes. */
+/* Gives a series another identity, or NULL to leave it out, as a roll-up goes. */
 typedef struct series *series_mapper(struct store *store, struct series *series, int64_t cutoff);
 /* One step out of consecutive ones, with WHO only if all have it. The mapper may be NULL. */
 struct step steps_merge(struct store *store, const struct step *steps, size_t count,

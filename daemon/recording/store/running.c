@@ -52,6 +52,10 @@ static struct series *expire(struct store *store, struct series *series, int64_t
 	struct series_table *table = &store->series;
 	struct series_identity identity = series->is;
 
+	if (series_metric(table, identity.metric)->labels_expire)
+		for (size_t i = 0; i < METRIC_OWN_LABELS; i++)
+			if (name_active(table, identity.labels[i]) < cutoff)
+				return NULL;
 	if (name_active(table, identity.cgroup) < cutoff)
 		identity.cgroup = table->expired;
 	if (name_active(table, identity.app) < cutoff)

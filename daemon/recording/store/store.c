@@ -26,11 +26,6 @@ static const struct level level_shapes[LEVEL_COUNT] = {
 /* The running totals are rebuilt whenever this level gets a step. */
 #define RUNNING_LEVEL 2
 
-struct open_entry {
-	struct series *series;
-	uint32_t offset, length; /* in open_samples */
-};
-
 struct store *store_new(uint64_t start_ns, uint64_t budget_bytes)
 {
 	struct store *store = xcalloc(1, sizeof(*store));
@@ -59,8 +54,11 @@ static struct segment_pair close_open_tick(struct store *store, uint32_t *measur
 	for (size_t i = 0; i < BUFFER_COUNT(&store->open_entries, struct open_entry); i++) {
 		const uint8_t *sample = (uint8_t *)store->open_samples.data + entries[i].offset;
 		struct series *series = entries[i].series;
+		const struct metric *metric = series_metric(&store->series, series->is.metric);
 
-		*measuring |= 1U << series_metric(&store->series, series->is.metric)->collector;
+		*measuring |= 1U << metric->collector;
+		for (size_t label = 0; metric->labels_expire && label < METRIC_OWN_LABELS; label++)
+			series->is.labels[label]->active = store->now;
 		builder_add(&store->builder, series, sample, entries[i].length, false);
 		if (series->total) {
 			builder_add(&store->builder, series->total, sample, entries[i].length,
