@@ -102,8 +102,8 @@ void warn_about_calls(struct view *view, const cJSON *result)
 		caveat_add(view->caveats, "only %s of that span was measured",
 			   format_span(covered).text);
 	if (cJSON_IsTrue(json_field(result, "thinned")))
-		caveat_add(view->caveats, "of the older calls, only the longest of each filesystem "
-					  "for every two minutes were kept");
+		caveat_add(view->caveats, "older calls may be missing: of each filesystem and app, "
+					  "only the longest were kept");
 	cJSON_ArrayForEach (call, json_field(result, "calls"))
 		if (cJSON_IsTrue(json_field(call, "redacted")) &&
 		    !invocation_option(view->invocation, "redact"))

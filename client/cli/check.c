@@ -5,6 +5,7 @@
 #include "client/cli/view.h"
 #include "client/lib/answer.h"
 #include "client/lib/ask.h"
+#include "client/lib/call_text.h"
 #include "client/lib/caveats.h"
 #include "client/lib/filter.h"
 #include "client/lib/format.h"
@@ -140,7 +141,8 @@ static void add_requests(struct check *check)
 static void judge_stuck(struct check *check)
 {
 	const cJSON *call, *oldest[2] = { NULL, NULL };
-	int counts[2] = { 0, 0 };
+	double unplaced = stuck_unplaced(check->stuck->result);
+	double counts[2] = { unplaced, stuck_count(check->stuck->result) - unplaced };
 
 	if (!check->stuck->result && check->query->result)
 		caveat_add(check->verdict.notes, "cannot tell what is stuck: %s",
@@ -148,18 +150,18 @@ static void judge_stuck(struct check *check)
 	cJSON_ArrayForEach (call, json_field(check->stuck->result, "calls")) {
 		bool here = json_field(call, "mount");
 
-		if (!counts[here]++ || json_number(call, "age") > json_number(oldest[here], "age"))
+		if (!oldest[here] || json_number(call, "age") > json_number(oldest[here], "age"))
 			oldest[here] = call;
 	}
-	if (counts[true])
+	if (oldest[true])
 		verdict_add(&check->verdict, PLUGIN_CRITICAL,
-			    "%d stuck on %s, the oldest for %s (%s)", counts[true],
-			    json_text(oldest[true], "mount"),
+			    "%.0f%s stuck on %s, the oldest for %s (%s)", counts[true],
+			    stuck_or_more(check->stuck->result), json_text(oldest[true], "mount"),
 			    format_value(json_number(oldest[true], "age"), "ns").text,
 			    json_text(oldest[true], "app"));
-	if (counts[false])
+	if (oldest[false])
 		verdict_add(&check->verdict, PLUGIN_WARNING,
-			    "%d stuck on an unknown filesystem, the oldest for %s (%s)",
+			    "%.0f stuck on an unknown filesystem, the oldest for %s (%s)",
 			    counts[false],
 			    format_value(json_number(oldest[false], "age"), "ns").text,
 			    json_text(oldest[false], "app"));

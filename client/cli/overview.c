@@ -35,7 +35,7 @@ struct overview {
 static void print_stuck(struct overview *overview)
 {
 	const cJSON *calls = json_field(overview->stuck->result, "calls"), *call;
-	int count = cJSON_GetArraySize(calls);
+	double count = stuck_count(overview->stuck->result);
 
 	if (!overview->stuck->result && overview->fs.latency->result)
 		caveat_add(overview->view.caveats, "cannot tell what is stuck: %s",
@@ -44,9 +44,8 @@ static void print_stuck(struct overview *overview)
 		return;
 	struct table *table = table_new();
 
-	print_line(STYLE_ALERT, "Stuck for over a second: %d%s (see `iolens stuck`)", count,
-		   cJSON_IsTrue(json_field(overview->stuck->result, "truncated")) ? " or more"
-										  : "");
+	print_line(STYLE_ALERT, "Stuck for over a second: %.0f%s (see `iolens stuck`)", count,
+		   stuck_or_more(overview->stuck->result));
 	overview->view.has_printed = true;
 	table_column(table, ALIGN_RIGHT, "age");
 	table_columns(table, ALIGN_LEFT, "mount", "op", "app", "waiting", "file", NULL);

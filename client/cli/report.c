@@ -209,6 +209,9 @@ static void print_calls(struct report *report, const char *title, const struct r
 		note_holder(table, call);
 	}
 	table_finish(table, view_empty_text(listing->result, "None."));
+	if (cJSON_IsTrue(json_field(listing->result, "truncated")) ||
+	    cJSON_IsTrue(json_field(listing->result, "thinned")))
+		print_line(STYLE_PLAIN, "There may have been more than are listed.");
 }
 
 /* One sentence for each reason. */

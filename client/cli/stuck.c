@@ -79,7 +79,8 @@ static int run_stuck(struct invocation *invocation)
 		print_table(&view, stuck);
 	warn_about_calls(&view, stuck->result);
 	if (cJSON_IsTrue(json_field(stuck->result, "truncated")))
-		caveat_add(view.caveats, "more calls are stuck than are listed");
+		caveat_add(view.caveats, "more calls are stuck than are listed: %.0f%s in all",
+			   stuck_count(stuck->result), stuck_or_more(stuck->result));
 	return view_finish(&view, EXIT_ANSWERED);
 }
 

@@ -42,3 +42,31 @@ char *describe_holder(const cJSON *call)
 	text_append(&text, "%s)", json_text(holder, "cgroup"));
 	return text;
 }
+
+/* A daemon of 1.0 gives only the list. */
+double stuck_count(const cJSON *result)
+{
+	return json_field(result, "count") ? json_number(result, "count")
+					   : cJSON_GetArraySize(json_field(result, "calls"));
+}
+
+double stuck_unplaced(const cJSON *result)
+{
+	const cJSON *call;
+	double count = 0;
+
+	if (json_field(result, "unplaced"))
+		return json_number(result, "unplaced");
+	cJSON_ArrayForEach (call, json_field(result, "calls"))
+		count += !json_field(call, "mount");
+	return count;
+}
+
+const char *stuck_or_more(const cJSON *result)
+{
+	bool is_exact = json_field(result, "exact")
+				? cJSON_IsTrue(json_field(result, "exact"))
+				: !cJSON_IsTrue(json_field(result, "truncated"));
+
+	return is_exact ? "" : " or more";
+}

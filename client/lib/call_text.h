@@ -16,4 +16,10 @@ const char *call_main_cause(const cJSON *call);
 /* "lock held by tar (pid 812, /backup)", or NULL. Release with free(). */
 char *describe_holder(const cJSON *call);
 
+/* How many calls a result of `stuck` stands for, listed or not; and of those, on no known mount. */
+double stuck_count(const cJSON *result);
+double stuck_unplaced(const cJSON *result);
+/* " or more" when that count may be short, else "". */
+const char *stuck_or_more(const cJSON *result);
+
 #endif

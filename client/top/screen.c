@@ -82,8 +82,9 @@ static int draw_stuck(const struct top *top, int line)
 	struct call_words op = call_operation(oldest);
 	char *holder = describe_holder(oldest);
 
-	paint_line(line, INK_ALERT, "%d stuck, the oldest for %s: %s by %s on %s%s%s",
-		   cJSON_GetArraySize(calls), format_value(json_number(oldest, "age"), "ns").text,
+	paint_line(line, INK_ALERT, "%.0f%s stuck, the oldest for %s: %s by %s on %s%s%s",
+		   stuck_count(top->stuck->result), stuck_or_more(top->stuck->result),
+		   format_value(json_number(oldest, "age"), "ns").text,
 		   *op.text ? op.text : "a wait", json_text(oldest, "app"),
 		   mount ? mount : "an unknown filesystem", holder ? "; " : "",
 		   holder ? holder : "");

@@ -118,8 +118,10 @@ interface Methods {
   metrics: { metrics: Metric[] };
   mounts: { filesystems: Filesystem[]; disks: Disk[] };
   query: Answer;
-  slow: { dropped: number; truncated: boolean; calls: SlowCall[] };
-  stuck: { truncated: boolean; calls: StuckCall[] };
+  slow: { dropped: number; thinned: boolean; truncated: boolean; calls: SlowCall[] };
+  stuck: {
+    count?: number; exact?: boolean; thinned: boolean; truncated: boolean; calls: StuckCall[];
+  };
   why: Why;
 }
 

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* The method `stuck`. */
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "daemon/answers/call_listing.h"
+#include "daemon/recording/call_shares.h"
 
 #define DEFAULT_LIMIT 1000
 
@@ -13,6 +15,43 @@ static void check_coverage(struct call_listing *listing, struct period period)
 		call_listing_check_coverage(listing, &wait_stuck_metric, LABEL_OWN);
 	else
 		call_listing_check_coverage(listing, &fs_stuck_metric, LABEL_OWN + 1);
+}
+
+/* Narrows them to those that were asked for, and writes how many those stand for. */
+static void count_wanted(struct call_listing *listing, struct stuck_calls *found)
+{
+	uint64_t count = 0, unplaced = 0;
+	size_t wanted = 0;
+
+	for (size_t i = 0; i < found->count; i++) {
+		const struct call_record *record = found->calls[i];
+
+		/* It may stand for the very cgroup or app that was asked about. */
+		found->truncated |= record->left_out && same_text(record->call.app, LABEL_OTHER) &&
+				    filter_uses_who(listing->view.filter);
+		if (!view_keeps_stuck_call(&listing->view, record))
+			continue;
+		found->calls[wanted++] = record;
+		count += 1ULL + record->left_out;
+		unplaced += record->call.fsid ? 0 : 1ULL + record->left_out;
+	}
+	found->count = wanted;
+	listing->truncated = found->truncated || count > MIN(wanted, listing->limit);
+	json_put_u64(&listing->members, "count", count);
+	json_put_u64(&listing->members, "unplaced", unplaced);
+	json_put_bool(&listing->members, "exact", !found->truncated && !found->thinned);
+}
+
+static void list_fairly(struct call_listing *listing, struct stuck_calls *found)
+{
+	if (found->count > listing->limit) {
+		calls_share_present(found->calls, found->count);
+		found->count = listing->limit;
+		qsort(found->calls, found->count, sizeof(struct call_record *),
+		      calls_longest_first);
+	}
+	for (size_t i = 0; i < found->count; i++)
+		call_listing_add(listing, found->calls[i]);
 }
 
 static int call_stuck(const struct request *request, struct reply *reply, struct rpc_error *error)
@@ -37,12 +76,9 @@ static int call_stuck(const struct request *request, struct reply *reply, struct
 	struct stuck_calls found =
 		span.given ? stuck_calls_during(list, span_period(span)) : stuck_calls_now(list);
 
-	for (size_t i = 0; i < found.count; i++)
-		if (view_keeps_stuck_call(&listing->view, found.calls[i]))
-			call_listing_add(listing, found.calls[i]);
+	count_wanted(listing, &found);
+	list_fairly(listing, &found);
 	free(found.calls);
-
-	listing->truncated |= found.truncated;
 	json_put_time(&listing->members, "time", request->now.unix_seconds);
 	json_put_bool(&listing->members, "thinned", found.thinned);
 	check_coverage(listing, span.given ? span_mounts(span) : period_present());

@@ -4,23 +4,19 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "daemon/recording/call_shares.h"
 #include "proto/memory.h"
+
+/* Thinning sorts the whole log, so it makes room for many calls at once: this part of it. */
+#define THINNED_PART 4
 
 const char *const call_kind_names[] = { "call", "wait", "async", NULL };
 
-/* It stays for as long as it is among the latest, or among its period's longest. */
 struct call_log_entry {
 	struct call_record record; /* first, so that a record leads back to its entry */
 	struct call_log_entry *older, *newer;
-	size_t bytes;
-	bool latest, longest;
-};
-
-struct call_log_period {
-	uint64_t number;
-	uint32_t fsid;
-	uint32_t count;
-	struct call_log_entry *longest[CALL_LOG_LONGEST]; /* the very longest first */
+	uint32_t bytes;
+	bool latest;
 };
 
 static size_t text_bytes(const char *text)
@@ -77,91 +73,21 @@ static void remove_entry(struct call_log *log, struct call_log_entry *entry)
 	*(entry->older ? &entry->older->newer : &log->oldest) = entry->newer;
 	*(entry->newer ? &entry->newer->older : &log->newest) = entry->older;
 	log->count--;
+	log->older_bytes -= entry->bytes;
 	free(entry);
 }
 
-static void drop_shortest(struct call_log *log, struct call_log_period *period)
+static void thin(struct call_log *log)
 {
-	struct call_log_entry *entry = period->longest[--period->count];
+	const struct call_record **older = xcalloc(log->count, sizeof(struct call_record *));
+	size_t count = 0;
 
-	entry->longest = false;
-	if (!entry->latest) {
-		log->older_bytes -= entry->bytes;
-		remove_entry(log, entry);
-	}
-}
-
-static void drop_oldest_period(struct call_log *log)
-{
-	while (log->periods[0].count)
-		drop_shortest(log, &log->periods[0]);
-	memmove(log->periods, log->periods + 1, --log->period_count * sizeof(*log->periods));
-}
-
-static struct call_log_period *period_of(struct call_log *log, const struct call_record *record)
-{
-	uint64_t number = record->end_ns / CALL_LOG_PERIOD_NS;
-	size_t at = log->period_count;
-
-	/* Calls from different CPUs arrive slightly out of order. */
-	while (at && log->periods[at - 1].number > number)
-		at--;
-	for (size_t i = at; i && log->periods[i - 1].number == number; i--)
-		if (log->periods[i - 1].fsid == record->call.fsid)
-			return &log->periods[i - 1];
-
-	if (log->period_count == log->period_capacity) {
-		log->period_capacity = log->period_capacity ? 2 * log->period_capacity : 16;
-		log->periods =
-			xreallocarray(log->periods, log->period_capacity, sizeof(*log->periods));
-	}
-	memmove(log->periods + at + 1, log->periods + at,
-		(log->period_count++ - at) * sizeof(*log->periods));
-	log->periods[at] = (struct call_log_period){ .number = number, .fsid = record->call.fsid };
-	return &log->periods[at];
-}
-
-static void rank_in_period(struct call_log *log, struct call_log_entry *entry)
-{
-	struct call_log_period *period = period_of(log, &entry->record);
-	uint32_t rank = period->count;
-
-	while (rank && period->longest[rank - 1]->record.duration_ns < entry->record.duration_ns)
-		rank--;
-	if (rank == CALL_LOG_LONGEST)
-		return;
-	if (period->count == CALL_LOG_LONGEST)
-		drop_shortest(log, period);
-	for (uint32_t i = period->count++; i > rank; i--)
-		period->longest[i] = period->longest[i - 1];
-	period->longest[rank] = entry;
-	entry->longest = true;
-}
-
-static void retire(struct call_log *log, struct call_log_entry *entry)
-{
-	entry->latest = false;
-	if (entry->longest)
-		log->older_bytes += entry->bytes;
-	else
-		remove_entry(log, entry);
-}
-
-/* Every period gives up its runners-up, oldest first, before any gives up its longest call. */
-static void thin_to_budget(struct call_log *log)
-{
-	for (uint32_t count = CALL_LOG_LONGEST; count > 1; count--) {
-		for (size_t i = 0; i < log->period_count; i++) {
-			struct call_log_period *period = &log->periods[i];
-
-			if (log->older_bytes <= log->budget_bytes)
-				return;
-			if (period->count >= count && !period->longest[period->count - 1]->latest)
-				drop_shortest(log, period);
-		}
-	}
-	while (log->older_bytes > log->budget_bytes)
-		drop_oldest_period(log);
+	for (struct call_log_entry *entry = log->oldest; !entry->latest; entry = entry->newer)
+		older[count++] = &entry->record;
+	calls_share_past(older, count);
+	while (log->older_bytes > log->budget_bytes - log->budget_bytes / THINNED_PART)
+		remove_entry(log, (struct call_log_entry *)older[--count]);
+	free(older);
 }
 
 void call_log_add(struct call_log *log, const struct call_record *record)
@@ -176,23 +102,23 @@ void call_log_add(struct call_log *log, const struct call_record *record)
 	log->newest = entry;
 	log->count++;
 
-	if (log->keeps_all) {
-		*slot = entry;
-		return;
+	if (*slot) {
+		(*slot)->latest = false;
+		log->older_bytes += (*slot)->bytes;
 	}
-	rank_in_period(log, entry);
-	if (*slot)
-		retire(log, *slot);
 	*slot = entry;
+	if (log->keeps_all)
+		return;
 	call_log_expire(log, record->end_ns);
-	thin_to_budget(log);
+	if (log->older_bytes > log->budget_bytes)
+		thin(log);
 }
 
 void call_log_expire(struct call_log *log, uint64_t now_ns)
 {
-	while (log->period_count &&
-	       (log->periods[0].number + 1) * CALL_LOG_PERIOD_NS + CALL_LOG_SPAN_NS <= now_ns)
-		drop_oldest_period(log);
+	while (log->oldest && !log->oldest->latest &&
+	       log->oldest->record.end_ns + CALL_LOG_PERIOD_NS + CALL_LOG_SPAN_NS <= now_ns)
+		remove_entry(log, log->oldest);
 }
 
 void call_log_clear(struct call_log *log)
@@ -201,7 +127,6 @@ void call_log_clear(struct call_log *log)
 		newer = entry->newer;
 		free(entry);
 	}
-	free(log->periods);
 	*log = (struct call_log){ .budget_bytes = log->budget_bytes };
 }
 

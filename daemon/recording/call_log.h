@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A bounded log of single calls: the latest, and the longest of each filesystem and period. */
+/* A bounded log of single calls: the latest, and a fair share of the older ones. */
 #ifndef IOLENS_CALL_LOG_H
 #define IOLENS_CALL_LOG_H
 
@@ -59,10 +59,10 @@ struct call_record {
 	/* Of a stuck one. */
 	enum cause waiting;
 	bool ongoing;
+	uint32_t left_out; /* more like it are stuck, and had no room in the list */
 };
 
 struct call_log_entry;
-struct call_log_period;
 
 /* Starts zeroed, but for the budget. */
 struct call_log {
@@ -74,8 +74,6 @@ struct call_log {
 	size_t count;
 	uint64_t added;                                 /* calls are numbered from 0 */
 	struct call_log_entry *latest[CALL_LOG_LATEST]; /* a ring, by number */
-	struct call_log_period *periods;                /* oldest first */
-	size_t period_count, period_capacity;
 };
 
 /* A copy with its strings in one allocation. Release with free(). */
@@ -85,7 +83,7 @@ int calls_longest_first(const void *left, const void *right);
 
 /* Copies the record and its strings. */
 void call_log_add(struct call_log *log, const struct call_record *record);
-/* Lets go of the periods that have left the span. The latest calls stay. */
+/* Lets go of the calls that have left the span. The latest stay. */
 void call_log_expire(struct call_log *log, uint64_t now_ns);
 void call_log_clear(struct call_log *log);
 /* Whether calls that ended after this time may have been let go. */

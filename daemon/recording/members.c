@@ -147,5 +147,6 @@ const struct member call_members[] = {
 	{ ROW(call_record, "causes", cause_ns, NUMBERS), cause_names },
 	{ ROW(call_record, "waiting", waiting, WORD), cause_names, CAUSE_OTHER },
 	{ ROW(call_record, "ongoing", ongoing, BOOL) },
+	{ ROW(call_record, "left_out", left_out, NUMBER) },
 	{ 0 },
 };

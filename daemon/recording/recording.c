@@ -5,8 +5,8 @@
 
 #include "proto/memory.h"
 
-/* About 10,000 calls: a whole day of three filesystems that are never well. */
-#define SLOW_CALLS_BYTES (3 << 20)
+/* About 10,000 calls. */
+#define SLOW_CALLS_BYTES (4 << 20)
 #define STUCK_CALLS_BYTES (1 << 20)
 #define HISTORY_NS (NS_PER_SECOND * 25 * 3600)
 /* A past filesystem's running totals cannot be trimmed, so their number must fit the budget. */
@@ -64,37 +64,39 @@ void recording_add_mount_event(struct recording *recording, const struct filesys
 	tell(recording, NEWS_OF_MOUNT);
 }
 
-static void count_stuck(struct recording *recording, const struct metric *count,
-			const struct metric *age, const char *label,
-			const struct call_record *stuck)
+static void count_stuck(struct store *store, const struct metric *count, const struct metric *age,
+			const char *label, const struct stuck_call *stuck, uint64_t seen_ns)
 {
 	struct series_key key = { count, stuck->call.fsid, .labels = { label } };
 
-	if (!coverage_sees_any(
-		    coverage_of_collector(recording, count->collector, period_present())))
-		return;
-	store_set_gauge(recording->store, &key, 1);
+	store_set_gauge(store, &key, 1);
 	key.metric = age;
-	store_set_gauge(recording->store, &key, stuck->duration_ns);
+	store_set_gauge(store, &key, stuck_call_age(stuck, seen_ns));
+}
+
+static bool is_measured_now(const struct recording *recording, const struct metric *metric)
+{
+	return coverage_sees_any(
+		coverage_of_collector(recording, metric->collector, period_present()));
 }
 
 void recording_set_stuck(struct recording *recording, const struct stuck_call *calls, size_t count,
 			 bool truncated, uint64_t seen_ns)
 {
-	struct stuck_list *list = &recording->stuck_calls;
+	bool counts_calls = count && is_measured_now(recording, &fs_stuck_metric);
+	bool counts_waits = count && is_measured_now(recording, &wait_stuck_metric);
 
-	stuck_list_update_parts(list, STUCK_TASKS, calls, count, truncated, seen_ns);
-	for (size_t i = 0; i < list->now_count; i++) {
-		const struct call_record *stuck = list->now[i];
+	stuck_list_update_parts(&recording->stuck_calls, STUCK_TASKS, calls, count, truncated,
+				seen_ns);
+	for (size_t i = 0; i < count; i++) {
+		const struct stuck_call *stuck = &calls[i];
 
-		if (stuck->call.kind == KIND_ASYNC)
-			continue;
-		if (stuck->call.fsid && stuck->call.op < OP_COUNT)
-			count_stuck(recording, &fs_stuck_metric, &fs_stuck_age_metric,
-				    fs_op_names[stuck->call.op], stuck);
-		if (!stuck->call.fsid || stuck->call.kind == KIND_WAIT)
-			count_stuck(recording, &wait_stuck_metric, &wait_stuck_age_metric,
-				    cause_names[stuck->waiting], stuck);
+		if (counts_calls && stuck->call.fsid && stuck->call.op < OP_COUNT)
+			count_stuck(recording->store, &fs_stuck_metric, &fs_stuck_age_metric,
+				    fs_op_names[stuck->call.op], stuck, seen_ns);
+		if (counts_waits && (!stuck->call.fsid || stuck->call.kind == KIND_WAIT))
+			count_stuck(recording->store, &wait_stuck_metric, &wait_stuck_age_metric,
+				    cause_names[stuck->waiting], stuck, seen_ns);
 	}
 }
 

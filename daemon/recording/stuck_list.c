@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "daemon/recording/call_shares.h"
 #include "proto/memory.h"
 
 static int compare_u64(uint64_t a, uint64_t b)
@@ -45,42 +46,63 @@ void stuck_list_update(struct stuck_list *list, const struct stuck_call *calls, 
 				now_ns);
 }
 
+/* Returns how many calls of the other parts are left in `now`. */
+static size_t end_absent(struct stuck_list *list, unsigned int parts, struct call_record **present,
+			 size_t count)
+{
+	size_t left = 0;
+
+	qsort(present, count, sizeof(struct call_record *), by_call);
+	for (size_t i = 0; i < list->now_count; i++) {
+		struct call_record *record = list->now[i];
+
+		if (!(part_of(record) & parts)) {
+			list->now[left++] = record;
+			continue;
+		}
+		if (!bsearch(&record, present, count, sizeof(struct call_record *), by_call)) {
+			/* Those that it stood for may go on. */
+			record->left_out = 0;
+			record->ongoing = false;
+			call_log_add(&list->ended, record);
+		}
+		free(record);
+	}
+	return left;
+}
+
 void stuck_list_update_parts(struct stuck_list *list, unsigned int parts,
 			     const struct stuck_call *calls, size_t count, bool truncated,
 			     uint64_t now_ns)
 {
-	size_t total = count;
-	struct call_record **now =
-		xcalloc(count + list->now_count + 1, sizeof(struct call_record *));
+	struct call_record *records = xcalloc(count + 1, sizeof(*records));
+	struct call_record **present = xcalloc(count + 1, sizeof(struct call_record *));
 
-	for (size_t i = 0; i < count; i++)
-		now[i] = call_record_copy(&(struct call_record){
+	for (size_t i = 0; i < count; i++) {
+		records[i] = (struct call_record){
 			.call = calls[i].call,
 			.end_ns = now_ns,
-			.duration_ns = now_ns > calls[i].since_ns ? now_ns - calls[i].since_ns : 0,
+			.duration_ns = stuck_call_age(&calls[i], now_ns),
 			.waiting = calls[i].waiting,
 			.ongoing = true,
-		});
-	qsort(now, count, sizeof(struct call_record *), by_call);
-
-	for (size_t i = 0; i < list->now_count; i++) {
-		if (!(part_of(list->now[i]) & parts)) {
-			now[total++] = list->now[i];
-			continue;
-		}
-		if (!bsearch(&list->now[i], now, count, sizeof(struct call_record *), by_call)) {
-			list->now[i]->ongoing = false;
-			call_log_add(&list->ended, list->now[i]);
-		}
-		free(list->now[i]);
+		};
+		present[i] = &records[i];
 	}
-	qsort(now, total, sizeof(struct call_record *), by_call);
-	free(list->now);
-	list->now = now;
-	list->now_count = total;
+	list->now_count = end_absent(list, parts, present, count);
+
+	size_t listed = calls_fold(present, count, STUCK_LISTED);
+
+	list->now = xreallocarray(list->now, list->now_count + listed + 1,
+				  sizeof(struct call_record *));
+	for (size_t i = 0; i < listed; i++)
+		list->now[list->now_count++] = call_record_copy(present[i]);
+	qsort(list->now, list->now_count, sizeof(struct call_record *), by_call);
+	free(present);
+	free(records);
 	list->truncated &= ~parts;
-	if (truncated)
-		mark_truncated(list, parts, now_ns);
+	/* What is folded now will be missing from the past. */
+	if (truncated || count > STUCK_LISTED)
+		mark_truncated(list, truncated ? parts : 0, now_ns);
 	call_log_expire(&list->ended, now_ns);
 }
 

@@ -6,6 +6,9 @@
 #include "daemon/recording/call_log.h"
 #include "proto/moment.h"
 
+/* Of each part. The rest are folded: see calls_fold(). */
+#define STUCK_LISTED 4096
+
 struct stuck_call {
 	struct call_identity call;
 	uint64_t since_ns; /* with the tid, the same in every tick that sees this call */
@@ -30,9 +33,14 @@ struct stuck_list {
 struct stuck_calls {
 	const struct call_record **calls; /* longest first; valid until the list next changes */
 	size_t count;
-	bool truncated; /* there may have been more than were listed */
-	bool thinned;   /* of the period's calls, only the longest were kept */
+	bool truncated; /* there may have been more than these and their `left_out` */
+	bool thinned;   /* of the period's calls, only some were kept */
 };
+
+static inline uint64_t stuck_call_age(const struct stuck_call *call, uint64_t now_ns)
+{
+	return now_ns > call->since_ns ? now_ns - call->since_ns : 0;
+}
 
 /* At each tick: everything that is stuck now. */
 void stuck_list_update(struct stuck_list *list, const struct stuck_call *calls, size_t count,

@@ -42,6 +42,11 @@ function callColumns(context, calls) {
   ];
 }
 
+/** @param {{thinned: boolean}} listing */
+function thinningNote(listing) {
+  return listing.thinned ? el('p', {}, 'Of the older calls, only the longest were kept.') : null;
+}
+
 /** @param {Call[]} calls */
 function redactionNote(calls) {
   if (!calls.some(item => item.redacted)) return null;
@@ -68,6 +73,7 @@ export function slowPanel(where, limit) {
     return [
       slow.dropped ? warning(`The log dropped ${counted(slow.dropped, 'slow call')}.`) : null,
       slow.truncated ? el('p', {}, `Only the ${limit} slowest are listed.`) : null,
+      thinningNote(slow),
       redactionNote(slow.calls),
     ];
   });
@@ -90,7 +96,9 @@ function stuckList(title, table, params) {
         { title: 'State',
           cell: item => item.ongoing ? el('b', { class: 'bad' }, 'stuck') : 'over' },
       ], stuck.calls);
-      return [stuck.truncated ? warning('There are more than are listed.') : null,
+      const inAll = `${stuck.count ?? stuck.calls.length}${stuck.exact ? '' : ' or more'} in all`;
+      return [stuck.truncated ? warning(`There are more than are listed: ${inAll}.`) : null,
+        thinningNote(stuck),
         redactionNote(stuck.calls)];
     });
 }

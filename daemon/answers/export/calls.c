@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "daemon/answers/export/export.h"
+#include "daemon/recording/call_shares.h"
 
 static void put_call(struct buffer *out, const char *kind, const struct call_view *view,
 		     const struct call_record *record)
@@ -65,7 +66,7 @@ static uint64_t put_log(struct buffer *out, const char *kind, const struct call_
 	size_t count = BUFFER_COUNT(&found, const struct call_record *);
 
 	if (count > most)
-		qsort(calls, count, sizeof(struct call_record *), calls_longest_first);
+		calls_share_past(calls, count);
 	for (size_t i = count; i--;)
 		if (i < most)
 			put_call(out, kind, view, calls[i]);

@@ -144,11 +144,14 @@ static void add_to_group(struct stuck_group *group, const struct call_record *re
 	int64_t since_ns = (int64_t)(record->end_ns - record->duration_ns);
 	int64_t time_ns = later(0, earlier((int64_t)record->end_ns, window.end_ns) -
 					   later(since_ns, window.start_ns));
+	size_t named = 0;
 
-	if (group->count < MAX_NAMED)
-		group->longest[group->count] = call_record_copy(record);
-	group->count++;
-	group->ongoing += lasts_past(record, window);
+	while (named < MAX_NAMED && group->longest[named])
+		named++;
+	if (named < MAX_NAMED)
+		group->longest[named] = call_record_copy(record);
+	group->count += 1 + record->left_out;
+	group->ongoing += lasts_past(record, window) ? 1 + record->left_out : 0;
 	group->time_ns += (uint64_t)time_ns;
 	group->cause_ns[record->waiting] += (uint64_t)time_ns;
 }

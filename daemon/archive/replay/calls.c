@@ -172,6 +172,7 @@ static void build_stuck(struct loading *loading, const struct subject *present)
 			list->now[list->now_count++] = sighting->record;
 			continue;
 		}
+		sighting->record->left_out = 0;
 		call_log_add(&list->ended, sighting->record);
 		free(sighting->record);
 	}

@@ -18,16 +18,21 @@
 #include "proto/clock.h"
 #include "proto/memory.h"
 
-#define MAX_STUCK 4096
 #define REPORTS_PER_READ 32
 /* On a host with very many tasks, looking takes at most one part in this many of the time. */
 #define LOOKING_SHARE 50
 
+/* How one task is stuck. */
+struct episode {
+	uint32_t tid;
+	uint64_t number;
+	uint64_t since_ns;
+};
+
+/* Every task that is stuck, however many: the gauges count these. */
 struct sighting {
-	struct stuck_call *calls; /* by tid */
-	uint64_t *episodes;
-	size_t count;
-	bool truncated;
+	struct buffer calls;    /* of struct stuck_call */
+	struct buffer episodes; /* of struct episode, by tid */
 };
 
 /* A collector that lists single calls. It has no ring while it is off. */
@@ -177,41 +182,35 @@ static void take_slow_wait(const void *message, size_t size)
 
 static void clear(struct sighting *list)
 {
-	for (size_t i = 0; i < list->count; i++)
-		call_forget(&list->calls[i].call);
-	free(list->calls);
-	free(list->episodes);
-	*list = (struct sighting){ 0 };
+	BUFFER_FOR_EACH (struct stuck_call, call, &list->calls)
+		call_forget(&call->call);
+	buffer_release(&list->calls);
+	buffer_release(&list->episodes);
 }
 
-/* An untimed task's start is worked out anew each time, so keep the first figure. */
-static uint64_t steady_since(const struct stuck_report *report)
+static int by_tid(const void *left, const void *right)
 {
-	for (size_t i = 0; i < stuck.count; i++)
-		if (stuck.calls[i].call.tid == report->call.tid &&
-		    stuck.episodes[i] == report->episode)
-			return stuck.calls[i].since_ns;
-	return report->since_ns;
+	const struct episode *a = left, *b = right;
+
+	return (a->tid > b->tid) - (a->tid < b->tid);
 }
 
 static void add_stuck(struct sighting *list, const struct stuck_report *report)
 {
-	if (list->count == MAX_STUCK) {
-		list->truncated = true;
-		losses_add(&recording->losses, "stuck", "list_full", 1);
-		return;
-	}
-	if (list->count % REPORTS_PER_READ == 0) {
-		size_t room = list->count + REPORTS_PER_READ;
+	struct episode episode = { report->call.tid, report->episode, report->since_ns };
+	size_t known = BUFFER_COUNT(&stuck.episodes, struct episode);
+	const struct episode *before =
+		known ? bsearch(&episode, stuck.episodes.data, known, sizeof(episode), by_tid)
+		      : NULL;
 
-		list->calls = xreallocarray(list->calls, room, sizeof(*list->calls));
-		list->episodes = xreallocarray(list->episodes, room, sizeof(*list->episodes));
-	}
-	list->episodes[list->count] = report->episode;
-	list->calls[list->count++] = (struct stuck_call){
+	/* An untimed task's start is worked out anew each time, so keep the first figure. */
+	if (before && before->number == episode.number)
+		episode.since_ns = before->since_ns;
+	*BUFFER_PUSH(&list->episodes, struct episode) = episode;
+	*BUFFER_PUSH(&list->calls, struct stuck_call) = (struct stuck_call){
 		.call = identify(&report->call, report->io,
 				 report->untimed ? KIND_WAIT : KIND_TIMED),
-		.since_ns = steady_since(report),
+		.since_ns = episode.since_ns,
 		.waiting = report->waiting,
 	};
 }
@@ -228,6 +227,9 @@ static int read_reports(int fd, struct sighting *found)
 		for (ssize_t i = 0; i < bytes / (ssize_t)sizeof(*reports); i++)
 			add_stuck(found, &reports[i]);
 	}
+	if (found->episodes.length)
+		qsort(found->episodes.data, BUFFER_COUNT(&found->episodes, struct episode),
+		      sizeof(struct episode), by_tid);
 	return 0;
 }
 
@@ -264,7 +266,8 @@ static void record_stuck(void)
 	if (*blindness)
 		stuck_list_miss_update(&recording->stuck_calls, monotonic_ns());
 	else
-		recording_set_stuck(recording, stuck.calls, stuck.count, stuck.truncated,
+		recording_set_stuck(recording, BUFFER_ITEMS(&stuck.calls, struct stuck_call),
+				    BUFFER_COUNT(&stuck.calls, struct stuck_call), false,
 				    monotonic_ns());
 }
 
