@@ -3,6 +3,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <linux/magic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,6 +18,9 @@
 
 #define BUCKETS 4096
 #define ROOT_ID 1
+/* The kernel's messages cut a path to this, and do not say when they have. */
+#define LONGEST_PATH (sizeof(((struct cgroup_message *)0)->path) - 1)
+#define SHORTENED_PATH 1000
 /* A task's last moments are charged to its cgroup after that has been removed. */
 #define TICKS_KEPT_AFTER_REMOVAL 3
 #define TICKS_BETWEEN_WALKS 10
@@ -39,6 +43,14 @@ static struct cgroup_name *find(uint64_t id)
 	return cgroup;
 }
 
+/* The id keeps apart those that differ only in what was cut. */
+static char *path_to_keep(uint64_t id, const char *path)
+{
+	if (strlen(path) < LONGEST_PATH)
+		return xstrdup(path);
+	return xasprintf("%.*s…#%" PRIu64, SHORTENED_PATH, path, id);
+}
+
 static struct cgroup_name *remember(uint64_t id, const char *path)
 {
 	struct cgroup_name *cgroup = find(id);
@@ -46,8 +58,8 @@ static struct cgroup_name *remember(uint64_t id, const char *path)
 	if (!cgroup) {
 		cgroup = xcalloc(1, sizeof(*cgroup));
 		cgroup->id = id;
-		cgroup->path = xstrdup(path);
-		cgroup->label = label_from_name(path);
+		cgroup->path = path_to_keep(id, path);
+		cgroup->label = label_from_name(cgroup->path);
 		cgroup->next = buckets[id % BUCKETS];
 		buckets[id % BUCKETS] = cgroup;
 	}
@@ -187,7 +199,7 @@ void cgroups_tick(void)
 	}
 }
 
-const struct cgroup_name *cgroup_by_id(uint64_t id)
+struct cgroup_name *cgroup_by_id(uint64_t id)
 {
 	if (!find(id))
 		ring_drain(ring);

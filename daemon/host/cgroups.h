@@ -9,11 +9,13 @@
 
 struct cgroup_name {
 	uint64_t id;
-	char *path;  /* the bytes, to open its files */
+	char *path;  /* the bytes, to open its files; one that was shortened leads nowhere */
 	char *label; /* see proto/label.h */
 	bool removed;
 	uint32_t forget_at_tick;
 	uint32_t seen_in_walk;
+	/* who.c's: the first group of [apps] that has it, under the patterns with this number. */
+	uint32_t group, patterns_number;
 	struct cgroup_name *next;
 };
 
@@ -23,7 +25,7 @@ void cgroups_stop(void);
 void cgroups_tick(void);
 
 /* NULL when it is not known. Valid until the next tick. */
-const struct cgroup_name *cgroup_by_id(uint64_t id);
+struct cgroup_name *cgroup_by_id(uint64_t id);
 void cgroups_for_each(void (*visit)(const struct cgroup_name *cgroup));
 /* Where the v2 hierarchy is mounted, or NULL. */
 const char *cgroups_root(void);

@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -20,6 +21,8 @@
 
 /* In a storm of mounts, readings take one part in this many of the daemon's time. */
 #define READING_SHARE 10
+/* Those that requests ask for have the same share, and may use up this much time ahead of it. */
+#define REQUESTS_CREDIT_NS (2 * NS_PER_SECOND)
 #define TICKS_BETWEEN_DISK_TRACES 10
 
 static struct {
@@ -36,7 +39,9 @@ static struct {
 	bool stale;
 	bool any_detached;
 	uint32_t changes_seen;
-	uint64_t next_reading_ns;
+	uint64_t readings, next_reading_ns;
+	uint64_t requests_paid_ns; /* when the readings that requests asked for are within their
+				      share */
 	uint32_t ticks;
 } watch;
 
@@ -51,6 +56,7 @@ static int read_mounts(void)
 	struct mount_list mounts;
 	size_t count;
 
+	watch.readings++;
 	superblocks_retire_dead();
 	superblocks_census();
 	watch.stale = false;
@@ -84,7 +90,7 @@ static int read_mounts(void)
 	return error;
 }
 
-void mount_watch_catch_up(void)
+static void catch_up(void)
 {
 	struct pollfd change = { .fd = watch.mountinfo, .events = POLLPRI };
 
@@ -96,6 +102,22 @@ void mount_watch_catch_up(void)
 		read_mounts();
 	if (disks_catch_up(&watch.host->recording->disks, monotonic_ns()))
 		watch.changed();
+}
+
+void mount_watch_catch_up(void)
+{
+	uint64_t now_ns = monotonic_ns();
+
+	if (watch.requests_paid_ns > now_ns + REQUESTS_CREDIT_NS)
+		return;
+	uint64_t readings = watch.readings;
+	uint64_t before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+
+	catch_up();
+	if (watch.readings != readings)
+		watch.requests_paid_ns =
+			MAX(watch.requests_paid_ns, now_ns) +
+			(clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns) * READING_SHARE;
 }
 
 static void on_timer(uv_timer_t *timer)
@@ -177,7 +199,7 @@ void mount_watch_stop(void)
 
 void mount_watch_tick(void)
 {
-	mount_watch_catch_up();
+	catch_up();
 	/* A volume can grow onto another disk without any mount changing. */
 	if (++watch.ticks % TICKS_BETWEEN_DISK_TRACES == 0 && watch.filesystems->count) {
 		struct filesystem *fs =

@@ -14,7 +14,10 @@
 int mount_watch_start(uv_loop_t *loop, const struct host *host, void (*changed)(void));
 void mount_watch_stop(void);
 void mount_watch_tick(void);
-/* Takes in any change that is still waiting. Call it before answering about mount points. */
+/*
+ * Takes in any change that is still waiting, unless a storm of mounts has made that too dear. Call
+ * it before answering about mount points.
+ */
 void mount_watch_catch_up(void);
 
 /* The filesystem that a BPF program numbered, or NULL. */

@@ -74,8 +74,8 @@ bool filesystem_is_detached(const struct filesystem *fs)
 static void add_point(const struct host *host, struct filesystem *fs, const char *path,
 		      const char *root, uint32_t order, uint64_t now_ns)
 {
-	if (filesystem_set_point(fs, path, root, order, now_ns))
-		recording_add_mount_event(host->recording, fs, path, true, now_ns);
+	filesystem_add_point(fs, path, root, order, now_ns);
+	recording_add_mount_event(host->recording, fs, path, true, now_ns);
 }
 
 static void end_point(const struct host *host, struct filesystem *fs, struct mount_point *point,
@@ -87,10 +87,37 @@ static void end_point(const struct host *host, struct filesystem *fs, struct mou
 	recording_add_mount_event(host->recording, fs, point->path, false, now_ns);
 }
 
+/* Bind mounts of a long-lived filesystem come and go without end on a container host. */
+static void forget_old_points(struct filesystem *fs)
+{
+	size_t past = 0, kept = 0;
+	/* That one is how the filesystem is found once it has gone. */
+	size_t last_at_main_point = SIZE_MAX;
+
+	for (size_t i = 0; i < fs->point_count; i++) {
+		past += fs->points[i].gone_ns != 0;
+		if (strcmp(fs->points[i].path, fs->mount) == 0)
+			last_at_main_point = i;
+	}
+	for (size_t i = 0; i < fs->point_count; i++) {
+		struct mount_point *point = &fs->points[i];
+
+		if (past > MAX_PAST_POINTS && point->gone_ns && i != last_at_main_point) {
+			free(point->path);
+			free(point->root);
+			past--;
+		} else {
+			fs->points[kept++] = *point;
+		}
+	}
+	fs->point_count = kept;
+}
+
 static void end_filesystem(const struct host *host, struct filesystem *fs, uint64_t now_ns)
 {
 	for (size_t i = 0; i < fs->point_count; i++)
 		end_point(host, fs, &fs->points[i], now_ns);
+	forget_old_points(fs);
 	if (!fs->unmounted_ns)
 		fs->unmounted_ns = now_ns;
 }
@@ -182,43 +209,60 @@ void reconcile_superblocks(const struct host *host, const struct superblock *sup
 	}
 }
 
-static bool lists_point(const struct mount_list *mounts, const char *path)
+static int by_point_then_line(const void *left, const void *right)
 {
+	const struct mount_entry *a = *(struct mount_entry *const *)left;
+	const struct mount_entry *b = *(struct mount_entry *const *)right;
+	int order = strcmp(a->point, b->point);
+
+	return order ? order : (a->order > b->order) - (a->order < b->order);
+}
+
+static int compare_to_point(const void *path, const void *entry)
+{
+	return strcmp(path, (*(struct mount_entry *const *)entry)->point);
+}
+
+/* Of those that are stacked on one path, all but the topmost are claimed and left out. */
+static size_t index_by_point(struct mount_list *mounts, struct mount_entry **index)
+{
+	size_t count = 0;
+
 	for (size_t i = 0; i < mounts->count; i++)
-		if (strcmp(mounts->entries[i].point, path) == 0)
-			return true;
-	return false;
+		index[i] = &mounts->entries[i];
+	qsort(index, mounts->count, sizeof(struct mount_entry *), by_point_then_line);
+	for (size_t i = 0; i < mounts->count; i++) {
+		index[i]->claimed =
+			i + 1 < mounts->count && strcmp(index[i]->point, index[i + 1]->point) == 0;
+		if (!index[i]->claimed)
+			index[count++] = index[i];
+	}
+	return count;
 }
 
-/* That one is how the filesystem is found once it has gone. */
-static bool is_last_at_main_point(const struct filesystem *fs, size_t index)
+/* Ends those that are not listed, and claims the entries of the others. */
+static void update_points(const struct host *host, struct filesystem *fs, struct mount_list *mounts,
+			  uint64_t now_ns)
 {
-	for (size_t later = index + 1; later < fs->point_count; later++)
-		if (strcmp(fs->points[later].path, fs->mount) == 0)
-			return false;
-	return strcmp(fs->points[index].path, fs->mount) == 0;
-}
+	struct mount_entry **index = xcalloc(mounts->count + 1, sizeof(struct mount_entry *));
+	size_t count = index_by_point(mounts, index);
 
-/* Bind mounts of a long-lived filesystem come and go without end on a container host. */
-static void forget_old_points(struct filesystem *fs)
-{
-	size_t past = 0;
-	size_t kept = 0;
-
-	for (size_t i = 0; i < fs->point_count; i++)
-		past += fs->points[i].gone_ns != 0;
 	for (size_t i = 0; i < fs->point_count; i++) {
 		struct mount_point *point = &fs->points[i];
+		struct mount_entry **listed =
+			point->gone_ns ? NULL
+				       : bsearch(point->path, index, count,
+						 sizeof(struct mount_entry *), compare_to_point);
 
-		if (past > MAX_PAST_POINTS && point->gone_ns && !is_last_at_main_point(fs, i)) {
-			free(point->path);
-			free(point->root);
-			past--;
-		} else {
-			fs->points[kept++] = *point;
+		if (!listed) {
+			end_point(host, fs, point, now_ns);
+			continue;
 		}
+		replace(&point->root, (*listed)->root);
+		point->order = (*listed)->order;
+		(*listed)->claimed = true;
 	}
-	fs->point_count = kept;
+	free(index);
 }
 
 static void take_mounts(const struct host *host, struct filesystem *fs, struct mount_list *mounts,
@@ -238,14 +282,13 @@ static void take_mounts(const struct host *host, struct filesystem *fs, struct m
 		if (new_source)
 			disks_trace(host, fs);
 	}
-	for (size_t i = 0; i < fs->point_count; i++)
-		if (!fs->points[i].gone_ns && !lists_point(mounts, fs->points[i].path))
-			end_point(host, fs, &fs->points[i], now_ns);
+	update_points(host, fs, mounts, now_ns);
 	for (size_t i = 0; i < mounts->count; i++) {
 		struct mount_entry *entry = &mounts->entries[i];
 
+		if (!entry->claimed)
+			add_point(host, fs, entry->point, entry->root, entry->order, now_ns);
 		entry->claimed = true;
-		add_point(host, fs, entry->point, entry->root, entry->order, now_ns);
 	}
 	forget_old_points(fs);
 }

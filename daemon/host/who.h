@@ -19,7 +19,7 @@ struct who_labels {
 	char name[LABEL_SIZE(sizeof(((struct who *)0)->comm))];
 };
 
-/* They must last until the next call. */
+/* They must last until the next call. With none, it frees what it has learnt of names. */
 void who_use_groups(const struct app_group *groups, size_t count);
 void who_label(struct who_labels *labels, const struct who *who);
 

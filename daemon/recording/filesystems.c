@@ -82,36 +82,22 @@ struct filesystem *filesystem_add(struct filesystems *filesystems, const char *m
 	fs->type = FS_TYPE_NONE;
 	fs->seen_ns = now_ns;
 	if (*mount)
-		filesystem_set_point(fs, mount, "/", 0, now_ns);
+		filesystem_add_point(fs, mount, "/", 0, now_ns);
 	filesystems->all = xreallocarray(filesystems->all, filesystems->count + 1,
 					 sizeof(struct filesystem *));
 	filesystems->all[filesystems->count++] = fs;
 	return fs;
 }
 
-bool filesystem_set_point(struct filesystem *fs, const char *path, const char *root, uint32_t order,
+void filesystem_add_point(struct filesystem *fs, const char *path, const char *root, uint32_t order,
 			  uint64_t now_ns)
 {
-	size_t index = 0;
+	size_t index = fs->point_count++;
 
-	while (index < fs->point_count &&
-	       (fs->points[index].gone_ns || strcmp(fs->points[index].path, path) != 0))
-		index++;
-	bool is_new = index == fs->point_count;
-
-	if (is_new) {
-		fs->points = xreallocarray(fs->points, ++fs->point_count, sizeof(*fs->points));
-		/* The first is noticed a moment after the mount that made the filesystem. */
-		fs->points[index] =
-			(struct mount_point){ .path = xstrdup(path),
-					      .since_ns = index ? now_ns : fs->seen_ns };
-	}
-	struct mount_point *point = &fs->points[index];
-
-	free(point->root);
-	point->root = xstrdup(root);
-	point->order = order;
-	return is_new;
+	fs->points = xreallocarray(fs->points, fs->point_count, sizeof(*fs->points));
+	/* The first is noticed a moment after the mount that made the filesystem. */
+	fs->points[index] = (struct mount_point){ xstrdup(path), xstrdup(root), order,
+						  .since_ns = index ? now_ns : fs->seen_ns };
 }
 
 void filesystem_remove(struct filesystems *filesystems, struct filesystem *fs)

@@ -68,8 +68,8 @@ bool filesystems_are_same(const struct filesystem *a, const struct filesystem *b
 struct filesystem *filesystem_add(struct filesystems *filesystems, const char *mount,
 				  const char *fstype, const char *device, uint32_t dev,
 				  uint64_t now_ns);
-/* Returns whether it has just arrived there. */
-bool filesystem_set_point(struct filesystem *fs, const char *path, const char *root, uint32_t order,
+/* It must not be there already. */
+void filesystem_add_point(struct filesystem *fs, const char *path, const char *root, uint32_t order,
 			  uint64_t now_ns);
 void filesystem_remove(struct filesystems *filesystems, struct filesystem *fs);
 void filesystems_release(struct filesystems *filesystems);

@@ -2,7 +2,10 @@
 #include "daemon/recording/recording.h"
 
 #include <stdlib.h>
+#include <string.h>
 
+#include "daemon/recording/fair_share.h"
+#include "daemon/recording/store/hash.h"
 #include "proto/memory.h"
 
 /* About 10,000 calls. */
@@ -107,26 +110,53 @@ void recording_set_stuck_requests(struct recording *recording, const struct stuc
 				seen_ns);
 }
 
+static void forget(struct recording *recording, struct filesystem *fs)
+{
+	store_forget_filesystem(recording->store, fs->fsid);
+	filesystem_remove(&recording->filesystems, fs);
+}
+
+/* Types and devices share the places, so one that is mounted again and again evicts no other. */
+static void forget_unaffordable(struct recording *recording, size_t past, size_t affordable)
+{
+	struct claim *claims = xcalloc(past, sizeof(*claims));
+	size_t count = 0;
+
+	FOR_EACH_FILESYSTEM (fs, &recording->filesystems)
+		if (fs->unmounted_ns)
+			claims[count++] = (struct claim){
+				hash_bytes(fs->type + 1, fs->device, strlen(fs->device)),
+				.worth = fs->unmounted_ns,
+				.item = fs,
+			};
+	claims_deal(claims, count);
+	for (size_t i = 0; i < count; i++)
+		claims[i].group = ((const struct filesystem *)claims[i].item)->type;
+	claims_deal(claims, count);
+	for (size_t i = 0; i < count; i++)
+		claims[i].group = 0;
+	claims_deal(claims, count);
+	while (count > affordable)
+		forget(recording, (struct filesystem *)claims[--count].item);
+	free(claims);
+}
+
 void recording_forget_past(struct recording *recording, uint64_t now_ns)
 {
-	struct filesystems *filesystems = &recording->filesystems;
 	size_t affordable = store_budget(recording->store) / BUDGET_PER_PAST_FILESYSTEM;
 	size_t past = 0;
 
-	FOR_EACH_FILESYSTEM (fs, filesystems)
-		past += fs->unmounted_ns != 0;
-	for (size_t i = 0; past && i < filesystems->count;) {
-		struct filesystem *fs = filesystems->all[i];
-		bool has_history = fs->kernel_id && fs->unmounted_ns + HISTORY_NS > now_ns;
+	/* From the end, where a storm's filesystems are, so that little has to be moved. */
+	for (size_t i = recording->filesystems.count; i--;) {
+		struct filesystem *fs = recording->filesystems.all[i];
 
-		if (!fs->unmounted_ns || (has_history && past <= affordable)) {
-			i++;
-			continue;
-		}
-		store_forget_filesystem(recording->store, fs->fsid);
-		filesystem_remove(filesystems, fs);
-		past--;
+		if (fs->unmounted_ns && fs->kernel_id && fs->unmounted_ns + HISTORY_NS > now_ns)
+			past++;
+		else if (fs->unmounted_ns)
+			forget(recording, fs);
 	}
+	if (past > affordable)
+		forget_unaffordable(recording, past, affordable);
 	if (now_ns > HISTORY_NS)
 		disks_forget_gone(&recording->disks, now_ns - HISTORY_NS);
 }

@@ -20,7 +20,7 @@ static int start(void **state)
 	put_on_disk(data, 1);
 	put_on_disk(host_mount("/fast", "xfs", FS_XFS), 2);
 	host_mount("/proc", "proc", FS_TYPE_NONE);
-	filesystem_set_point(data, "/srv/db", "/db", 0, host.now.mono_ns);
+	filesystem_add_point(data, "/srv/db", "/db", 0, host.now.mono_ns);
 	return 0;
 }
 
