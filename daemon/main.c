@@ -19,6 +19,7 @@
 #include "daemon/kernel/hooks.h"
 #include "daemon/runtime/manager.h"
 #include "daemon/runtime/recorder_state.h"
+#include "daemon/runtime/sacrifices.h"
 #include "daemon/runtime/settings.h"
 #include "daemon/runtime/switch.h"
 #include "daemon/runtime/ticker.h"
@@ -151,6 +152,7 @@ static void on_tick(uint64_t now_ns)
 	recording_forget_past(recording, now_ns);
 	sample(now_ns);
 	recording_commit(recording, now_ns);
+	sacrifices_log(recording->store, now_ns);
 	if (serving)
 		server_review();
 	else
@@ -220,6 +222,7 @@ static void stop_measuring(void)
 	mount_watch_stop();
 	mount_hooks_stop();
 	cgroups_stop();
+	who_use_groups(NULL, 0);
 	core_stop();
 }
 

@@ -62,10 +62,13 @@ void caveats_of_counting(cJSON *caveats, const cJSON *params, const cJSON *resul
 			lost, lost == 1 ? "event was" : "events were");
 	if (unattributed > 0 && params_use_labels(params, WHO_LABELS))
 		caveat_add(
-			caveats, "%s %sof %s lost their cgroup and app, and count as (other)",
+			caveats, "%s %sof %s lost their cgroup or app, and %s",
 			format_value(unattributed, in_events ? "count" : json_text(result, "unit"))
 				.text,
-			in_events ? "events " : "", json_text(result, "metric"));
+			in_events ? "events " : "", json_text(result, "metric"),
+			text_equal(json_text(params, "window"), "total")
+				? "may be missing from a row"
+				: "count as (other)");
 }
 
 static const cJSON *last_label(const cJSON *gap)

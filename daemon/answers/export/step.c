@@ -103,8 +103,8 @@ static uint32_t number_of(struct encoder *encoder, uint32_t index, const struct 
 			return encoder->slots[slot].number;
 	if (column == COLUMN_FSID)
 		json_put_u64(&list->written, NULL, value);
-	else if (name == encoder->table->expired)
-		json_put_bool(&list->written, NULL, false);
+	else if (name == encoder->table->expired || name == encoder->table->any)
+		json_put_bool(&list->written, NULL, name == encoder->table->any);
 	else
 		json_put_text(&list->written, NULL, name ? name->text : NULL);
 	encoder->slots[slot] = (struct numbered){ value, index + 1, list->count };

@@ -78,6 +78,28 @@ static bool is_among(const char *const *values, const char *value)
 	return !values || *values;
 }
 
+static bool names_label(const struct query *query, enum label_id label)
+{
+	for (size_t i = 0; i < query->by_count; i++)
+		if (query->by[i] == label)
+			return true;
+	return filter_uses(query->filter, label);
+}
+
+/* Of a pair that was let go, the copy under one name says nothing of the other. See NAME_ANY. */
+static bool lacks_a_name(const struct query *query, const struct series *series)
+{
+	const struct name *any = query->recording->store->series.any;
+
+	if (series->is.app == any)
+		return names_label(query, LABEL_APP);
+	for (enum label_id label = LABEL_CGROUP; series->is.cgroup == any && label < LABEL_COUNT;
+	     label++)
+		if (names_label(query, label) != (label == LABEL_APP))
+			return true;
+	return false;
+}
+
 static uint32_t judge(struct query *query, const struct term *term, uint32_t id, bool wants_row)
 {
 	const struct series_table *table = &query->recording->store->series;
@@ -98,7 +120,8 @@ static uint32_t judge(struct query *query, const struct term *term, uint32_t id,
 		return REJECTED;
 	if (!wants_row)
 		return KEPT_TOTAL;
-	if (filter_uses_who(query->filter) && !filter_keeps(query->filter, &key))
+	if (lacks_a_name(query, series) ||
+	    (filter_uses_who(query->filter) && !filter_keeps(query->filter, &key)))
 		return NO_ROW;
 
 	int64_t row = rows_find(query, &key);

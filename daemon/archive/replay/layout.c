@@ -107,7 +107,7 @@ static struct read_step merge_group(struct store *store, struct buffer *group)
 		*BUFFER_PUSH(&parts, struct step) = read->step;
 
 	struct step merged = steps_merge(store, BUFFER_ITEMS(&parts, struct step),
-					 BUFFER_COUNT(&parts, struct step), NULL, 0);
+					 BUFFER_COUNT(&parts, struct step), NULL);
 
 	BUFFER_FOR_EACH (struct step, step, &parts)
 		step_release(store, step);

@@ -69,8 +69,15 @@ static bool next_text(struct column *column, const char **text)
 
 	if (!next_value(column, &value))
 		return false;
-	*text = cJSON_IsFalse(value) ? NAME_EXPIRED : cJSON_GetStringValue(value);
+	*text = cJSON_GetStringValue(value);
+	if (cJSON_IsBool(value))
+		*text = cJSON_IsTrue(value) ? NAME_ANY : NAME_EXPIRED;
 	return true;
+}
+
+static bool is_only_in_totals(const char *name)
+{
+	return same_text(name, NAME_EXPIRED) || same_text(name, NAME_ANY);
 }
 
 static bool next_key(const struct decoder *decoder, struct table *table, struct series_key *key)
@@ -80,15 +87,15 @@ static bool next_key(const struct decoder *decoder, struct table *table, struct 
 	*key = (struct series_key){ .metric = table->metric };
 	for (size_t i = 0; i < METRIC_OWN_LABELS; i++)
 		if (!next_text(&table->own[i], &key->labels[i]) ||
-		    same_text(key->labels[i], NAME_EXPIRED))
+		    is_only_in_totals(key->labels[i]))
 			return false;
 	if (!next_value(&table->fsid, &fsid) || !next_text(&table->cgroup, &key->cgroup) ||
 	    !next_text(&table->app, &key->app))
 		return false;
 	key->fsid = fsid_in_replay(decoder->run, whole_number(fsid));
 	return decoder->is_totals ||
-	       (key->fsid != FSID_EXPIRED && !same_text(key->cgroup, NAME_EXPIRED) &&
-		!same_text(key->app, NAME_EXPIRED));
+	       (key->fsid != FSID_EXPIRED && !is_only_in_totals(key->cgroup) &&
+		!is_only_in_totals(key->app));
 }
 
 static bool next_buckets(struct histogram *histogram, const char **digits, uint64_t *total)
@@ -131,7 +138,8 @@ static bool take_row(struct decoder *decoder, struct table *table)
 	row.length = decoder->samples.length - row.offset;
 	row.series = key.cgroup && decoder->with_who ? series_for_key(series, &key)
 						     : series_total_for_key(series, &key);
-	row.adds_to_total = row.series->total && kind != METRIC_GAUGE;
+	row.adds_to_total =
+		row.series->total && kind != METRIC_GAUGE && row.series->is.cgroup != series->any;
 	*BUFFER_PUSH(&decoder->decoded, struct decoded) = row;
 	return BUFFER_COUNT(&decoder->decoded, struct decoded) <= MOST_SERIES;
 }

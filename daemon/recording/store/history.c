@@ -71,10 +71,19 @@ void step_release(struct store *store, struct step *step)
 
 struct merge {
 	struct store *store;
-	series_mapper *mapper;
-	int64_t cutoff;
+	const struct mapping *mapping;
 	uint32_t measured_later; /* a bit for each collector */
 };
+
+static void mark_unattributed(struct segment_builder *builder, struct series *series,
+			      const uint8_t *bytes, enum metric_kind kind)
+{
+	struct sample sample = sample_read(bytes, kind);
+	uint64_t unmarked = sample_amount(&sample, kind) - sample.extra;
+
+	builder_add_unattributed(builder, series, unmarked);
+	builder_add_unattributed(builder, series->total, unmarked);
+}
 
 static void merge_segment(const struct merge *merge, struct segment_pair pair,
 			  const struct segment *segment)
@@ -87,19 +96,26 @@ static void merge_segment(const struct merge *merge, struct segment_pair pair,
 		const struct metric *metric = series_metric(&store->series, series->is.metric);
 		bool superseded = metric->kind == METRIC_GAUGE &&
 				  merge->measured_later & 1U << metric->collector;
+		struct fate fate = { .series = series };
 
-		if (merge->mapper)
-			series = merge->mapper(store, series, merge->cutoff);
-		if (series)
-			builder_add(&store->builder, series, entry.sample, entry.length,
+		if (merge->mapping)
+			fate = merge->mapping->map(store, series, entry.sample,
+						   merge->mapping->context);
+		if (!fate.series)
+			continue;
+		builder_add(&store->builder, fate.series, entry.sample, entry.length, superseded);
+		if (fate.second)
+			builder_add(&store->builder, fate.second, entry.sample, entry.length,
 				    superseded);
+		if (fate.unattributed && fate.series->total && metric->kind != METRIC_GAUGE)
+			mark_unattributed(&store->builder, fate.series, entry.sample, metric->kind);
 	}
 }
 
 struct step steps_merge(struct store *store, const struct step *steps, size_t count,
-			series_mapper *mapper, int64_t cutoff)
+			const struct mapping *mapping)
 {
-	struct merge merge = { store, mapper, cutoff, 0 };
+	struct merge merge = { store, mapping, 0 };
 	struct step merged = {
 		.start = steps[0].start,
 		.start_ns = steps[0].start_ns,

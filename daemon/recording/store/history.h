@@ -14,6 +14,8 @@
 #include "daemon/recording/store/segment.h"
 
 #define LEVEL_COUNT 4
+/* Totals leave this part of the budget to WHO, or a busy host would never know who is busy now. */
+#define WHO_BUDGET_SHARE 4
 
 struct step {
 	int64_t start, end; /* (start, end], in those seconds */
@@ -28,6 +30,7 @@ struct level {
 	struct step *ring;
 	size_t capacity, first, count;
 	size_t without_who; /* this many of the oldest steps have lost their WHO */
+	int64_t folded_end; /* the steps up to here have been through step_fold_names() */
 	int64_t end;        /* of the newest step that it ever had */
 };
 
@@ -54,6 +57,7 @@ struct store {
 	struct segment_builder builder;
 	struct buffer open_entries, open_samples;
 	struct buffer forgotten; /* fsids that are still in the running totals */
+	unsigned int sacrifices; /* of enum sacrifice, since they were last asked for */
 	TAILQ_HEAD(, store_hold) holds;
 };
 
@@ -80,14 +84,29 @@ int64_t level_horizon(const struct level *level, bool with_who);
 void running_steps(const struct store *store, struct buffer *steps);
 /* Brings the running totals up to the last tick. */
 void running_advance(struct store *store);
+/* The same, and every cgroup and app in them expires. */
+void running_drop_names(struct store *store);
 
-/* Gives a series another identity, or NULL to leave it out, as a roll-up goes. */
-typedef struct series *series_mapper(struct store *store, struct series *series, int64_t cutoff);
-/* One step out of consecutive ones, with WHO only if all have it. The mapper may be NULL. */
+/* What becomes of one entry as a roll-up goes. */
+struct fate {
+	struct series *series; /* NULL: it is left out */
+	struct series *second; /* another that gets it too, or NULL */
+	bool unattributed;     /* it has lost a name to the budget, which answers must say */
+};
+
+struct mapping {
+	struct fate (*map)(struct store *store, struct series *series, const uint8_t *sample,
+			   void *context);
+	void *context;
+};
+
+/* One step out of consecutive ones, with WHO only if all have it. The mapping may be NULL. */
 struct step steps_merge(struct store *store, const struct step *steps, size_t count,
-			series_mapper *mapper, int64_t cutoff);
+			const struct mapping *mapping);
 void step_release(struct store *store, struct step *step);
 
+/* Counts the small series of brief names and pairs under LABEL_OTHER. It must have its WHO. */
+void step_fold_names(struct store *store, struct step *step);
 /* Throws away the WHO of the oldest step that has it. */
 void level_drop_who(struct store *store, struct level *level);
 /* Drops what is too old, and then what is over the budget. */

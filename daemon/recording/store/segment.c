@@ -25,7 +25,10 @@ struct segment {
 };
 
 struct part {
-	const uint8_t *sample;
+	union {
+		const uint8_t *sample;
+		uint64_t unattributed; /* with a length of 0 */
+	};
 	uint32_t next; /* as series->first_part: an index from 1, and 0 at the end */
 	uint16_t length;
 	bool superseded;
@@ -117,7 +120,15 @@ void builder_add(struct segment_builder *builder, struct series *series, const u
 		*BUFFER_PUSH(series->total ? &builder->who : &builder->totals, struct series *) =
 			series;
 	*BUFFER_PUSH(&builder->parts, struct part) =
-		(struct part){ sample, series->first_part, length, superseded };
+		(struct part){ { sample }, series->first_part, length, superseded };
+	series->first_part = BUFFER_COUNT(&builder->parts, struct part);
+}
+
+void builder_add_unattributed(struct segment_builder *builder, struct series *series,
+			      uint64_t amount)
+{
+	*BUFFER_PUSH(&builder->parts, struct part) =
+		(struct part){ .unattributed = amount, .next = series->first_part };
 	series->first_part = BUFFER_COUNT(&builder->parts, struct part);
 }
 
@@ -134,6 +145,10 @@ static size_t merge_parts(struct segment_builder *builder, const struct metric *
 
 	histogram_clear(&builder->histogram);
 	for (; part; part = part_at(builder, part->next)) {
+		if (!part->length) {
+			all.extra = add_capped(all.extra, part->unattributed);
+			continue;
+		}
 		struct sample one = sample_read(part->sample, metric->kind);
 
 		if (metric->kind == METRIC_GAUGE) {

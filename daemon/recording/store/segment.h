@@ -45,6 +45,9 @@ struct segment_builder {
 /* The sample must stay where it is until builder_finish(). A gauge's may be superseded. */
 void builder_add(struct segment_builder *builder, struct series *series, const uint8_t *sample,
 		 uint32_t length, bool superseded);
+/* Counts so much more of a series that has been added as having no WHO. */
+void builder_add_unattributed(struct segment_builder *builder, struct series *series,
+			      uint64_t amount);
 struct segment_pair builder_finish(struct segment_builder *builder, struct series_table *table);
 void builder_release(struct segment_builder *builder);
 /* Appends a sample, with a histogram's buckets unless that is NULL. */

@@ -33,7 +33,7 @@ static void shrink_ids(struct series_table *table)
 
 	while (ids->length && !series_by_id(table, series_id_limit(table) - 1))
 		ids->length -= sizeof(struct series *);
-	if (ids->size > 2 * ids->length + 4096)
+	if (ids->size > 2 * ids->length + SMALL_ID_TABLE_BYTES)
 		buffer_grow(ids, 0);
 }
 
@@ -83,7 +83,7 @@ static struct name *name_for(struct series_table *table, const char *text)
 	memcpy(name->text, text, length + 1);
 	name->node.hash = hash;
 	hash_insert(&table->names, &name->node);
-	table->who_bytes += name_bytes(length);
+	table->name_bytes += name_bytes(length);
 	return name;
 }
 
@@ -100,7 +100,7 @@ static void name_drop(struct series_table *table, struct name *name)
 		return;
 	table->last_key = (struct series_identity){ 0 };
 	hash_remove(&table->names, &name->node);
-	table->who_bytes -= name_bytes(strlen(name->text));
+	table->name_bytes -= name_bytes(strlen(name->text));
 	series_table_retire(table, name);
 }
 
@@ -110,12 +110,14 @@ void series_table_init(struct series_table *table, uint64_t seed)
 	table->empty = name_hold(xcalloc(1, sizeof(struct name) + 1));
 	table->other = name_hold(name_for(table, LABEL_OTHER));
 	table->expired = name_hold(name_for(table, NAME_EXPIRED));
+	table->any = name_hold(name_for(table, NAME_ANY));
 }
 
 void series_table_release(struct series_table *table)
 {
 	name_drop(table, table->other);
 	name_drop(table, table->expired);
+	name_drop(table, table->any);
 	free(table->empty);
 	series_table_sweep(table, UINT64_MAX);
 	hash_release(&table->names);
@@ -127,7 +129,7 @@ void series_table_release(struct series_table *table)
 
 uint64_t series_table_bytes(const struct series_table *table)
 {
-	return table->total_bytes + table->who_bytes + table->by_id.size +
+	return table->total_bytes + table->name_bytes + table->who_bytes + table->by_id.size +
 	       ((uint64_t)table->names.size + table->series.size) * sizeof(struct hash_node *);
 }
 
@@ -188,7 +190,7 @@ static struct series *find_or_add(struct series_table *table,
 		name_hold(identity->labels[i]);
 	name_hold(identity->cgroup);
 	name_hold(identity->app);
-	*(identity->cgroup ? &table->who_bytes : &table->total_bytes) += SERIES_BYTES;
+	*(identity->cgroup ? &table->name_bytes : &table->total_bytes) += SERIES_BYTES;
 	return series;
 }
 
@@ -258,7 +260,7 @@ void series_drop(struct series_table *table, struct series *series)
 			name_drop(table, series->is.labels[i]);
 		name_drop(table, series->is.cgroup);
 		name_drop(table, series->is.app);
-		*(series->total ? &table->who_bytes : &table->total_bytes) -= SERIES_BYTES;
+		*(series->total ? &table->name_bytes : &table->total_bytes) -= SERIES_BYTES;
 		retire(table, series, series->id);
 	}
 }

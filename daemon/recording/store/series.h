@@ -9,14 +9,30 @@
 
 /* What malloc adds to an allocation, on average. */
 #define MALLOC_OVERHEAD 16
+/* Up to this size, the table of series by number is not worth shrinking. */
+#define SMALL_ID_TABLE_BYTES 4096
 /* In the running totals, these stand for a filesystem and a name that have been let go. */
 #define FSID_EXPIRED UINT32_MAX
 #define NAME_EXPIRED "\xff"
+/*
+ * There a pair that has been let go is counted twice: under its cgroup with this for an app, and
+ * under its app with this for a cgroup. A query reads at most one of the two.
+ */
+#define NAME_ANY "\xfe"
+/* A name or a series is brief until it has had data in this many seconds. */
+#define LASTING_SECONDS 8
+/* A name with more series than this is paired with many others. */
+#define CROWDED_SERIES 64
+
+struct activity {
+	uint32_t last;    /* the last second with data */
+	uint32_t seconds; /* how many had some */
+};
 
 struct name {
 	struct hash_node node;
 	uint32_t references;
-	uint32_t active; /* the last second in which it was a cgroup or an app with data */
+	struct activity activity; /* as a cgroup or an app */
 	char text[];
 };
 
@@ -34,6 +50,7 @@ struct series {
 	struct series *total; /* NULL in a total */
 	uint32_t id;
 	uint32_t references;
+	struct activity activity;
 	uint32_t first_part, written_at; /* segment.c's, while it builds a step */
 };
 
@@ -42,9 +59,11 @@ struct series_table {
 	struct buffer metrics, by_id;
 	uint32_t lowest_free_id;
 	uint64_t seed;
-	struct name *empty, *other, *expired;
+	struct name *empty, *other, *expired, *any;
 	struct series_identity last_key;
-	uint64_t total_bytes, who_bytes; /* of everything alive, segments included */
+	uint64_t total_bytes; /* of the totals' series and segments */
+	uint64_t name_bytes;  /* of the names, and of the series with a WHO */
+	uint64_t who_bytes;   /* of the segments with a WHO */
 	/* What is no longer referred to is kept for the queries that began before, outside the
 	 * budget. */
 	struct buffer retired;
@@ -71,6 +90,29 @@ uint32_t series_metric_index(const struct series_table *table, const struct metr
 void series_table_retire(struct series_table *table, void *memory);
 /* Frees what was retired up to and in that generation. */
 void series_table_sweep(struct series_table *table, uint64_t generation);
+
+static inline void activity_note(struct activity *activity, uint32_t second)
+{
+	activity->seconds += activity->last != second;
+	activity->last = second;
+}
+
+/* False for NULL, and for what only stands in for a name. */
+static inline bool name_is_real(const struct series_table *table, const struct name *name)
+{
+	return name && name != table->empty && name != table->other && name != table->expired &&
+	       name != table->any;
+}
+
+static inline bool name_is_brief(const struct series_table *table, const struct name *name)
+{
+	return name_is_real(table, name) && name->activity.seconds < LASTING_SECONDS;
+}
+
+static inline bool name_is_crowded(const struct series_table *table, const struct name *name)
+{
+	return name_is_real(table, name) && name->references > CROWDED_SERIES;
+}
 
 static inline const struct metric *series_metric(const struct series_table *table, uint32_t index)
 {

@@ -58,12 +58,14 @@ static struct segment_pair close_open_tick(struct store *store, uint32_t *measur
 
 		*measuring |= 1U << metric->collector;
 		for (size_t label = 0; metric->labels_expire && label < METRIC_OWN_LABELS; label++)
-			series->is.labels[label]->active = store->now;
+			activity_note(&series->is.labels[label]->activity, store->now);
 		builder_add(&store->builder, series, sample, entries[i].length, false);
 		if (series->total) {
 			builder_add(&store->builder, series->total, sample, entries[i].length,
 				    false);
-			series->is.cgroup->active = series->is.app->active = store->now;
+			activity_note(&series->activity, store->now);
+			activity_note(&series->is.cgroup->activity, store->now);
+			activity_note(&series->is.app->activity, store->now);
 		}
 	}
 
@@ -172,7 +174,7 @@ static bool roll_up(struct store *store, struct level *level)
 	for (size_t i = level_find(below, level->end); i < below->count; i++)
 		*BUFFER_PUSH(&steps, struct step) = *level_step(below, i);
 	level_push(level, steps_merge(store, BUFFER_ITEMS(&steps, struct step),
-				      BUFFER_COUNT(&steps, struct step), NULL, 0));
+				      BUFFER_COUNT(&steps, struct step), NULL));
 	buffer_release(&steps);
 	if (!level_step(level, level->count - 1)->segments.who)
 		while (level->without_who < level->count)
@@ -205,6 +207,14 @@ void store_commit(struct store *store, uint64_t now_ns, uint32_t measuring)
 	const struct store_hold *oldest = TAILQ_FIRST(&store->holds);
 
 	series_table_sweep(&store->series, oldest ? oldest->generation : UINT64_MAX);
+}
+
+unsigned int store_take_sacrifices(struct store *store)
+{
+	unsigned int made = store->sacrifices;
+
+	store->sacrifices = 0;
+	return made;
 }
 
 uint64_t store_start_ns(const struct store *store)

@@ -24,6 +24,14 @@ struct bucket_count {
 	uint32_t count;
 };
 
+/* What is given up for want of memory. docs/limits.md has the order. */
+enum sacrifice {
+	SACRIFICE_RUNNING_NAMES = 1,
+	SACRIFICE_BRIEF_NAMES = 2,
+	SACRIFICE_WHO = 4,
+	SACRIFICE_STEPS = 8,
+};
+
 struct store;
 
 /* Release with store_free(). */
@@ -44,6 +52,8 @@ void store_commit(struct store *store, uint64_t now_ns, uint32_t measuring);
 
 /* Drops the running totals of a filesystem that has left the table. */
 void store_forget_filesystem(struct store *store, uint32_t fsid);
+/* Those made since the last call. */
+unsigned int store_take_sacrifices(struct store *store);
 uint64_t store_start_ns(const struct store *store);
 /* Where the oldest step that is still kept begins. */
 uint64_t store_oldest_ns(const struct store *store);

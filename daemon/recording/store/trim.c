@@ -1,13 +1,17 @@
 // SPDX-License-Identifier: MIT
 /* What history gives up, and in which order. */
+#include <math.h>
+#include <sys/param.h>
+
 #include "daemon/recording/store/history.h"
 
-/* Totals make room for this much of WHO, or a busy host would never know who is busy now. */
-#define WHO_BUDGET_SHARE 4
-#define RECENT_WHO_BUDGET_SHARE 2
+/* Of what totals leave, names may take this part before the brief ones are folded. */
+#define NAMES_SHARE 2
 /* These go last: what the next roll-up needs, and the default window. */
 #define RECENT_WHO_SECONDS 120
 #define RECENT_STEP_SECONDS 70
+/* Until then a name that has come to stay cannot be told from a brief one. */
+#define UNFOLDED_SECONDS (LASTING_SECONDS + 2)
 
 /*
  * Older than `recent`, a step's age counts against its level's retention: each level is shortened
@@ -93,11 +97,13 @@ static bool drop_stalest_who(struct store *store)
 	for (struct level *level = store->levels; level < store->levels + LEVEL_COUNT; level++) {
 		size_t index = level->without_who;
 
-		if (index == level->count || is_last_tick(store, level, index))
+		if (index == level->count)
 			continue;
 
-		double score =
-			staleness(store, level, level_step(level, index), RECENT_WHO_SECONDS);
+		double score = is_last_tick(store, level, index)
+				       ? -INFINITY
+				       : staleness(store, level, level_step(level, index),
+						   RECENT_WHO_SECONDS);
 
 		if (!stalest || score > worst) {
 			stalest = level;
@@ -109,14 +115,41 @@ static bool drop_stalest_who(struct store *store)
 	return stalest;
 }
 
-static bool who_has_too_much(const struct store *store)
+/* The oldest first, since a series is freed only when no level has it. */
+static bool fold_oldest_names(struct store *store)
 {
-	uint64_t share = RECENT_WHO_BUDGET_SHARE;
+	struct level *oldest_level = NULL;
+	struct step *oldest = NULL;
 
-	for (size_t i = 0; i < LEVEL_COUNT; i++)
-		if (level_horizon(&store->levels[i], true) < store->now - RECENT_STEP_SECONDS)
-			share = WHO_BUDGET_SHARE;
-	return store->series.who_bytes > store->budget_bytes / share;
+	for (struct level *level = store->levels; level < store->levels + LEVEL_COUNT; level++) {
+		size_t index = MAX(level_find(level, level->folded_end), level->without_who);
+		struct step *step = level_step(level, index);
+
+		if (index < level->count && step->start < store->now - UNFOLDED_SECONDS &&
+		    !is_last_tick(store, level, index) &&
+		    (!oldest || step->start < oldest->start)) {
+			oldest_level = level;
+			oldest = step;
+		}
+	}
+	if (!oldest)
+		return false;
+	save_in_running_totals(store, oldest);
+	step_fold_names(store, oldest);
+	oldest_level->folded_end = oldest->end;
+	return true;
+}
+
+static uint64_t totals_bytes(const struct store *store)
+{
+	return store_bytes(store) - series_table_bytes(&store->series) + store->series.total_bytes;
+}
+
+static bool names_have_too_much(const struct store *store)
+{
+	uint64_t left = store->budget_bytes - MIN(totals_bytes(store), store->budget_bytes);
+
+	return store->series.name_bytes > left / NAMES_SHARE;
 }
 
 /* While the whole day is there in finer steps, hours that reach further would only coarsen it. */
@@ -130,6 +163,19 @@ static void drop_spare_hour(struct store *store)
 		drop_oldest(store, hours);
 }
 
+/* What is still too much without any name is what the totals need beside their steps. */
+static void keep_only_totals(struct store *store)
+{
+	running_drop_names(store);
+
+	/* Numbers for the names that have just gone are given back only after the sweep. */
+	size_t ids = store->series.by_id.size;
+	uint64_t allowed = store->budget_bytes + (ids > SMALL_ID_TABLE_BYTES ? ids : 0);
+
+	while (store_bytes(store) > allowed && drop_stalest_step(store))
+		store->sacrifices |= SACRIFICE_STEPS;
+}
+
 void history_trim(struct store *store)
 {
 	for (struct level *level = store->levels; level < store->levels + LEVEL_COUNT; level++)
@@ -137,9 +183,17 @@ void history_trim(struct store *store)
 			drop_oldest(store, level);
 	drop_spare_hour(store);
 
+	/* No name has a part in this, so no load of them can shorten the history of totals. */
+	while (totals_bytes(store) > store->budget_bytes - store->budget_bytes / WHO_BUDGET_SHARE &&
+	       drop_stalest_step(store))
+		store->sacrifices |= SACRIFICE_STEPS;
 	while (store_bytes(store) > store->budget_bytes) {
-		if (!(who_has_too_much(store) && drop_stalest_who(store)) &&
-		    !drop_stalest_step(store) && !drop_stalest_who(store))
-			break;
+		if (names_have_too_much(store) && fold_oldest_names(store))
+			continue;
+		if (!drop_stalest_who(store)) {
+			keep_only_totals(store);
+			return;
+		}
+		store->sacrifices |= SACRIFICE_WHO;
 	}
 }
