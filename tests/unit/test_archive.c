@@ -113,6 +113,38 @@ static void a_capture_answers_as_the_daemon_did(void **state)
 	assert_int_equal(size_of(ask_files(&stuck_method, "{}"), "calls"), 1);
 }
 
+static void a_capture_has_what_was_folded(void **state)
+{
+	static struct stuck_call crowd[STUCK_LISTED + 37];
+	char cgroup[16], app[16];
+
+	store_set_budget(host.recording->store, MIB);
+	for (unsigned pair = 0; pair < 80 * 80; pair++) {
+		snprintf(cgroup, sizeof(cgroup), "/%u", pair % 80);
+		snprintf(app, sizeof(app), "app%u", (pair + pair / 80) % 80);
+		record((struct series_key){ &fs_bytes_metric, data->fsid, cgroup, app, { "read" } },
+		       1);
+		host_ticks(pair % 80 == 79);
+	}
+	host_ticks(60);
+	for (uint32_t i = 0; i < ARRAY_SIZE(crowd); i++)
+		crowd[i] = (struct stuck_call){ { data->fsid, .tid = 1 + i },
+						.since_ns = host.now.mono_ns - NS_PER_SECOND - i };
+	recording_set_stuck(host.recording, crowd, ARRAY_SIZE(crowd), false,
+			    host.now.mono_ns + NS_PER_SECOND);
+	host_ticks(1);
+	save_as("folded", (struct capture){ 0 });
+	open_source("folded");
+	assert_field(ask_files(&stuck_method, "{}"), "count", STUCK_LISTED + 37);
+	assert_same(&query_method, "'metric':'fs.bytes'", "'window':'total'");
+	assert_same(&query_method, "'metric':'fs.bytes','by':['cgroup']", "'window':'total'");
+	assert_field(only_row(ask_files(
+			     &query_method,
+			     "{'metric':'fs.bytes','window':'total','where':{'app':'app7'}}")),
+		     "sum", 80);
+	assert_in_range(json_number(last_answer, "unattributed"), 1, 80 * 80);
+}
+
 static void an_archive_answers_so_at_the_resolution_kept(void **state)
 {
 	live_an_eventful_afternoon();
@@ -306,6 +338,7 @@ int main(void)
 #define TEST(name) cmocka_unit_test_setup_teardown(name, make_folder, remove_folder)
 	const struct CMUnitTest tests[] = {
 		TEST(a_capture_answers_as_the_daemon_did),
+		TEST(a_capture_has_what_was_folded),
 		TEST(an_archive_answers_so_at_the_resolution_kept),
 		TEST(part_of_the_history_can_be_saved),
 		TEST(overlapping_files_count_each_second_once),

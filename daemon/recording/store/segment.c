@@ -62,6 +62,11 @@ struct segment_reader segment_read_metric(struct segment_pair pair, const struct
 	return (struct segment_reader){ 0 };
 }
 
+size_t segment_bytes(const struct segment *segment)
+{
+	return segment->size + MALLOC_OVERHEAD;
+}
+
 static uint64_t *segment_account(const struct segment *segment, struct series_table *table)
 {
 	return segment->is_who ? &table->who_bytes : &table->total_bytes;
@@ -85,7 +90,7 @@ void segment_release(struct segment *segment, struct series_table *table)
 		else
 			varint_read(&reader.next);
 	}
-	*segment_account(segment, table) -= segment->size + MALLOC_OVERHEAD;
+	*segment_account(segment, table) -= segment_bytes(segment);
 	series_table_retire(table, segment);
 }
 
@@ -250,7 +255,7 @@ static struct segment *write_segment(struct segment_builder *builder, struct ser
 	*segment = (struct segment){ size, section_count, totals != NULL };
 	memcpy(segment->sections, sections, section_count * sizeof(*sections));
 	memcpy(&segment->sections[section_count], builder->bytes.data, builder->bytes.length);
-	*segment_account(segment, table) += size + MALLOC_OVERHEAD;
+	*segment_account(segment, table) += segment_bytes(segment);
 	free(sections);
 	buffer_reset(&builder->bytes);
 	buffer_reset(&builder->ordered);

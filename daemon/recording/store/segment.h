@@ -55,6 +55,7 @@ void sample_write(struct buffer *out, struct sample sample, const struct histogr
 
 /* Accepts NULL. */
 void segment_release(struct segment *segment, struct series_table *table);
+size_t segment_bytes(const struct segment *segment);
 /* Reads one of the pair's segments: all of it, or one metric. */
 struct segment_reader segment_read(struct segment_pair pair, const struct segment *segment);
 struct segment_reader segment_read_metric(struct segment_pair pair, const struct segment *segment,

@@ -5,6 +5,9 @@
 
 #include "daemon/recording/store/history.h"
 
+/* Where the last minute's split cannot be expected to fit in its share, it gets up to this part. */
+#define RECENT_WHO_BUDGET_SHARE 2
+#define WHO_BYTES_PER_TOTAL_BYTE 1.75
 /* Of what totals leave, names may take this part before the brief ones are folded. */
 #define NAMES_SHARE 2
 /* These go last: what the next roll-up needs, and the default window. */
@@ -145,6 +148,21 @@ static uint64_t totals_bytes(const struct store *store)
 	return store_bytes(store) - series_table_bytes(&store->series) + store->series.total_bytes;
 }
 
+/* No name has a part in this, so no load of them can shorten the history of totals. */
+static uint64_t totals_allowance(const struct store *store)
+{
+	const struct level *ticks = store->levels;
+	uint64_t budget = store->budget_bytes, recent_bytes = 0;
+
+	for (size_t i = level_find(ticks, store->now - RECENT_STEP_SECONDS); i < ticks->count; i++)
+		recent_bytes += segment_bytes(level_step(ticks, i)->segments.totals);
+
+	uint64_t expected = (uint64_t)((double)recent_bytes * WHO_BYTES_PER_TOTAL_BYTE);
+
+	return budget -
+	       MAX(budget / WHO_BUDGET_SHARE, MIN(expected, budget / RECENT_WHO_BUDGET_SHARE));
+}
+
 static bool names_have_too_much(const struct store *store)
 {
 	uint64_t left = store->budget_bytes - MIN(totals_bytes(store), store->budget_bytes);
@@ -183,9 +201,9 @@ void history_trim(struct store *store)
 			drop_oldest(store, level);
 	drop_spare_hour(store);
 
-	/* No name has a part in this, so no load of them can shorten the history of totals. */
-	while (totals_bytes(store) > store->budget_bytes - store->budget_bytes / WHO_BUDGET_SHARE &&
-	       drop_stalest_step(store))
+	uint64_t allowance = totals_allowance(store);
+
+	while (totals_bytes(store) > allowance && drop_stalest_step(store))
 		store->sacrifices |= SACRIFICE_STEPS;
 	while (store_bytes(store) > store->budget_bytes) {
 		if (names_have_too_much(store) && fold_oldest_names(store))

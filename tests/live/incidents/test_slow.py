@@ -217,5 +217,5 @@ def test_a_storm_is_limited_and_counted_and_leaves_mount_events_alone(start_daem
     assert "mounts" not in lost
     answer = daemon.call("slow", limit=100_000, window="total")
     assert answer["dropped"] >= lost["slow"] > 10_000
-    assert len(answer["calls"]) <= 1000 + 2 * 5 * len(daemon.call("mounts")["filesystems"])
+    assert len(answer["calls"]) <= 1000 + (4 << 20) // 256, "the latest, and 4 MiB of older ones"
     assert "came too fast" in daemon.iolens("slow").stderr
