@@ -3,7 +3,7 @@ target_link_libraries(bench_history PRIVATE answers)
 add_executable(bench_archive archive.c)
 target_link_libraries(bench_archive PRIVATE archive answers pthread)
 
-foreach(name loop crowd)
+foreach(name loop crowd pods)
   add_executable(bench_${name} ${name}.c ../tools/tool.c)
   target_link_libraries(bench_${name} PRIVATE pthread aio)
 endforeach()

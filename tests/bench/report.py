@@ -147,8 +147,21 @@ def cpus():
           ["kernel maps", f"{mib:.1f}", verdict(mib, 64)])
 
 
+def growth():
+    table(["load", "size", "CPU, ms", "for each", "MiB", "at 10 times: CPU", "MiB", "target"],
+          *([name, f"{small['size']:,}", f"{small['cpu_ms']:.1f}", small["each"],
+             f"{small['mib']:.1f}", f"{large['cpu_ms']:.1f}", f"{large['mib']:.1f}",
+             verdict(max(large[key] / small[key] for key in ("cpu_ms", "mib")),
+                     round(10 * math.log(large["size"]) / math.log(small["size"]), 1))]
+            for name, (small, large) in here("growth.py").items()))
+
+
+def node():
+    subprocess.run([sys.executable, HERE / "node.py"], check=True)
+
+
 PARTS = {part.__name__: part
-         for part in (instructions, clock, block, daemon, history, archive, cpus)}
+         for part in (instructions, clock, block, daemon, history, archive, cpus, growth, node)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="tests/bench/run", description=__doc__)

@@ -3,39 +3,27 @@
 #include <err.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <linux/sched.h>
-#include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "tests/tools/tool.h"
 
-/* A child is born into its cgroup: moving it there would wait for a grace period each time. */
 static void write_from_child(int fd, const char *cgroup, unsigned long number)
 {
-	struct clone_args arguments = { .exit_signal = SIGCHLD, .flags = CLONE_INTO_CGROUP };
-	int cgroup_fd = open(cgroup, O_RDONLY | O_DIRECTORY);
 	char name[16];
 	int status;
 
-	if (cgroup_fd < 0)
-		err(1, "%s", cgroup);
-	arguments.cgroup = cgroup_fd;
 	snprintf(name, sizeof(name), "churn-%u", (unsigned int)(number % 100000000));
-	long child = syscall(SYS_clone3, &arguments, sizeof(arguments));
-	if (child < 0)
-		err(1, "clone3");
+	pid_t child = fork_into_cgroup(cgroup);
 	if (!child)
 		_exit(prctl(PR_SET_NAME, name) || pwrite(fd, "x", 1, 0) != 1);
-	if (waitpid((pid_t)child, &status, 0) < 0 || status)
+	if (waitpid(child, &status, 0) < 0 || status)
 		errx(1, "a child could not write");
-	close(cgroup_fd);
 }
 
 int main(int argc, char **argv)

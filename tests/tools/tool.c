@@ -4,10 +4,13 @@
 #include <err.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/sched.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -70,6 +73,20 @@ void join_cgroup(const char *folder)
 	if (fd < 0 || write(fd, "0", 1) != 1)
 		err(1, "%s", path);
 	close(fd);
+}
+
+pid_t fork_into_cgroup(const char *folder)
+{
+	int fd = open(folder, O_RDONLY | O_DIRECTORY);
+	struct clone_args arguments = { .exit_signal = SIGCHLD,
+					.flags = CLONE_INTO_CGROUP,
+					.cgroup = fd };
+	long child = fd < 0 ? -1 : syscall(SYS_clone3, &arguments, sizeof(arguments));
+
+	if (child < 0)
+		err(1, "starting a process in %s", folder);
+	close(fd);
+	return (pid_t)child;
 }
 
 void wait_for_go(void)
