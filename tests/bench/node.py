@@ -162,7 +162,8 @@ def measure(stack, seconds):
         ("the same at its longest", max(worked), None),
         ("memory at its highest, MiB", max(memory) / MIB, round(memory_bound(status) / MIB)),
         # History takes some minutes to fill its budget.
-        ("memory in the last quarter over the third", last / third, 1.1 if seconds >= 600 else None),
+        ("memory in the last quarter over the third", last / third,
+         1.1 if seconds >= 600 else None),
         ("recorder, % of a core", recorder_percent, None),
         ("incidents that `why` did not name",
          int(not names_victim(daemon, volume, victim, seconds + 10)), 0),

@@ -121,7 +121,8 @@ def test_what_history_gives_up_is_logged_and_marked(start_daemon, new_fs, cgroup
     daemon.wait_monitored(fs)
     run(BIN / "churn", "cgroups", 1000, fs / "file", cgroup.folder)
     daemon.settle()
-    answer = daemon.query("fs.latency", where={**fs.where, "op": "write"}, by=["cgroup"], window=590)
+    answer = daemon.query("fs.latency", where={**fs.where, "op": "write"}, by=["cgroup"],
+                          window=590)
     counts = {row["labels"]["cgroup"]: row["count"] for row in answer["rows"]}
     assert sum(counts.values()) == 1000
     assert counts["(other)"] == answer["unattributed"]
