@@ -129,7 +129,7 @@ static __always_inline void call_hand_back_waits(struct call *call)
 #pragma nounroll
 	for (__u32 cause = CAUSE_RUNQ + 1; cause < CAUSE_COUNT; cause++) {
 		blocked += call->cause_ns[cause];
-		count_wait(task, fs, call->wait_call, cause, call->cause_ns[cause]);
+		count_wait(NULL, fs, call->wait_call, cause, call->cause_ns[cause]);
 	}
 	__u64 now = bpf_ktime_get_ns();
 	struct slow_report *report = slow_wait_begin(fs, call->wait_call, now, blocked);

@@ -148,6 +148,7 @@ static __always_inline __s64 result_of_other(const struct call *call, __u64 resu
 #define ANY_OP (~0U)
 #define ONLY(op) (1U << (op))
 #define ANY_OTHER_OP (ANY_OP << FIRST_OTHER_OP)
+#define HOT_OPS (ONLY(OP_READ) | ONLY(OP_WRITE) | ONLY(OP_OPEN) | ONLY(OP_GETATTR))
 
 /* The rest are recorded whenever they are on a monitored filesystem, and so owe no waits. */
 #define OPS_THAT_MAY_GO_UNRECORDED                                                                 \
@@ -189,7 +190,7 @@ static __always_inline void finish(bool typed, __u32 ops, struct call *call,
 	bool unusual = call->flags & (CALL_ASYNC | CALL_MAY_NOT_OPEN) || result < 0;
 
 	if (likely(call->fs && (!unusual || settle_unusual(call, result))))
-		call_record(call, task, now, result, switched);
+		call_record(call, task, now, result, switched, ops & HOT_OPS);
 	release(ops, call);
 }
 

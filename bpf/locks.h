@@ -53,12 +53,9 @@ __noinline int lock_find_holder(struct holder *holder, __u64 lock, __u32 flags)
 
 	if (!holder || !task || (is_rwsem(flags) && owner & RWSEM_READER_OWNED))
 		return 0;
-	struct task_struct *leader = PROBE(task, group_leader);
-
 	holder->pid = PROBE(task, tgid);
 	holder->uid = PROBE(task, real_cred, uid.val);
-	holder->who.cgroup_id = PROBE(task, cgroups, dfl_cgrp, kn, id);
-	BPF_CORE_READ_INTO(&holder->who.comm, leader, comm);
+	who_probe(&holder->who, task);
 	return 0;
 }
 

@@ -61,27 +61,12 @@ static __always_inline __u64 slow_threshold(const struct call *call)
 	return shared.slow_ns[LOW_BITS(call->op, OP_BITS)];
 }
 
-/* Over its budget, a filesystem still reports a call that is much worse than all before it. */
-static __always_inline bool slow_budget_allows(__u32 fs, __u64 now, __u64 duration)
-{
-	struct slow_budget *budget = &shared.slow_budgets[fs % SLOW_BUDGETS];
-
-	if (budget->second != now >> 30)
-		*budget = (struct slow_budget){ .second = now >> 30 };
-	if (budget->sent >= SLOW_CALLS_PER_SECOND &&
-	    duration <= budget->worst_ns + budget->worst_ns / 4)
-		return false;
-	budget->sent++;
-	if (duration > budget->worst_ns)
-		budget->worst_ns = duration;
-	return true;
-}
-
 __noinline int report_slow_call(struct call *call, __u64 now, __s64 result)
 {
 	if (!call)
 		return 0;
-	if (!slow_budget_allows(call->fs, now, now - call->start_ns)) {
+	if (!budget_allows(&shared.slow_budgets[call->fs % SLOW_BUDGETS], now,
+			   now - call->start_ns)) {
 		count_loss(LOSS_OF_SLOW, LOSS_RATE_LIMIT);
 		return 0;
 	}
@@ -115,7 +100,7 @@ __noinline int count_fs_event(__u64 what)
 {
 	struct row_key key = { .what = what };
 
-	who_is(&key.who, bpf_get_current_task_btf());
+	who_is_running(&key.who);
 	row_add(&key, NO_BUCKET, 0, 1);
 	return 0;
 }
@@ -184,7 +169,7 @@ __noinline int record_eventful_call(struct call *call, __u64 now, __s64 result, 
 		call->io = IO_UNCACHED;
 	struct row_key key = { .what = fs_row_what(call, FS_ROW_CALLS, call->io) };
 
-	who_is(&key.who, bpf_get_current_task_btf());
+	who_is_running(&key.who);
 	struct kernel_row *row = array_at(&rows, row_search_or_fold(&key, bucket_of(duration)));
 
 	if (row) {
@@ -214,9 +199,12 @@ static __always_inline __u64 call_stop(struct call *call, bool *switched)
 	return unlikely(*switched) ? bpf_ktime_get_ns() : now;
 }
 
-/* `result` is a negative errno, the bytes of a read or write, or 0. */
+/*
+ * `result` is a negative errno, the bytes of a read or write, or 0. `hot` is a constant: whether a
+ * few instructions in each call matter more than the time that the program takes to load.
+ */
 static __always_inline void call_record(struct call *call, struct task_struct *task, __u64 now,
-					__s64 result, bool switched)
+					__s64 result, bool switched, bool hot)
 {
 	__u64 duration = now - call->start_ns;
 
@@ -229,7 +217,10 @@ static __always_inline void call_record(struct call *call, struct task_struct *t
 	struct row_key key;
 
 	key.what = fs_row_what(call, FS_ROW_CALLS, call->io);
-	who_is(&key.who, task);
+	if (hot)
+		who_is(&key.who, task);
+	else
+		who_is_running(&key.who);
 	struct kernel_row *row = row_take(&key, bucket_of(duration));
 
 	if (row) {

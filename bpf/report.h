@@ -58,12 +58,12 @@ static __always_inline __u32 wait_call_of(struct task_struct *task)
 
 static __always_inline void report_identity(struct call_report *report, struct task_struct *task)
 {
-	who_read(&report->who, task);
+	who_probe(&report->who, task);
 	report->wait_call = wait_call_of(task);
 	report->holder.pid = 0;
 	report->pid = task->tgid;
 	report->tid = task->pid;
-	report->uid = task->real_cred->uid.val;
+	report->uid = PROBE(task, real_cred, uid.val);
 }
 
 #endif

@@ -54,14 +54,43 @@ static __always_inline void count_loss(__u32 source, enum loss_reason reason)
 		__sync_fetch_and_add(&shared.lost[source][reason], 1);
 }
 
-/* Read afresh each time: no copy can be out of date after an exec, a rename or a cgroup move. */
-static __always_inline void who_read(struct who *who, struct task_struct *task)
+static __always_inline void who_read_name(struct who *who, struct task_struct *task)
 {
 	const __u64 *comm = (const __u64 *)task->group_leader->comm;
 
-	who->cgroup_id = task->cgroups->dfl_cgrp->kn->id;
 	who->comm_words[0] = comm[0];
 	who->comm_words[1] = comm[1];
+}
+
+/*
+ * Read afresh each time: no copy can be out of date after an exec, a rename or a cgroup move.
+ *
+ * This is for hot paths. From Linux 6.3 the verifier searches all the kernel's types, more than
+ * once, for each pointer that it follows from a task, on each path that leads there. That can be
+ * most of the daemon's start, so other code uses who_is_running() or who_probe().
+ */
+static __always_inline void who_read(struct who *who, struct task_struct *task)
+{
+	who_read_name(who, task);
+	who->cgroup_id = task->cgroups->dfl_cgrp->kn->id;
+}
+
+__noinline int who_read_running(struct who *who)
+{
+	if (!who)
+		return 0;
+	who_read_name(who, bpf_get_current_task_btf());
+	who->cgroup_id = bpf_get_current_cgroup_id();
+	return 0;
+}
+
+/* Dear to run, and free to verify. */
+static __always_inline void who_probe(struct who *who, struct task_struct *task)
+{
+	struct task_struct *leader = PROBE(task, group_leader);
+
+	who->cgroup_id = PROBE(task, cgroups, dfl_cgrp, kn, id);
+	BPF_CORE_READ_INTO(&who->comm, leader, comm);
 }
 
 static __always_inline void who_is(struct who *who, struct task_struct *task)
@@ -70,6 +99,13 @@ static __always_inline void who_is(struct who *who, struct task_struct *task)
 		who_read(who, task);
 	else
 		*who = (struct who){};
+}
+
+static __always_inline void who_is_running(struct who *who)
+{
+	*who = (struct who){};
+	if (attribution)
+		who_read_running(who);
 }
 
 #endif

@@ -30,6 +30,7 @@ static __always_inline __u64 time_at_disk(__u64 since_release, __u64 queued, __u
 	return since_release > queued ? since_release - queued : 0;
 }
 
+/* `task` is NULL for the running one. */
 static __always_inline void count_wait(struct task_struct *task, __u32 fs, __u32 call, __u32 cause,
 				       __u64 ns)
 {
@@ -38,8 +39,10 @@ static __always_inline void count_wait(struct task_struct *task, __u32 fs, __u32
 
 	if (!ns)
 		return;
-	if (shared.waits_attributed)
+	if (shared.waits_attributed && task)
 		who_read(&key.who, task);
+	else if (shared.waits_attributed)
+		who_read_running(&key.who);
 	row_add(&key, bucket_of(ns), 0, ns);
 }
 

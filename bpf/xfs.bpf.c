@@ -53,7 +53,7 @@ static __always_inline int end_wait(enum xfs_row_kind kind, struct xfs_mount *mo
 	__u64 waited_ns = bpf_ktime_get_ns() - *since_ns;
 
 	*since_ns = 0;
-	who_is(&key.who, bpf_get_current_task_btf());
+	who_is_running(&key.who);
 	count(&key, kind, mount, bucket_of(waited_ns), waited_ns);
 	return 0;
 }
