@@ -15,11 +15,14 @@ import cache
 
 INIT = Path(__file__).with_name("init")
 BOOT_MODULES = ["virtio_pci", "9pnet_virtio", "9p", "overlay"]
+# With norandmaps, a new process reuses the code that QEMU translated for the last.
 COMMAND_LINE = ("console=ttyS0 loglevel=5 panic=-1 oops=panic mitigations=off no_timer_check "
-                "tsc=reliable cryptomgr.notests init_on_alloc=0 audit=0 apparmor=0")
+                "tsc=reliable cryptomgr.notests init_on_alloc=0 audit=0 apparmor=0 norandmaps")
 GUEST_FROZE, GUEST_FAILED = 124, 125
 # With threads, QEMU 7.2 can keep an int3 that the kernel has patched out, which kills the guest.
 ACCELERATORS = {"tcg": "tcg,thread=single", "tcg-threads": "tcg,thread=multi", "kvm": "kvm"}
+# Without the features that make real CPUs faster or safer, and emulated ones slower.
+EMULATED_CPU = "max,la57=off,erms=off,fsrm=off,smap=off,pku=off,avx=off,avx2=off,xsave=off"
 
 JOB = """\
 {exports}
@@ -117,7 +120,8 @@ def cpu_table(count):
 def qemu_command(machine, kernel, results, interactive):
     cpus = "acpi_apic_instance=2 maxcpus=2" if machine.possible_cpus else ""
     command = ["qemu-system-x86_64", "-nodefaults", "-display", "none", "-no-reboot",
-               "-nic", "none", "-m", machine.memory, "-cpu", "max",
+               "-nic", "none", "-m", machine.memory,
+               "-cpu", "max" if machine.accel == "kvm" else EMULATED_CPU,
                "-accel", ACCELERATORS[machine.accel],
                "-kernel", kernel / "boot" / f"vmlinuz-{cache.release_of(kernel)}",
                "-initrd", initramfs(kernel), "-append", f"{COMMAND_LINE} {cpus} {machine.append}",
