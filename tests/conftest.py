@@ -3,6 +3,7 @@
 import contextlib
 import os
 import signal
+import zlib
 
 import pytest
 
@@ -17,6 +18,7 @@ from lib.system import new_folder, remove_scratch  # noqa: E402
 
 def pytest_addoption(parser):
     parser.addoption("--long", action="store_true", help="also run the tests that take minutes")
+    parser.addoption("--half", type=int, choices=[1, 2], help="run only this half of the tests")
 
 
 def pytest_configure():
@@ -38,19 +40,39 @@ def pytest_ignore_collect(collection_path):
     return None
 
 
+def hook_method_number(item):
+    """Its daemon's place in HOOK_METHODS, or None unless it uses `hooked`."""
+    method = item.callspec.params.get("hooked") if hasattr(item, "callspec") else None
+    return place.HOOK_METHODS.index(method) if method else None
+
+
+def is_in_wanted_half(item):
+    """By file, so that fixtures are made once and a new test moves no other.
+
+    A file's hook methods alternate, so each half has some of its tests.
+    """
+    number = zlib.crc32(item.path.name.encode()) + (hook_method_number(item) or 0)
+    return item.config.getoption("half") in (None, 1 + number % 2)
+
+
 def applies_here(item):
-    if item.get_closest_marker("long") and not item.config.getoption("long"):
+    long_wanted = item.config.getoption("long")
+    if item.get_closest_marker("long") and not long_wanted:
         return False
     if item.get_closest_marker("unsanitized") and place.SANITIZED:
         return False
     only_in_guests = item.get_closest_marker("guest_only")
     if not place.IN_GUEST:
-        return not only_in_guests
+        return not only_in_guests and is_in_wanted_half(item)
     marker = only_in_guests or item.get_closest_marker("guest")
     if not marker or marker.kwargs.get("boot", "plain") != place.BOOT:
         return False
-    # A kernel package given to the runner gets every test.
-    return marker.kwargs.get("kernel") in (None, place.KERNEL) or place.KERNEL.endswith(".deb")
+    if marker.kwargs.get("long") and not long_wanted:
+        return False
+    if "kernel" in marker.kwargs:
+        # A kernel package given to the runner gets every test.
+        return marker.kwargs["kernel"] == place.KERNEL or place.KERNEL.endswith(".deb")
+    return bool(item.get_closest_marker("every_kernel")) or is_in_wanted_half(item)
 
 
 def turn_of(item):
@@ -61,9 +83,8 @@ def turn_of(item):
     """
     if item.get_closest_marker("last"):
         return 1 + len(place.HOOK_METHODS)
-    method = item.callspec.params.get("hooked") if hasattr(item, "callspec") else None
-    if method:
-        return 1 + place.HOOK_METHODS.index(method)
+    if (number := hook_method_number(item)) is not None:
+        return 1 + number
     return 1 if "daemon" in item.fixturenames else 0
 
 

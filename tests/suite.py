@@ -56,14 +56,16 @@ def unit_tests(build, folder, pytest_options):
     return with_exit_code(tally_tap(folder), any(codes) or not codes)
 
 
-def live_tests(build, folder, pytest_options):
+def live_tests(build, folder, pytest_options, half=None):
     code = run_logged([sys.executable, "-m", "pytest", "tests/live", *pytest_options,
-                       f"--junitxml={folder}/junit.xml"], folder,
+                       *[f"--half={half}"] * bool(half), f"--junitxml={folder}/junit.xml"], folder,
                       IOLENS_BIN=str(build.resolve() / "bin"), PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
     return with_exit_code(tally_junit(folder), code)
 
 
-def guest_tests(kernel, boot, folder, pytest_options):
+def guest_tests(kernel, boot, folder, pytest_options, half=None):
+    if half and "--long" not in pytest_options:
+        pytest_options = [*pytest_options, f"--half={half}"]
     command = ["tests/guest/run", "--kernel", kernel, "--boot", boot, "--results", folder,
                "--timeout", str(SILENCE_SECONDS), *pytest_options]
     code = run_logged(command, folder, IOLENS_BIN=str(PLAIN.resolve() / "bin"))
@@ -71,27 +73,28 @@ def guest_tests(kernel, boot, folder, pytest_options):
 
 
 def linters(folder, pytest_options):
-    code = run_logged(["tests/lint"], folder)
+    code = run_logged(["chrt", "--idle", "0", "tests/lint"], folder)
     return with_exit_code(tally_tap(folder), code)
 
 
 # Longest first, so that the short ones fill the gaps at the end.
 GUEST_PARTS = {
     "zfs": functools.partial(guest_tests, "6.1", "zfs"),
-    "6.12": functools.partial(guest_tests, "6.12", "plain"),
-    "6.1": functools.partial(guest_tests, "6.1", "plain"),
-    "preempt": functools.partial(guest_tests, "6.12", "preempt"),
+    "6.12": functools.partial(guest_tests, "6.12", "plain", half=2),
+    "6.1": functools.partial(guest_tests, "6.1", "plain", half=1),
     "systemd": functools.partial(guest_tests, "6.1", "systemd"),
+    "preempt": functools.partial(guest_tests, "6.12", "preempt"),
     "lockdown": functools.partial(guest_tests, "6.12", "lockdown"),
 }
 HOST_PARTS = {
-    "live": functools.partial(live_tests, PLAIN),
+    "live-1": functools.partial(live_tests, PLAIN, half=1),
+    "live-2": functools.partial(live_tests, PLAIN, half=2),
     "live-asan": functools.partial(live_tests, SANITIZED),
     "unit-asan": functools.partial(unit_tests, SANITIZED),
     "unit": functools.partial(unit_tests, PLAIN),
 }
-BUSY_PARTS = {**GUEST_PARTS, "lint": linters}
-PARTS = {**HOST_PARTS, **BUSY_PARTS}
+PARTS = {**HOST_PARTS, **GUEST_PARTS, "lint": linters}
+SYNONYMS = {"live": ["live-1", "live-2"]}
 
 
 def describe(tally):
@@ -116,17 +119,24 @@ def run_part(name, options):
     return tally
 
 
-def run_parts(options):
-    """The guests come last: starved of CPU, one drowns the faults that its tests plant."""
-    total = collections.Counter()
-    pool = concurrent.futures.ThreadPoolExecutor(options.jobs)
+def run_group(group, jobs, options):
+    pool = concurrent.futures.ThreadPoolExecutor(jobs)
+    names = [name for name in options.parts if name in group]
     try:
-        for group in (HOST_PARTS, BUSY_PARTS):
-            names = [name for name in options.parts if name in group]
-            total = sum(pool.map(lambda name: run_part(name, options), names), total)
-        return total
+        return sum(pool.map(lambda name: run_part(name, options), names), collections.Counter())
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def run_parts(options):
+    """The guests come last: starved of CPU, one drowns the faults that its tests plant.
+
+    The host's tests mostly wait, so more of them run at once. The linters get what CPU is left.
+    """
+    with concurrent.futures.ThreadPoolExecutor() as background:
+        linted = background.submit(run_group, {"lint"}, 1, options)
+        return (run_group(HOST_PARTS, options.jobs + 1, options)
+                + run_group(GUEST_PARTS, options.jobs, options) + linted.result())
 
 
 def parse_arguments():
@@ -135,14 +145,16 @@ def parse_arguments():
     add("parts", nargs="*", metavar="PART", help=f"run only these: {', '.join(PARTS)}")
     add("--zfs", action="store_true", help="also test ZFS, whose module takes minutes to build")
     add("--lint", action="store_true", help="also run the linters")
-    add("--long", action="store_true", help="also run the tests that take minutes")
+    add("--long", action="store_true",
+        help="also run the tests that take minutes, and every guest test on both kernels")
     add("--strict", action="store_true", help="compiler warnings and skipped tests are failures")
     add("--jobs", type=int, default=max(2, os.cpu_count() // 2), metavar="N",
-        help="parts to run at once (default %(default)s)")
+        help="guests to run at once (default %(default)s)")
     options = parser.parse_args()
-    for name in set(options.parts) - PARTS.keys():
+    named = {part for name in options.parts for part in SYNONYMS.get(name, [name])}
+    for name in named - PARTS.keys():
         parser.error(f"no part {name}: there are {', '.join(PARTS)}")
-    chosen = set(options.parts or PARTS.keys() - {"zfs", "lint"})
+    chosen = named or PARTS.keys() - {"zfs", "lint"}
     options.parts = [name for name in PARTS if name in chosen or getattr(options, name, False)]
     return options
 

@@ -76,6 +76,7 @@ def test_buffered_libaio_and_its_fsync_take_function_hooks(hooked, shared_fs):
 
 
 @pytest.mark.guest
+@pytest.mark.every_kernel
 def test_a_ring_counts_each_kind_of_request_once(daemon, shared_fs):
     """Uncached reads and buffered writes are tried more than once."""
     span = play(daemon, "ring", new_file(shared_fs()), 7)

@@ -41,6 +41,7 @@ def every_operation(disk):
 @pytest.mark.guest
 @pytest.mark.parametrize("scheduler, iostats",
                          [("none", 1), ("mq-deadline", 1), ("none", 0), ("mq-deadline", 0)])
+@pytest.mark.every_kernel
 def test_requests_match_diskstats(daemon, cleanup, scheduler, iostats):
     disk = cleanup(LoopDisk(16))
     tune(disk, scheduler=scheduler, iostats=iostats)

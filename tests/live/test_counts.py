@@ -33,7 +33,9 @@ TRACEPOINT_OPS = {"ext4": {"unlink"}, "xfs": {"getattr", "unlink", "rename"}}
 
 LOCAL_KINDS = [pytest.param(kind, marks=pytest.mark.guest) for kind in ("ext4", "xfs", "btrfs")]
 ZFS = pytest.param("zfs", marks=pytest.mark.guest_only(boot="zfs"))
-ALL_KINDS = [*LOCAL_KINDS, pytest.param("fuse", marks=pytest.mark.guest), ZFS,
+ALL_KINDS = [*(pytest.param(kind, marks=[pytest.mark.guest, pytest.mark.every_kernel])
+               for kind in ("ext4", "xfs")),
+             LOCAL_KINDS[2], pytest.param("fuse", marks=pytest.mark.guest), ZFS,
              *(pytest.param(kind, marks=pytest.mark.guest(kernel="6.1"))
                for kind in ("ext2", "ext3")),
              # The SMB server in 6.1 crashes under this load.
@@ -235,7 +237,7 @@ def test_poller_that_follows_the_cursor_sees_each_call_once(daemon, shared_fs, c
     assert sum(seen) == work.count
 
 
-@pytest.mark.guest(kernel="6.12")
+@pytest.mark.guest(long=True)
 def test_full_row_table_folds_who_and_keeps_totals(start_daemon, shared_fs, new_fs, cleanup):
     daemon = start_daemon(config="[daemon]\nrows = 16\n")
     filesystems = [shared_fs(), new_fs(size_mib=32)]

@@ -40,6 +40,7 @@ def look_for_missing(folder, call, count):
 
 @pytest.mark.guest_only
 @pytest.mark.parametrize("kind", ["ext4", "xfs"])
+@pytest.mark.every_kernel
 def test_cold_names_miss_once(dcache, new_fs, kind):
     mount = new_fs(kind)
     for name in NAMES:

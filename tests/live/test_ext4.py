@@ -39,6 +39,7 @@ def append_and_sync(mount, count, size=4096):
             os.fsync(descriptor)
 
 
+@pytest.mark.every_kernel
 def test_commits_match_jbd2(daemon, cleanup, new_fs):
     disk = cleanup(SlowDisk(32))
     mount = new_fs("ext4", disk=disk, options="commit=600")

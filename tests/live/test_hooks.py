@@ -30,6 +30,7 @@ def coverage_of(daemon, subject):
 
 
 @pytest.mark.guest
+@pytest.mark.every_kernel
 def test_status_names_the_method_and_only_syscall_taxes_system_calls(hooked, shared_fs):
     assert hooked.wait_monitored(shared_fs())["hooks"] == hooked.hooks
     assert hooked.collector("fs")["hooks"] == hooked.hooks

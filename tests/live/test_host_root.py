@@ -111,6 +111,7 @@ def test_an_external_journal_is_found_or_said_to_be_missing(contained, with_exte
         "block.latency", where=fs.where)["unmeasured"]
 
 
+@pytest.mark.guest(long=True)
 def test_an_external_journals_thread_is_looked_up_under_the_hosts_root(
         start_daemon, with_external_journal, folder):
     disks = []

@@ -36,6 +36,7 @@ def entry_by_fsid(daemon, fsid):
 
 
 @pytest.mark.parametrize("mount", [mount_by_old_api, mount_by_new_api])
+@pytest.mark.every_kernel
 def test_first_call_after_a_mount_is_counted_under_it(tracing, fs, mount):
     fs.unmount()
     path = new_folder()

@@ -12,8 +12,8 @@ import pytest
 from lib.actor import act, libc
 
 PAGE = mmap.PAGESIZE
-KINDS = [*(pytest.param(kind, marks=pytest.mark.guest) for kind in ("ext4", "xfs", "btrfs")),
-         pytest.param("fuse", marks=pytest.mark.guest),
+KINDS = [pytest.param("ext4", marks=[pytest.mark.guest, pytest.mark.every_kernel]),
+         *(pytest.param(kind, marks=pytest.mark.guest) for kind in ("xfs", "btrfs", "fuse")),
          pytest.param("nfs3", marks=pytest.mark.guest_only(kernel="6.1")),
          pytest.param("nfs4", marks=pytest.mark.guest_only(kernel="6.12")),
          pytest.param("f2fs", marks=[pytest.mark.guest_only, pytest.mark.long])]

@@ -108,6 +108,7 @@ for at in {offsets}:
 
 @pytest.mark.guest
 @pytest.mark.parametrize("kind", ["ext4", "xfs"])
+@pytest.mark.every_kernel
 def test_write_back_and_the_journal_are_given_to_no_app(daemon, new_fs, kind):
     mount = new_fs(kind)
     with mount.frozen():

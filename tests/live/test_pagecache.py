@@ -113,6 +113,7 @@ def test_a_filesystems_own_tables_are_not_file_data(cache, new_fs):
 
 
 @pytest.mark.guest
+@pytest.mark.every_kernel
 def test_faults_and_advice_have_their_own_contexts(cache, shared_fs):
     mount = shared_fs("ext4")
     with opened(mount.new_folder() / "file") as descriptor:

@@ -14,7 +14,7 @@ def fsyncs(fs, **span):
     return dict(metric="fs.latency", where={**fs.where, "op": "fsync"}, **span)
 
 
-@pytest.mark.guest(kernel="6.12")
+@pytest.mark.guest(long=True)
 def test_a_span_in_which_a_type_was_off_is_not_measured(start_daemon, new_fs):
     xfs, ext4 = new_fs("xfs"), new_fs("ext4", size_mib=32)
     daemon = start_daemon()
@@ -54,7 +54,7 @@ def test_a_span_in_which_a_type_was_off_is_not_measured(start_daemon, new_fs):
             for gap in whole["unmeasured"]] == [(True, True)]
 
 
-@pytest.mark.guest(kernel="6.12")
+@pytest.mark.guest(long=True)
 def test_a_moment_without_the_collector_is_left_out_of_covered(start_daemon, shared_fs):
     fs = shared_fs()
     daemon = start_daemon()

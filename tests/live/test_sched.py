@@ -118,6 +118,7 @@ def test_throttled_time_equals_cpu_stat(daemon, cgroup, cleanup):
     assert measured == pytest.approx(throttled_ns(), abs=1000)
 
 
+@pytest.mark.every_kernel
 def test_a_sleep_is_no_wait_though_the_task_is_moved_in_it(daemon, cgroup, cleanup):
     """From Linux 6.12 a task that has had more than its share stays queued as it goes to sleep."""
     naps, nap = 12, 0.25

@@ -39,6 +39,7 @@ def across_the_middle(call, descriptor, count):
 
 @pytest.mark.guest_only
 @pytest.mark.parametrize("kind", VOLUMES)
+@pytest.mark.every_kernel
 def test_a_bio_counts_once_and_keeps_its_owner(daemon, cleanup, kind):
     disks = [cleanup(LoopDisk(16)) for _ in range(2)]
     volume = cleanup(VOLUMES[kind](*disks))

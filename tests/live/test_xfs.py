@@ -105,6 +105,7 @@ def test_an_idle_mount_is_read_when_it_wakes_and_its_past_is_left_out(daemon, ne
     assert span.row("xfs.stats", stat="write_bytes")["sum"] == 5
 
 
+@pytest.mark.every_kernel
 def test_forces_agree_with_the_counters(daemon, new_fs):
     mount = new_fs("xfs")
     before, span = watch(daemon, mount)

@@ -130,9 +130,8 @@ QUICK = [mapped_reads, cold_sendfile, copy_up, missing_names]
 PROGRAMS = [syncfs, remove_tree, du, untar, git_clone, sqlite_load, fio("psync", 1), fio("mmap", 0),
             *(fio(engine, direct) for engine in ("libaio", "io_uring") for direct in (0, 1))]
 # Emulation is slow to run whole programs.
-IN_GUESTS_TOO = [pytest.mark.guest, pytest.mark.long] if IN_GUEST else []
 CASES = [*(pytest.param(case, marks=pytest.mark.guest) for case in QUICK),
-         *(pytest.param(case, marks=IN_GUESTS_TOO) for case in PROGRAMS)]
+         *(pytest.param(case, marks=pytest.mark.guest(long=True)) for case in PROGRAMS)]
 
 
 @pytest.mark.parametrize("prepare", CASES)

@@ -34,6 +34,7 @@ def read_slowly(fs, folder, count, delay_ms=30, **options):
 
 
 @pytest.mark.guest
+@pytest.mark.every_kernel
 def test_each_slow_call_is_listed_with_its_file_and_causes(watchers, slow_fs, cgroup):
     start, folder = watchers.begin(slow_fs), slow_fs.new_folder()
     reader = read_slowly(slow_fs, folder, 7, cgroup=cgroup)

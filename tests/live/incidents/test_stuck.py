@@ -35,6 +35,7 @@ def assert_nothing_left(watchers, fs, work):
 
 
 @pytest.mark.guest
+@pytest.mark.every_kernel
 def test_a_blocked_call_is_stuck_and_then_slow_once(watchers, slow_fs, cgroup):
     folder = slow_fs.new_folder()
     with Workload(folder, "pread:1", direct=True, cgroup=cgroup) as reader:

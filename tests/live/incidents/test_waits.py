@@ -129,6 +129,7 @@ def test_idle_tasks_add_nothing(everyone, shared_fs):
 
 
 @pytest.mark.guest
+@pytest.mark.every_kernel
 def test_a_freeze_and_a_lock_are_told_apart_and_the_holder_is_named(everyone, slow_fs, shared_fs,
                                                                     cgroup):
     frozen, path = shared_fs("xfs"), cold_file(slow_fs.new_folder(), 4096)
