@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The method `why`: takes a report through its stages, a piece at a time. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "daemon/answers/method.h"
 #include "daemon/answers/why/report.h"
@@ -9,18 +8,20 @@
 
 struct inquiry {
 	struct report report;
-	size_t next_stage;
+	size_t stage;
+	size_t trouble; /* the one that the stage has come to */
 };
 
 static const struct {
 	void (*of_report)(struct report *report);
-	void (*of_finding)(struct finding *finding);
+	void (*of_trouble)(struct finding *finding);
 } stages[] = {
-	{ .of_report = survey_ask },    { .of_report = timelines_ask },
-	{ .of_report = findings_make }, { .of_finding = waiters_ask },
-	{ .of_finding = cause_choose }, { .of_finding = surroundings_ask },
-	{ .of_finding = blame },        { .of_report = findings_rank },
-	{ .of_report = gaps_find },
+	{ .of_report = survey_ask },           { .of_report = suspects_pick },
+	{ .of_report = suspects_pick_by_who }, { .of_report = timelines_ask },
+	{ .of_report = troubles_find },        { .of_report = stuck_calls_add },
+	{ .of_report = troubles_limit },       { .of_trouble = waiters_find },
+	{ .of_trouble = devices_find },        { .of_trouble = verdict_reach },
+	{ .of_report = findings_gather },      { .of_report = gaps_find },
 };
 
 static int step(void *state, struct buffer *result, struct rpc_error *error)
@@ -31,16 +32,23 @@ static int step(void *state, struct buffer *result, struct rpc_error *error)
 
 	if (status)
 		return status;
-	if (inquiry->next_stage == ARRAY_SIZE(stages)) {
+	if (inquiry->stage == ARRAY_SIZE(stages)) {
 		report_put(result, report);
 		return 0;
 	}
-	size_t stage = inquiry->next_stage++;
+	if (stages[inquiry->stage].of_report) {
+		stages[inquiry->stage++].of_report(report);
+	} else if (inquiry->trouble < BUFFER_COUNT(&report->troubles, struct finding *)) {
+		struct finding *trouble =
+			BUFFER_ITEMS(&report->troubles, struct finding *)[inquiry->trouble];
 
-	if (stages[stage].of_report)
-		stages[stage].of_report(report);
-	for (size_t i = 0; stages[stage].of_finding && i < report->finding_count; i++)
-		stages[stage].of_finding(report->findings[i]);
+		trouble->awaits_evidence = false;
+		stages[inquiry->stage].of_trouble(trouble);
+		inquiry->trouble += !trouble->awaits_evidence;
+	} else {
+		inquiry->trouble = 0;
+		inquiry->stage++;
+	}
 	return 1;
 }
 
@@ -72,8 +80,6 @@ static int call_why(const struct request *request, struct reply *reply, struct r
 	struct report *report = &inquiry->report;
 
 	report->history_start_ns = (int64_t)store_start_ns(request->recording->store);
-	memcpy(report->threshold_ns, request->recording->status.slow_ns,
-	       sizeof(report->threshold_ns));
 	if (parse(report, request, error)) {
 		release(inquiry);
 		return -1;

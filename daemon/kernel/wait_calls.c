@@ -1,13 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "daemon/kernel/wait_calls.h"
 
-#include <stdbool.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "proto/memory.h"
-
-#define NO_OP OP_COUNT
+#include "proto/system_calls.h"
 
 static const char *const native_names[SYSCALL_NUMBERS] = {
 #include <syscall_names.inc>
@@ -21,44 +18,30 @@ static const char *const compat_names[SYSCALL_NUMBERS + 1] = {
 /* By name, so that one table serves every architecture. Any other call works on no file. */
 static const struct {
 	enum wait_subject subject;
-	enum fs_op op;
 	const char *names;
 } groups[] = {
-	{ SUBJECT_DESCRIPTOR, OP_READ, "read pread64 readv preadv preadv2" },
-	{ SUBJECT_DESCRIPTOR, OP_WRITE, "write pwrite64 writev pwritev pwritev2" },
-	{ SUBJECT_DESCRIPTOR, OP_FSYNC, "fsync fdatasync" },
-	{ SUBJECT_DESCRIPTOR, OP_GETATTR, "fstat fstat64" },
-	{ SUBJECT_DESCRIPTOR, OP_READDIR, "getdents getdents64" },
-	{ SUBJECT_DESCRIPTOR, OP_SETATTR, "fchmod fchown fchown32" },
-	{ SUBJECT_DESCRIPTOR, OP_TRUNCATE, "ftruncate ftruncate64" },
-	{ SUBJECT_DESCRIPTOR, OP_FALLOCATE, "fallocate" },
-	{ SUBJECT_DESCRIPTOR, OP_SYNC, "syncfs sync_file_range" },
-	{ SUBJECT_DESCRIPTOR, NO_OP,
-	  "ioctl lseek _llseek fstatfs fstatfs64 fadvise64 fadvise64_64 readahead fchdir fgetxattr "
-	  "fsetxattr flistxattr fremovexattr finit_module quotactl_fd" },
-	{ SUBJECT_SENDFILE, OP_READ, "sendfile sendfile64" },
-	{ SUBJECT_SPLICE, OP_READ, "splice copy_file_range" },
-	{ SUBJECT_PATH, OP_OPEN, "open creat openat openat2 open_by_handle_at" },
-	{ SUBJECT_PATH, OP_GETATTR, "stat lstat stat64 lstat64" },
-	{ SUBJECT_PATH_AT, OP_GETATTR, "newfstatat fstatat64 statx" },
-	{ SUBJECT_PATH, OP_UNLINK, "unlink unlinkat" },
-	{ SUBJECT_PATH, OP_RENAME, "rename renameat renameat2" },
-	{ SUBJECT_PATH, OP_CREATE, "mknod mknodat link linkat symlink symlinkat" },
-	{ SUBJECT_PATH, OP_MKDIR, "mkdir mkdirat" },
-	{ SUBJECT_PATH, OP_RMDIR, "rmdir" },
-	{ SUBJECT_PATH, OP_SETATTR, "chmod chown lchown chown32 lchown32 utime utimes" },
-	{ SUBJECT_PATH_AT, OP_SETATTR, "fchmodat fchmodat2 fchownat utimensat futimesat" },
-	{ SUBJECT_PATH, OP_TRUNCATE, "truncate truncate64" },
-	{ SUBJECT_PATH, NO_OP,
-	  "statfs statfs64 access chdir chroot readlink getxattr lgetxattr setxattr lsetxattr "
-	  "listxattr llistxattr removexattr lremovexattr" },
-	{ SUBJECT_PATH_AT, NO_OP, "faccessat faccessat2 readlinkat name_to_handle_at" },
-	{ SUBJECT_FILE, OP_CLOSE, "close close_range" },
-	{ SUBJECT_FILE, NO_OP, "execve execveat msync dup2 dup3 exit_group io_submit" },
-	{ SUBJECT_RING, NO_OP, "io_uring_enter" },
-	{ SUBJECT_MAPPING, NO_OP, "mmap mmap2 madvise mlock mlock2 mlockall" },
-	{ SUBJECT_NONE, OP_SYNC, "sync" },
-	{ SUBJECT_FORK, NO_OP, "vfork clone clone3" },
+	{ SUBJECT_DESCRIPTOR,
+	  "read pread64 readv preadv preadv2 write pwrite64 writev pwritev pwritev2 fsync "
+	  "fdatasync "
+	  "fstat fstat64 getdents getdents64 fchmod fchown fchown32 ftruncate ftruncate64 "
+	  "fallocate "
+	  "syncfs sync_file_range ioctl lseek _llseek fstatfs fstatfs64 fadvise64 fadvise64_64 "
+	  "readahead fchdir fgetxattr fsetxattr flistxattr fremovexattr finit_module quotactl_fd" },
+	{ SUBJECT_SENDFILE, "sendfile sendfile64" },
+	{ SUBJECT_SPLICE, "splice copy_file_range" },
+	{ SUBJECT_PATH,
+	  "open creat openat openat2 open_by_handle_at stat lstat stat64 lstat64 unlink unlinkat "
+	  "rename renameat renameat2 mknod mknodat link linkat symlink symlinkat mkdir mkdirat "
+	  "rmdir "
+	  "chmod chown lchown chown32 lchown32 utime utimes truncate truncate64 statfs statfs64 "
+	  "access chdir chroot readlink getxattr lgetxattr setxattr lsetxattr listxattr llistxattr "
+	  "removexattr lremovexattr" },
+	{ SUBJECT_PATH_AT, "newfstatat fstatat64 statx fchmodat fchmodat2 fchownat utimensat "
+			   "futimesat faccessat faccessat2 readlinkat name_to_handle_at" },
+	{ SUBJECT_FILE, "close close_range execve execveat msync dup2 dup3 exit_group io_submit" },
+	{ SUBJECT_RING, "io_uring_enter" },
+	{ SUBJECT_MAPPING, "mmap mmap2 madvise mlock mlock2 mlockall" },
+	{ SUBJECT_FORK, "vfork clone clone3" },
 };
 
 static const char *known_name(unsigned int call)
@@ -72,22 +55,14 @@ static const char *known_name(unsigned int call)
 	return call == WAIT_CALL_RESUME ? "resume" : "unknown";
 }
 
-static bool has_word(const char *words, const char *word)
-{
-	size_t length = strlen(word);
-
-	for (const char *at = words; (at = strstr(at, word)); at += length)
-		if ((at == words || at[-1] == ' ') && (!at[length] || at[length] == ' '))
-			return true;
-	return false;
-}
-
 static struct wait_call_kind kind_named(const char *name)
 {
+	struct wait_call_kind kind = { SUBJECT_NONE, name ? op_of_system_call(name) : OP_COUNT };
+
 	for (size_t i = 0; name && i < ARRAY_SIZE(groups); i++)
 		if (has_word(groups[i].names, name))
-			return (struct wait_call_kind){ groups[i].subject, groups[i].op };
-	return (struct wait_call_kind){ SUBJECT_NONE, NO_OP };
+			kind.subject = groups[i].subject;
+	return kind;
 }
 
 void wait_calls_fill(struct wait_call_kind kinds[WAIT_CALL_COUNT])

@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 
+#include "proto/label.h"
 #include "tests/unit/answers.h"
 
 #define US NS_PER_US
@@ -23,12 +24,17 @@ static inline struct filesystem *mount_on(const char *path, size_t disk)
 	return fs;
 }
 
-static inline int start(void **state)
+static inline void start_with_seed(uint64_t seed)
 {
-	host_start(1, 32 * MIB);
+	host_start(seed, 32 * MIB);
 	data = mount_on("/data", 0);
 	logs = mount_on("/logs", 0);
 	apart = mount_on("/apart", 1);
+}
+
+static inline int start(void **state)
+{
+	start_with_seed(1);
 	return 0;
 }
 
@@ -41,6 +47,7 @@ struct load {
 	uint32_t count;
 	uint64_t each_ns, size;
 	enum cause cause;
+	const char *holder; /* of the lock that it waits for */
 };
 
 static inline void add_many(struct series_key key, uint32_t count, uint64_t each)
@@ -50,17 +57,40 @@ static inline void add_many(struct series_key key, uint32_t count, uint64_t each
 	store_add_histogram(host.recording->store, &key, count * each, &bucket, 1);
 }
 
-static inline void make_calls(struct load load)
+/* Requests that a disk completed, for an owner whose cgroup is /OWNER. */
+struct requests {
+	const char *disk, *op, *origin, *owner;
+	uint32_t count;
+	uint64_t each_ns, size;
+};
+
+static inline void make_requests(struct requests requests)
 {
-	char cgroup[32];
-	bool is_other = load.op >= FIRST_OTHER_OP;
-	struct series_key key = { is_other ? &fs_other_latency_metric : &fs_latency_metric,
-				  load.fs->fsid,
-				  cgroup,
-				  load.app,
-				  { fs_op_names[load.op], fs_io_names[load.io] } };
+	bool is_named = !strcmp(requests.origin, "task");
+	char cgroup[32] = "(unknown)";
+	struct series_key key = { .metric = &block_latency_metric,
+				  .labels = { requests.disk, requests.op } };
+
+	add_many(key, requests.count, requests.each_ns);
+	key.metric = &block_size_metric;
+	add_many(key, requests.count, requests.size);
+	if (requests.owner)
+		snprintf(cgroup, sizeof(cgroup), "/%s", requests.owner);
+	key = (struct series_key){ &block_requests_metric,
+				   0,
+				   cgroup,
+				   is_named ? requests.owner : "(unknown)",
+				   { requests.disk, requests.op, requests.origin } };
+	record(key, requests.count);
+	key.metric = &block_bytes_metric;
+	record(key, requests.count * requests.size);
+}
+
+static inline void log_slow_calls(struct load load, const char *cgroup)
+{
+	char holders_cgroup[32];
 	struct call_record slow = {
-		.call = { .fsid = key.fsid,
+		.call = { .fsid = load.fs->fsid,
 			  .op = load.op,
 			  .io = load.io,
 			  .cgroup = cgroup,
@@ -70,6 +100,28 @@ static inline void make_calls(struct load load)
 		.bytes = load.size,
 	};
 
+	if (load.holder) {
+		snprintf(holders_cgroup, sizeof(holders_cgroup), "/%s", load.holder);
+		slow.call.holder = (struct lock_holder){ .pid = 9,
+							 .cgroup = holders_cgroup,
+							 .app = load.holder };
+	}
+	slow.cause_ns[load.cause] = load.each_ns;
+	for (uint32_t i = 0; load.each_ns > 10 * MS && i < load.count; i++)
+		recording_add_slow_call(host.recording, &slow);
+}
+
+static inline void make_calls(struct load load)
+{
+	char cgroup[32];
+	bool is_other = load.op >= FIRST_OTHER_OP;
+	bool is_read = load.op == OP_READ || load.op == OP_FAULT;
+	struct series_key key = { is_other ? &fs_other_latency_metric : &fs_latency_metric,
+				  load.fs->fsid,
+				  cgroup,
+				  load.app,
+				  { fs_op_names[load.op], fs_io_names[load.io] } };
+
 	snprintf(cgroup, sizeof(cgroup), "/%s", load.app);
 	add_many(key, load.count, load.each_ns);
 	key.metric = &fs_bytes_metric;
@@ -78,13 +130,12 @@ static inline void make_calls(struct load load)
 	key.metric = is_other ? &fs_other_time_metric : &fs_time_metric;
 	key.labels[1] = cause_names[load.cause];
 	record(key, load.count * load.each_ns);
-	if (load.cause == CAUSE_DISK)
-		add_many((struct series_key){ .metric = &block_latency_metric,
-					      .labels = { load.fs->disks[0].disk.name, "read" } },
-			 load.count, load.each_ns);
-	slow.cause_ns[load.cause] = load.each_ns;
-	for (uint32_t i = 0; load.each_ns > 10 * MS && i < load.count; i++)
-		recording_add_slow_call(host.recording, &slow);
+	if (load.cause == CAUSE_DISK || load.cause == CAUSE_JOURNAL)
+		make_requests((struct requests){ load.fs->disks[0].disk.name,
+						 is_read ? "read" : "write",
+						 load.cause == CAUSE_DISK ? "task" : "journal",
+						 load.app, load.count, load.each_ns, load.size });
+	log_slow_calls(load, cgroup);
 }
 
 static inline void run_loads(unsigned seconds, const struct load *loads, size_t count)
@@ -102,12 +153,33 @@ static inline void run_loads(unsigned seconds, const struct load *loads, size_t 
 
 static inline struct load reads(uint32_t count, uint64_t each_ns)
 {
-	return (struct load){ "db", data, OP_READ, IO_DIRECT, count, each_ns, 4096, CAUSE_DISK };
+	return (struct load){
+		.app = "db", data, OP_READ, IO_DIRECT, count, each_ns, 4096, CAUSE_DISK
+	};
 }
 
 static inline struct load bulk_writes(const char *app, const struct filesystem *fs)
 {
-	return (struct load){ app, fs, OP_WRITE, IO_DIRECT, 100, 5 * MS, MIB, CAUSE_DISK };
+	return (struct load){ .app = app, fs, OP_WRITE, IO_DIRECT, 100, 5 * MS, MIB, CAUSE_DISK };
+}
+
+static inline struct load commits(uint32_t count, uint64_t each_ns)
+{
+	return (struct load){
+		.app = "db", data, OP_FSYNC, IO_NONE, count, each_ns, 0, CAUSE_JOURNAL
+	};
+}
+
+static inline struct load waiting_for(enum cause cause, struct load load)
+{
+	load.cause = cause;
+	return load;
+}
+
+static inline struct load done_by(const char *app, struct load load)
+{
+	load.app = app;
+	return load;
 }
 
 static inline const cJSON *why_between(double start, double end)
@@ -134,6 +206,20 @@ static inline void assert_healthy(const cJSON *answer)
 {
 	assert_near(size_of(answer, "findings"), 0, 0);
 	assert_text(answer, "verdict", "healthy");
+}
+
+static inline void assert_says(const cJSON *answer, int sentence, const char *words)
+{
+	const char *said = item_of(answer, "summary", sentence)->valuestring;
+
+	if (!strstr(said, words))
+		fail_msg("\"%s\" is not in \"%s\"", words, said);
+}
+
+static inline void assert_blames_nobody(const cJSON *finding)
+{
+	assert_near(size_of(finding, "neighbours") + size_of(finding, "holders"), 0, 0);
+	assert_no_data(finding, "own_load");
 }
 
 static inline const cJSON *side(const cJSON *comparison, const char *name)

@@ -1,86 +1,183 @@
 // SPDX-License-Identifier: MIT
-/* Whom `why` names: a neighbour, a quota, or nobody. */
+/* Whom `why` names: a neighbour, a holder, a limit, a device, or nobody. */
 #include "tests/unit/incidents.h"
+
+static void be_well(void)
+{
+	run(30, reads(20, 200 * US));
+}
+
+static const cJSON *only_neighbour(const cJSON *finding, const char *app)
+{
+	assert_near(size_of(finding, "neighbours"), 1, 0);
+	assert_text(item_of(finding, "neighbours", 0), "app", app);
+	assert_no_data(finding, "slow_device");
+	return item_of(finding, "neighbours", 0);
+}
 
 static void a_neighbour_shares_a_disk_at_the_time(void **state)
 {
-	run(30, reads(300, 200 * US), bulk_writes("earlier", data));
+	run(30, reads(20, 200 * US), bulk_writes("earlier", data));
 	run(20, reads(20, 40 * MS), bulk_writes("elsewhere", apart));
-	assert_near(size_of(only_finding(why(60), "threshold", "disk"), "neighbours"), 0, 0);
+	assert_blames_nobody(only_finding(why(60), "threshold", "disk"));
 
+	run(100, reads(20, 200 * US));
 	run(20, reads(20, 40 * MS), bulk_writes("elsewhere", apart), bulk_writes("backup", logs));
 
-	const cJSON *finding = only_finding(why(60), "threshold", "disk");
-	const cJSON *neighbour = item_of(finding, "neighbours", 0);
+	const cJSON *neighbour =
+		only_neighbour(only_finding(why(60), "threshold", "disk"), "backup");
 
-	assert_near(size_of(finding, "neighbours"), 1, 0);
-	assert_text(neighbour, "app", "backup");
 	assert_text(neighbour, "resource", "disk");
 	assert_text(neighbour, "mount", "/logs");
 	assert_field(neighbour, "amount", 20 * 100 * MIB);
 }
 
-static void earlier_buffered_writes_count_while_they_are_written_back(void **state)
+static void a_load_that_has_not_grown_is_not_to_blame(void **state)
 {
-	struct series_key written = { .metric = &block_size_metric, .labels = { "sda", "write" } };
+	run(30, reads(20, 200 * US), bulk_writes("logger", logs));
+	run(20, reads(20, 40 * MS), bulk_writes("logger", logs));
 
-	run(2, (struct load){ "copy", logs, OP_WRITE, IO_BUFFERED, 500, 200 * US, MIB, CAUSE_CPU });
-	run(10, reads(20, 40 * MS));
-	assert_near(size_of(only_finding(why(10), "threshold", "disk"), "neighbours"), 0, 0);
+	const cJSON *finding = only_finding(why(60), "threshold", "disk");
+
+	assert_blames_nobody(finding);
+	assert_text(finding, "slow_device", "sda");
+}
+
+static void own_load_must_have_grown(void **state)
+{
+	be_well();
+	run(20, reads(20, 40 * MS));
+	assert_blames_nobody(only_finding(why(60), "threshold", "disk"));
+	assert_says(last_answer, 0, "because the disk sda is slow");
+	run(100, reads(20, 200 * US));
+	run(20, reads(400, 40 * MS));
+	assert_text(json_field(only_finding(why(60), "threshold", "disk"), "own_load"), "app",
+		    "db");
+}
+
+static void a_newcomer_on_a_disk_that_slowed_is_innocent(void **state)
+{
+	run(30, reads(500, 200 * US));
+	run(20, reads(4, 100 * MS), done_by("cron", reads(9, 100 * MS)));
+	assert_blames_nobody(only_finding(why(60), "threshold", "disk"));
+}
+
+static void run_beside(struct requests requests)
+{
 	for (int second = 0; second < 10; second++) {
-		add_many(written, 100, MIB);
+		make_requests(requests);
 		run(1, reads(20, 40 * MS));
 	}
-	const cJSON *neighbour =
-		item_of(only_finding(why(20), "threshold", "disk"), "neighbours", 0);
+}
 
-	assert_text(neighbour, "app", "copy");
-	assert_field(neighbour, "amount", 1000 * MIB);
+static void copy_quickly(void)
+{
+	run(2, reads(20, 200 * US),
+	    (struct load){
+		    .app = "copy", logs, OP_WRITE, IO_BUFFERED, 500, 200 * US, MIB, CAUSE_CPU });
+}
+
+static void write_back_is_traced_to_its_writer(void **state)
+{
+	be_well();
+	copy_quickly();
+	run_beside((struct requests){ "sda", "write", "writeback", NULL, 90, 40 * MS, MIB });
+
+	const cJSON *neighbour = only_neighbour(only_finding(why(20), "threshold", "disk"), "copy");
+
+	assert_text(neighbour, "origin", "writeback");
+	assert_field(neighbour, "amount", 900 * MIB);
 }
 
 static void writes_that_reached_the_disk_before_are_not_blamed(void **state)
 {
-	struct series_key written = { .metric = &block_size_metric, .labels = { "sda", "write" } };
+	copy_quickly();
+	make_requests((struct requests){ "sda", "write", "writeback", NULL, 1000, MS, MIB });
+	run(15, reads(20, 200 * US));
+	run_beside((struct requests){ "sda", "write", "writeback", NULL, 90, 40 * MS, MIB });
 
-	add_many(written, 1000, MIB);
-	run(2, (struct load){ "copy", logs, OP_WRITE, IO_BUFFERED, 500, 200 * US, MIB, CAUSE_CPU });
-	for (int second = 0; second < 10; second++) {
-		add_many(written, 20, MIB);
-		run(1, (struct load){ "db", data, OP_WRITE, IO_BUFFERED, 20, 40 * MS, MIB / 16,
-				      CAUSE_DIRTY });
-	}
-	assert_near(size_of(only_finding(why(10), "threshold", "dirty"), "neighbours"), 0, 0);
-}
-
-static void direct_writes_are_no_sign_of_writeback(void **state)
-{
-	struct series_key written = { .metric = &block_size_metric, .labels = { "sda", "write" } };
-
-	run(2, (struct load){ "copy", logs, OP_WRITE, IO_BUFFERED, 500, 200 * US, MIB, CAUSE_CPU });
-	for (int second = 0; second < 10; second++) {
-		add_many(written, 105, MIB);
-		run(1, reads(20, 40 * MS), bulk_writes("backup", logs));
-	}
 	const cJSON *finding = only_finding(why(10), "threshold", "disk");
 
-	assert_near(size_of(finding, "neighbours"), 1, 0);
-	assert_text(item_of(finding, "neighbours", 0), "app", "backup");
+	assert_blames_nobody(finding);
+	assert_text(item_of(finding, "unowned", 0), "origin", "writeback");
 }
 
-static void half_of_a_very_slow_disk_is_a_real_load(void **state)
+static void load_without_an_owner_is_named_by_its_origin(void **state)
 {
-	struct series_key written = { .metric = &block_size_metric, .labels = { "sda", "write" } };
+	be_well();
+	run_beside((struct requests){ "sda", "read", "raid", NULL, 200, 40 * MS, MIB });
 
-	for (int second = 0; second < 20; second++) {
-		add_many(written, 1, MIB / 2);
-		run(1, reads(1, 900 * MS),
-		    (struct load){ "backup", data, OP_WRITE, IO_DIRECT, 1, 950 * MS, MIB / 2,
-				   CAUSE_DISK });
+	const cJSON *finding = only_finding(why(20), "threshold", "disk");
+
+	assert_blames_nobody(finding);
+	assert_text(item_of(finding, "unowned", 0), "origin", "raid");
+	assert_says(last_answer, 0, "the RAID array's own I/O keeps the disk sda busy");
+}
+
+static void one_incident_is_one_finding(void **state)
+{
+	struct load bulk = bulk_writes("backup", logs);
+
+	bulk.each_ns = 120 * MS;
+	run(30, reads(20, 200 * US), done_by("queue", commits(20, 2 * MS)));
+	run(20, reads(10, 40 * MS), done_by("queue", commits(10, 90 * MS)), bulk);
+
+	const cJSON *finding = only_finding(why(60), "threshold", "journal");
+
+	only_neighbour(finding, "backup");
+	assert_text(finding, "root_cause", "disk");
+	assert_near(size_of(finding, "waiters"), 2, 0);
+	assert_text(item_of(finding, "waiters", 1), "app", "db");
+	assert_text(item_of(finding, "also", 0), "op", "read");
+}
+
+static void set(const char *cgroup, const char *file, const char *value)
+{
+	record((struct series_key){ &host_settings_metric, 0, cgroup, "", { file, value } }, 1);
+}
+
+static void a_holder_that_is_throttled_is_named_with_its_limit(void **state)
+{
+	struct load locked = waiting_for(CAUSE_LOCK, reads(5, 180 * MS));
+	struct load writes = waiting_for(CAUSE_THROTTLE, bulk_writes("loader", data));
+
+	locked.holder = "loader";
+	writes.count = 5;
+	writes.each_ns = 190 * MS;
+	be_well();
+	for (int second = 0; second < 10; second++) {
+		set("/other", "/sys/fs/cgroup/other/io.max", "rbps=max wiops=1");
+		set("/loader", "/sys/fs/cgroup/loader/io.max", "rbps=max wiops=5");
+		make_requests((struct requests){ "sda", "write", "task", "loader", 5, MS, MIB });
+		run(1, locked, writes);
 	}
-	const cJSON *finding = item_of(why(20), "findings", 0);
+	const cJSON *finding = only_finding(why(20), "threshold", "lock");
 
-	assert_text(finding, "op", "read");
-	assert_text(item_of(finding, "neighbours", 0), "app", "backup");
+	assert_text(item_of(finding, "holders", 0), "app", "loader");
+	assert_text(finding, "root_cause", "throttle");
+	assert_text(json_field(finding, "limit"), "cgroup", "/loader");
+	assert_text(
+		finding, "advice",
+		"Next: loosen the limit: /sys/fs/cgroup/loader/io.max was \"rbps=max wiops=5\".");
+}
+
+static const cJSON *lack_memory(const char *cgroup_at_limit)
+{
+	run(100, reads(20, 200 * US));
+	for (int second = 0; second < 10; second++) {
+		record((struct series_key){ &memory_limit_hits_metric, 0, cgroup_at_limit, "",
+					    .labels = { "high" } },
+		       40);
+		set(cgroup_at_limit, "/sys/fs/cgroup/any/memory.high", "8388608");
+		run(1, waiting_for(CAUSE_MEMORY, reads(20, 40 * MS)));
+	}
+	return only_finding(why(20), "held", "memory");
+}
+
+static void memory_is_the_cgroups_or_else_the_hosts(void **state)
+{
+	assert_no_data(lack_memory("/other"), "limit");
+	assert_text(json_field(lack_memory("/db"), "limit"), "value", "8388608");
 }
 
 static void use_cpu(const char *cgroup, const char *app, uint64_t used_ns, uint64_t waited_ns)
@@ -98,7 +195,8 @@ static const cJSON *crowd_the_cpu(const char *throttled_cgroup, const char *caus
 		record((struct series_key){ &cpu_throttled_metric, 0, throttled_cgroup, "", { 0 } },
 		       700 * MS);
 		run(1,
-		    (struct load){ "db", data, OP_READ, IO_CACHED, 200, 4 * MS, 4096, CAUSE_RUNQ });
+		    (struct load){
+			    .app = "db", data, OP_READ, IO_CACHED, 200, 4 * MS, 4096, CAUSE_RUNQ });
 	}
 	return only_finding(why(20), "held", cause);
 }
@@ -121,15 +219,16 @@ static void only_its_own_quota_excuses_the_neighbours(void **state)
 
 static void the_recorder_is_no_neighbour(void **state)
 {
+	be_well();
 	run(20, reads(20, 40 * MS), bulk_writes("iolens-record", logs));
-	assert_near(size_of(only_finding(why(20), "threshold", "disk"), "neighbours"), 0, 0);
+	assert_blames_nobody(only_finding(why(20), "threshold", "disk"));
 }
 
 static void nobody_is_blamed_for_a_freeze(void **state)
 {
-	run(20, (struct load){ "db", data, OP_WRITE, IO_BUFFERED, 20, 40 * MS, 4096, CAUSE_FREEZE },
-	    bulk_writes("backup", logs));
-	assert_near(size_of(only_finding(why(20), "threshold", "freeze"), "neighbours"), 0, 0);
+	be_well();
+	run(20, waiting_for(CAUSE_FREEZE, reads(20, 40 * MS)), bulk_writes("backup", logs));
+	assert_blames_nobody(only_finding(why(20), "held", "freeze"));
 }
 
 int main(void)
@@ -137,10 +236,15 @@ int main(void)
 #define TEST(name) cmocka_unit_test_setup_teardown(name, start, stop_host)
 	const struct CMUnitTest tests[] = {
 		TEST(a_neighbour_shares_a_disk_at_the_time),
-		TEST(earlier_buffered_writes_count_while_they_are_written_back),
+		TEST(a_load_that_has_not_grown_is_not_to_blame),
+		TEST(own_load_must_have_grown),
+		TEST(a_newcomer_on_a_disk_that_slowed_is_innocent),
+		TEST(write_back_is_traced_to_its_writer),
 		TEST(writes_that_reached_the_disk_before_are_not_blamed),
-		TEST(direct_writes_are_no_sign_of_writeback),
-		TEST(half_of_a_very_slow_disk_is_a_real_load),
+		TEST(load_without_an_owner_is_named_by_its_origin),
+		TEST(one_incident_is_one_finding),
+		TEST(a_holder_that_is_throttled_is_named_with_its_limit),
+		TEST(memory_is_the_cgroups_or_else_the_hosts),
 		TEST(only_its_own_quota_excuses_the_neighbours),
 		TEST(the_recorder_is_no_neighbour),
 		TEST(nobody_is_blamed_for_a_freeze),

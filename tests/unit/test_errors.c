@@ -35,7 +35,8 @@ static void evidence_that_failed_is_named_and_blames_nobody(void **state)
 		if (second == 10)
 			record_a_crowd(&runq_latency_metric);
 		run(1,
-		    (struct load){ "db", data, OP_READ, IO_CACHED, 200, 4 * MS, 4096, CAUSE_RUNQ });
+		    (struct load){
+			    .app = "db", data, OP_READ, IO_CACHED, 200, 4 * MS, 4096, CAUSE_RUNQ });
 	}
 	assert_int_equal(size_of(only_finding(why(20), "held", "runq"), "neighbours"), 0);
 	assert_non_null(strstr(reason_for(last_answer, "runq.latency"), "too many rows"));
@@ -45,7 +46,8 @@ static void a_gap_gives_its_true_reason(void **state)
 {
 	host.recording->status.collectors[COLLECTOR_SCHED].attribution = false;
 	host_switch(COLLECTOR_BLOCK, false);
-	run(20, (struct load){ "db", data, OP_READ, IO_DIRECT, 20, 40 * MS, 4096, CAUSE_OTHER });
+	run(20,
+	    (struct load){ .app = "db", data, OP_READ, IO_DIRECT, 20, 40 * MS, 4096, CAUSE_OTHER });
 	host_switch(COLLECTOR_BLOCK, true);
 	host_ticks(5);
 	assert_non_null(strstr(reason_for(why(60), "the run queue"), "attribution is off"));

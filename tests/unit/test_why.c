@@ -13,7 +13,7 @@ static void more_calls_are_not_slow(void **state)
 static void larger_calls_are_not_slow(void **state)
 {
 	struct load large = {
-		"backup", data, OP_READ, IO_DIRECT, 20, 40 * MS, 16 * MIB, CAUSE_DISK
+		.app = "backup", data, OP_READ, IO_DIRECT, 20, 40 * MS, 16 * MIB, CAUSE_DISK
 	};
 	struct load larger = reads(1000, 1600 * US);
 
@@ -35,7 +35,7 @@ static void a_few_long_calls_are_mentioned_and_no_more(void **state)
 
 	assert_healthy(answer);
 	assert_field(json_field(answer, "slow"), "count", 60);
-	assert_non_null(strstr(item_of(answer, "summary", 1)->valuestring, "60 calls over"));
+	assert_says(answer, 1, "60 calls over");
 }
 
 static void a_filesystem_is_held_to_its_own_baseline(void **state)
@@ -85,6 +85,7 @@ static void slow_from_the_start_may_be_older(void **state)
 	const cJSON *finding = only_finding(why(60), "threshold", "disk");
 
 	assert_flag(finding, "may_be_older", true);
+	assert_says(last_answer, 0, "for as long as measured (5m00s)");
 	assert_no_data(finding, "usual_mean");
 	assert_no_data(finding, "milder_since");
 	assert_near(json_number(finding, "since"), host.now.unix_seconds - 300, 0.01);
@@ -93,7 +94,7 @@ static void slow_from_the_start_may_be_older(void **state)
 
 static void since_is_when_it_got_this_bad(void **state)
 {
-	run(900, reads(50, 15 * MS));
+	run(900, reads(30, 25 * MS));
 	double began = host.now.unix_seconds;
 
 	run(30, reads(3, 300 * MS));
@@ -103,7 +104,7 @@ static void since_is_when_it_got_this_bad(void **state)
 		    0.01);
 
 	/* The milder trouble that goes on is not hidden by the worse one that is over. */
-	run(20, reads(50, 15 * MS));
+	run(20, reads(30, 25 * MS));
 
 	const cJSON *answer = why(60);
 
@@ -146,7 +147,7 @@ static void last_night_is_still_there(void **state)
 		assert_flag(finding, "ongoing", false);
 		assert_text(item_of(finding, "neighbours", 0), "app", "backup");
 		assert_field(finding, "since_step", 120);
-		assert_non_null(strstr(item_of(answer, "summary", 0)->valuestring, "for up to"));
+		assert_says(answer, 0, "for up to");
 		assert_field(json_field(json_field(finding, "slow"), "longest"), "duration",
 			     90 * MS);
 	}
@@ -154,7 +155,9 @@ static void last_night_is_still_there(void **state)
 
 static void the_cause_is_that_of_the_time_lost(void **state)
 {
-	struct load cached = { "web", data, OP_READ, IO_CACHED, 900000, 2 * US, 4096, CAUSE_CPU };
+	struct load cached = {
+		.app = "web", data, OP_READ, IO_CACHED, 900000, 2 * US, 4096, CAUSE_CPU
+	};
 
 	run(20, cached, reads(10, 50 * MS));
 	assert_text(item_of(only_finding(why(20), "threshold", "disk"), "waiters", 0), "app", "db");
@@ -165,6 +168,7 @@ static void a_few_slow_calls_have_their_own_cause(void **state)
 	struct load locked = reads(10, 50 * MS);
 
 	locked.cause = CAUSE_OTHER;
+	run(10, reads(5000, 200 * US));
 	run(20, reads(5000, 200 * US), locked);
 	only_finding(why(20), "threshold", "other");
 }
@@ -199,26 +203,34 @@ static void what_was_not_measured_is_not_called_healthy(void **state)
 {
 	run(30, reads(300, 200 * US));
 	host_switch(COLLECTOR_FS, false);
+	host_switch(COLLECTOR_WAITS, false);
 	host_ticks(100);
 	host_switch(COLLECTOR_FS, true);
+	host_switch(COLLECTOR_WAITS, true);
 	host.rename_unseen = true;
 	host_publish();
 	run(30, reads(300, 200 * US));
 	assert_text(why_between(host.now.unix_seconds - 100, host.now.unix_seconds - 50), "verdict",
 		    "unknown");
-	assert_non_null(strstr(item_of(last_answer, "summary", 0)->valuestring, "was off"));
+	assert_says(last_answer, 0, "was off");
 
 	const cJSON *answer = why(60);
 
 	assert_field(answer, "covered", 30);
-	assert_non_null(strstr(item_of(answer, "summary", 1)->valuestring, "Only 30s"));
+	assert_says(answer, 1, "Only 30s");
 	assert_text(item_of(answer, "unmeasured", 0), "what", "rename on btrfs");
+	assert_says(why(100), 0, "Only 30s of this window was measured. Nothing is wrong in");
+
+	/* The waits would have shown a slow rename, so that gap has no bearing. */
+	assert_text(item_of(why(20), "unmeasured", 0), "what", "rename on btrfs");
+	assert_near(size_of(last_answer, "summary"), 1, 0);
+	assert_says(last_answer, 0, "Nothing is wrong: ");
 }
 
 static struct load faults(uint32_t count, uint64_t each_ns)
 {
 	return (struct load){
-		"search", data, OP_FAULT, IO_UNCACHED, count, each_ns, 0, CAUSE_DISK
+		.app = "search", data, OP_FAULT, IO_UNCACHED, count, each_ns, 0, CAUSE_DISK
 	};
 }
 
@@ -228,7 +240,7 @@ static void other_operations_are_judged_and_totalled_apart(void **state)
 	assert_text(why(30), "verdict", "healthy");
 	assert_field(json_field(last_answer, "calls"), "count", 9000);
 	assert_field(json_field(last_answer, "other_calls"), "count", 3000);
-	assert_non_null(strstr(item_of(last_answer, "summary", 0)->valuestring, "fault on /data"));
+	assert_says(last_answer, 0, "fault on /data");
 
 	run(10, reads(300, 200 * US), faults(18, 50 * MS));
 
@@ -239,40 +251,195 @@ static void other_operations_are_judged_and_totalled_apart(void **state)
 	assert_field(json_field(json_field(finding, "calls"), "during"), "count", 180);
 }
 
-static void run_with(struct series_key key, unsigned each_second, uint64_t duration_ns)
+static void a_steady_state_is_no_incident(void **state)
 {
-	for (unsigned second = 0; second < 60; second++) {
-		for (unsigned i = 0; i < each_second; i++)
-			record(key, duration_ns);
-		run(1, reads(100, 200 * US));
+	for (int second = 0; second < 300; second++)
+		run(1, commits(10, (second % 7 ? 38 : 56) * MS), reads(20, 15 * MS));
+	assert_healthy(why(300));
+
+	host.recording->status.slow_ns[OP_FSYNC] = 30 * MS;
+	host.recording->status.slow_is_set[OP_FSYNC] = true;
+	only_finding(why(300), "threshold", "journal");
+}
+
+static void a_threshold_that_is_set_replaces_the_line(void **state)
+{
+	run(60, commits(10, 77 * MS));
+	assert_text(only_finding(why(60), "threshold", "journal"), "slow_device", "sda");
+	assert_says(last_answer, 0, "waiting for the journal, because the disk sda is slow");
+
+	host.recording->status.slow_ns[OP_FSYNC] = 200 * MS;
+	host.recording->status.slow_is_set[OP_FSYNC] = true;
+	assert_healthy(why(60));
+}
+
+static void a_slow_state_does_not_hide_a_worse_one(void **state)
+{
+	for (int has_better_past = 0; has_better_past < 2; has_better_past++) {
+		run(has_better_past ? 3600 : 0, commits(10, 2 * MS));
+		double milder = host.now.unix_seconds;
+
+		run(660, commits(10, 77 * MS));
+		double began = host.now.unix_seconds;
+
+		run(30, commits(4, 231 * MS));
+
+		const cJSON *finding = only_finding(why(900), "threshold", "journal");
+
+		assert_near(json_number(finding, "since"), began, 0.01);
+		assert_near(json_number(finding, "milder_since"), milder, 10);
+		assert_field(side(json_field(finding, "calls"), "before"), "mean", 77 * MS);
 	}
 }
 
-static void assert_summary(const cJSON *answer, int index, const char *words)
+static void a_long_stall_does_not_become_its_own_baseline(void **state)
 {
-	assert_non_null(strstr(item_of(answer, "summary", index)->valuestring, words));
+	run(1800, commits(10, 2 * MS));
+	run(4 * 3600, commits(10, 35 * MS));
+	assert_flag(only_finding(why(60), "baseline", "journal"), "ongoing", true);
 }
 
-static void time_that_is_not_judged_is_no_all_clear(void **state)
+static void an_odd_step_does_not_move_the_onset(void **state)
 {
-	struct series_key wait = { &wait_latency_metric, data->fsid, "/", "search",
-				   .labels = { "fault", "disk" } };
-	struct series_key request = { &fs_async_metric, data->fsid, "/", "db",
+	run(30, reads(100, 200 * US));
+	run(1, reads(100, MS));
+	run(7, reads(100, 200 * US));
+	double began = host.now.unix_seconds;
+
+	run(10, reads(20, 40 * MS));
+	assert_near(json_number(only_finding(why(60), "threshold", "disk"), "since"), began, 0.01);
+}
+
+static void it_keeps_its_meaning_as_history_coarsens(void **state)
+{
+	char id[32];
+
+	run(70, reads(100, 200 * US));
+	run(26, reads(20, 40 * MS));
+	run(4, reads(100, 200 * US));
+	double end = host.now.unix_seconds;
+
+	assert_flag(only_finding(why(60), "threshold", "disk"), "ongoing", false);
+	snprintf(id, sizeof(id), "%s", json_text(item_of(last_answer, "findings", 0), "id"));
+	/* A long window has long steps, but its end is read in seconds. */
+	assert_flag(only_finding(why(86400), "threshold", "disk"), "ongoing", false);
+	run(900, reads(100, 200 * US));
+
+	const cJSON *finding = only_finding(why_between(end - 60, end), "threshold", "disk");
+
+	assert_flag(finding, "ongoing", false);
+	assert_field(finding, "until_step", 10);
+	assert_text(finding, "id", id);
+	assert_says(last_answer, 0, "until 15m00s ago or up to 10s before");
+	assert_flag(only_finding(why_between(end - 60, end - 10), "threshold", "disk"), "ongoing",
+		    true);
+}
+
+static void one_programs_fast_calls_do_not_hide_anothers(void **state)
+{
+	struct load many = done_by("web", reads(20000, 200 * US));
+
+	run(20, many, waiting_for(CAUSE_OTHER, reads(100, 200 * US)));
+	run(20, many, waiting_for(CAUSE_OTHER, reads(100, 5 * MS)));
+	assert_text(item_of(only_finding(why(40), "baseline", "other"), "waiters", 0), "app", "db");
+}
+
+static void run_with(struct series_key key, unsigned each_second, uint64_t duration_ns)
+{
+	for (unsigned second = 0; second < 60; second++) {
+		add_many(key, each_second, duration_ns);
+		make_requests((struct requests){ "sda", "read", "task", key.app, each_second,
+						 duration_ns, 4096 });
+		host_ticks(1);
+	}
+}
+
+static void waits_are_judged_without_timed_calls(void **state)
+{
+	struct series_key wait = { &wait_latency_metric, data->fsid, "/search", "search",
+				   .labels = { "sendfile", "disk" } };
+
+	host_switch(COLLECTOR_FS, false);
+	run_with(wait, 10, MS);
+	assert_healthy(why(60));
+	assert_says(last_answer, 1, "Not measured: filesystem calls and their errors");
+	run_with(wait, 10, 80 * MS);
+
+	const cJSON *finding = only_finding(why(60), "threshold", "disk");
+
+	assert_text(finding, "source", "waits");
+	assert_text(finding, "call", "sendfile");
+	assert_text(finding, "op", "read");
+	assert_field(item_of(finding, "waiters", 0), "waited", 600 * 80 * MS);
+	assert_healthy(ask_method(&why_method, "{'where':{'op':'fsync'}}"));
+}
+
+static void asynchronous_requests_are_judged(void **state)
+{
+	struct series_key request = { &fs_async_metric, data->fsid, "/db", "db",
 				      .labels = { "read", "direct" } };
 
-	run_with(wait, 1, MS);
-	assert_summary(why(60), 0, "Nothing is wrong");
 	run_with(request, 1000, 100 * US);
-	assert_summary(why(60), 0, "Nothing is wrong");
-
-	run_with(wait, 10, 80 * MS);
-	assert_summary(why(60), 0, "No timed call is slow");
-	assert_summary(why(60), 1, "blocked for 48");
-	assert_field(json_field(why(60), "waits"), "count", 600);
-
+	assert_healthy(why(60));
 	run_with(request, 10, 57 * MS);
-	assert_summary(why(60), 1, "600 asynchronous requests, with a mean of 57");
-	assert_field(json_field(why(60), "async_requests"), "mean", 57 * MS);
+
+	const cJSON *finding = only_finding(why(60), "threshold", "disk");
+
+	assert_text(finding, "source", "async");
+	assert_text(finding, "share_of", "inferred");
+	assert_text(finding, "slow_device", "sda");
+}
+
+static void fail_calls(const char *op, const char *error)
+{
+	for (int second = 0; second < 10; second++) {
+		record((struct series_key){ &fs_errors_metric, data->fsid, "/db", "db",
+					    .labels = { op, error } },
+		       7);
+		host_ticks(1);
+	}
+}
+
+static void the_storages_errors_are_a_finding_and_a_programs_are_not(void **state)
+{
+	fail_calls("open", "ENOENT");
+	fail_calls("open", "EROFS");
+	assert_healthy(why(60));
+	fail_calls("write", "ENOSPC");
+
+	const cJSON *failure = item_of(only_finding(why(60), "errors", "errors"), "errors", 0);
+
+	assert_text(failure, "error", "ENOSPC");
+	assert_text(failure, "app", "db");
+	assert_field(failure, "count", 70);
+	assert_says(last_answer, 0,
+		    "write on /data has been failing for 10s: 70 calls ended in ENOSPC");
+}
+
+static void a_disk_without_a_filesystem_is_judged_too(void **state)
+{
+	host_unmount(apart);
+	host_ticks(100);
+	for (int second = 0; second < 20; second++) {
+		make_requests((struct requests){ "sdb", "write", "task", "vm", 10,
+						 second < 10 ? MS : 90 * MS, 4096 });
+		host_ticks(1);
+	}
+	const cJSON *finding = only_finding(why(60), "threshold", "disk");
+
+	assert_no_data(finding, "mount");
+	assert_text(finding, "disk", "sdb");
+	assert_text(item_of(finding, "waiters", 0), "app", "vm");
+	assert_healthy(ask_method(&why_method, "{'where':{'mount':'/data'}}"));
+
+	host_ticks(100);
+	for (uint64_t second = 1; second <= 10; second++) {
+		record((struct series_key){ &block_stuck_age_metric, .labels = { "sdb" } },
+		       second * 1000 * MS);
+		host_ticks(1);
+	}
+	assert_text(only_finding(why(60), "stuck", "disk"), "slow_device", "sdb");
+	assert_says(last_answer, 0, "The disk sdb has been hung for 1");
 }
 
 int main(void)
@@ -293,7 +460,17 @@ int main(void)
 		TEST(a_hang_is_found_before_any_call_returns),
 		TEST(what_was_not_measured_is_not_called_healthy),
 		TEST(other_operations_are_judged_and_totalled_apart),
-		TEST(time_that_is_not_judged_is_no_all_clear),
+		TEST(a_steady_state_is_no_incident),
+		TEST(a_threshold_that_is_set_replaces_the_line),
+		TEST(a_slow_state_does_not_hide_a_worse_one),
+		TEST(a_long_stall_does_not_become_its_own_baseline),
+		TEST(an_odd_step_does_not_move_the_onset),
+		TEST(it_keeps_its_meaning_as_history_coarsens),
+		TEST(one_programs_fast_calls_do_not_hide_anothers),
+		TEST(waits_are_judged_without_timed_calls),
+		TEST(asynchronous_requests_are_judged),
+		TEST(the_storages_errors_are_a_finding_and_a_programs_are_not),
+		TEST(a_disk_without_a_filesystem_is_judged_too),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

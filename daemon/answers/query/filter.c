@@ -119,12 +119,11 @@ void filter_require(struct filter *filter, const char *label, const char *value)
 	free(pattern);
 }
 
-void filter_inherit(struct filter *filter, const struct filter *from, enum label_id end)
+static void inherit_labels(struct filter *filter, const struct filter *from, enum label_id first,
+			   enum label_id end)
 {
 	for (int negated = 0; negated < 2; negated++) {
-		const struct buffer *picks = &from->mounts[negated].picks.all;
-
-		for (enum label_id label = 0; label < end; label++) {
+		for (enum label_id label = first; label < end; label++) {
 			const struct condition *condition = &from->conditions[label][negated];
 
 			for (size_t i = 0; i < condition->count; i++)
@@ -134,9 +133,23 @@ void filter_inherit(struct filter *filter, const struct filter *from, enum label
 							: label_name(from->metric, label),
 						condition->patterns[i], negated);
 		}
+	}
+}
+
+void filter_inherit(struct filter *filter, const struct filter *from, enum label_id end)
+{
+	inherit_labels(filter, from, 0, end);
+	for (int negated = 0; negated < 2; negated++) {
+		const struct buffer *picks = &from->mounts[negated].picks.all;
+
 		buffer_append(&filter->mounts[negated].picks.all, picks->data, picks->length);
 	}
 	filter->picks_are_inherited = true;
+}
+
+void filter_inherit_who(struct filter *filter, const struct filter *from)
+{
+	inherit_labels(filter, from, LABEL_CGROUP, LABEL_COUNT);
 }
 
 void filter_forget(struct filter *filter, enum label_id label)

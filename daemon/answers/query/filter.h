@@ -26,6 +26,8 @@ void filter_free(struct filter *filter);
 void filter_require(struct filter *filter, const char *label, const char *value);
 /* Adds another's conditions on the labels before `end`. Mount points keep what they picked. */
 void filter_inherit(struct filter *filter, const struct filter *from, enum label_id end);
+/* The same for its conditions on cgroup, app and the labels derived from them. */
+void filter_inherit_who(struct filter *filter, const struct filter *from);
 /* Empties a label's list in `where`. */
 void filter_forget(struct filter *filter, enum label_id label);
 /*

@@ -35,6 +35,7 @@ static void take_now(const struct query *query, const struct answer *answer, voi
 	const struct order *order = context;
 	struct breakdown *breakdown = order->breakdown;
 
+	breakdown->seconds = (double)(answer->end_ns - answer->start_ns) / 1e9;
 	if (answer->covered <= 0)
 		return;
 	*breakdown = (struct breakdown){
@@ -43,6 +44,7 @@ static void take_now(const struct query *query, const struct answer *answer, voi
 		.count = answer->row_count,
 		.measured = true,
 		.covered = answer->covered,
+		.seconds = breakdown->seconds,
 		.lost = answer->lost,
 		.unattributed = answer->unattributed,
 	};
@@ -91,14 +93,26 @@ static void take_before(const struct query *query, const struct answer *answer, 
 
 	/* Widened to whole steps, it would take in the start of what it is compared with. */
 	if (answer->end_ns > order->comparison.now.start_ns) {
-		order->comparison.before.end_ns -= (int64_t)(answer->step * NS_PER_SECOND);
+		struct span *before = &order->comparison.before;
+		int64_t step_ns = (int64_t)(answer->step * NS_PER_SECOND);
+
+		before->end_ns -= step_ns;
+		before->start_ns -= order->comparison.only_before ? step_ns : 0;
 		ask_before(order);
 		return;
 	}
+	if (order->comparison.only_before) {
+		take_now(query, answer, context);
+		return;
+	}
 	for (size_t row = 0; row < answer->row_count; row++) {
-		struct breakdown_row *same = (struct breakdown_row *)breakdown_find(
-			order->breakdown, label_at(query, order, row, 0),
-			label_at(query, order, row, 1));
+		struct breakdown_row earlier = { 0 };
+
+		for (size_t label = 0; label < BREAKDOWN_LABELS; label++)
+			earlier.labels[label] = (char *)label_at(query, order, row, label);
+
+		struct breakdown_row *same =
+			(struct breakdown_row *)breakdown_match(order->breakdown, &earlier);
 
 		if (same)
 			same->before = query_row(query, row);
@@ -122,14 +136,33 @@ static void ask_before(struct order *order)
 void breakdown_compare(struct batch *batch, struct breakdown *breakdown,
 		       const struct comparison *comparison)
 {
-	struct query *query =
-		comparison->make(comparison->metric, comparison->now, comparison->subject);
-	struct order order = { batch, breakdown, prepare(query, comparison->by), *comparison };
+	struct order order = { batch, breakdown, 0, *comparison };
 
 	breakdown->metric = comparison->metric;
-	batch_add(batch, query, (struct batch_taker){ take_now, keep_failure }, &order,
-		  sizeof(order));
+	if (!comparison->only_before) {
+		struct query *query =
+			comparison->make(comparison->metric, comparison->now, comparison->subject);
+
+		order.label_count = prepare(query, comparison->by);
+		batch_add(batch, query, (struct batch_taker){ take_now, keep_failure }, &order,
+			  sizeof(order));
+	}
 	ask_before(&order);
+}
+
+const struct breakdown_row *breakdown_match(const struct breakdown *breakdown,
+					    const struct breakdown_row *row)
+{
+	for (size_t i = 0; i < breakdown->count; i++) {
+		size_t label = 0;
+
+		while (label < BREAKDOWN_LABELS &&
+		       !strcmp(breakdown->rows[i].labels[label], row->labels[label]))
+			label++;
+		if (label == BREAKDOWN_LABELS)
+			return &breakdown->rows[i];
+	}
+	return NULL;
 }
 
 const struct breakdown_row *breakdown_find(const struct breakdown *breakdown, const char *first,
@@ -140,6 +173,14 @@ const struct breakdown_row *breakdown_find(const struct breakdown *breakdown, co
 		    (!second || !strcmp(breakdown->rows[i].labels[1], second)))
 			return &breakdown->rows[i];
 	return NULL;
+}
+
+struct figures breakdown_figures(const struct breakdown *breakdown, const char *first,
+				 const char *second)
+{
+	const struct breakdown_row *row = breakdown_find(breakdown, first, second);
+
+	return row ? row->now : (struct figures){ 0 };
 }
 
 struct breakdown_row breakdown_first(const struct breakdown *breakdown)
@@ -159,16 +200,6 @@ uint64_t breakdown_sum(const struct breakdown *breakdown)
 bool breakdown_went_wrong(const struct breakdown *breakdown)
 {
 	return breakdown->failure.code && breakdown->failure.code != RPC_NOT_MEASURED;
-}
-
-void breakdown_take_rows(struct breakdown *into, struct breakdown *from)
-{
-	if (!from->count)
-		return;
-	into->rows = xreallocarray(into->rows, into->count + from->count, sizeof(*into->rows));
-	memcpy(into->rows + into->count, from->rows, from->count * sizeof(*from->rows));
-	into->count += from->count;
-	from->count = 0;
 }
 
 void breakdown_clear(struct breakdown *breakdown)

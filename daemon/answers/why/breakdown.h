@@ -5,7 +5,7 @@
 
 #include "daemon/answers/query/batch.h"
 
-#define BREAKDOWN_LABELS 3
+#define BREAKDOWN_LABELS 4
 #define BREAKDOWN_MAX_ROWS 256
 
 struct breakdown_row {
@@ -19,6 +19,7 @@ struct breakdown {
 	size_t count;
 	bool measured;
 	double covered;
+	double seconds; /* of its span, as the steps of history made it */
 	uint64_t lost, unattributed;
 	const struct metric *metric; /* of a comparison */
 	struct rpc_error failure;    /* why it has no rows, or no earlier figures */
@@ -41,22 +42,27 @@ struct comparison {
 	query_maker *make;
 	const void *subject;
 	struct span now, before;
+	bool only_before; /* its figures then take the place of `now` */
 };
 
 /* Fills in both sides, or keeps any failure. Rows of only the earlier span are left out. */
 void breakdown_compare(struct batch *batch, struct breakdown *breakdown,
 		       const struct comparison *comparison);
 
+/* The row with the same labels as one of another breakdown, or NULL. */
+const struct breakdown_row *breakdown_match(const struct breakdown *breakdown,
+					    const struct breakdown_row *row);
 /* second may be NULL. */
 const struct breakdown_row *breakdown_find(const struct breakdown *breakdown, const char *first,
 					   const char *second);
+/* Zero for a row that is not there. */
+struct figures breakdown_figures(const struct breakdown *breakdown, const char *first,
+				 const char *second);
 /* Unknown figures for a breakdown without rows. */
 struct breakdown_row breakdown_first(const struct breakdown *breakdown);
 uint64_t breakdown_sum(const struct breakdown *breakdown);
 /* Whether it could not be worked out, though it may have been measured. */
 bool breakdown_went_wrong(const struct breakdown *breakdown);
-/* Moves the rows of `from` to the end of `into`, which is then in no order. */
-void breakdown_take_rows(struct breakdown *into, struct breakdown *from);
 void breakdown_clear(struct breakdown *breakdown);
 
 #endif

@@ -1,226 +1,120 @@
 /* SPDX-License-Identifier: MIT */
+/* What joins slow steps into an episode. docs/why.md gives these rules in words. */
 #include "daemon/answers/why/episode.h"
 
 #include <math.h>
-#include <stdlib.h>
+#include <sys/param.h>
 
-#include "proto/memory.h"
-
-#define SECOND 1e9
-
-/* What makes a step slow. docs/incidents.md gives these rules in words. */
-#define OVER_SHARE 0.25
-#define HELD_SHARE (1.0 / 3)
-#define BASELINE_FACTOR 4
-#define BASELINE_LEAST_MEAN_NS 1e6
-#define BASELINE_LEAST_CALLS 100
-#define BASELINE_LEAST_NS (3 * SECOND)
-#define SAME_TIME_FACTOR 1.1
-#define BUSIER_FACTOR 2
-#define NEW_NORMAL_NS (600 * SECOND)
-#define STEP_LOST_SHARE 0.01
-#define STALL_NS SECOND
-
-/* What joins slow steps into an episode. */
-#define LEVEL_QUANTILE 0.75
-#define LEVEL_FACTOR 4
 #define GAP_NS (10 * SECOND)
 #define ONGOING_NS (3 * SECOND)
+#define LONG_STEP_NS (2 * SECOND)
+#define POOLED_NS SECONDS(5)
 #define EPISODE_LOST_SHARE 0.02
-
-struct baseline {
-	double count, bytes, sum_ns;
-	double active_ns;   /* the length of the steps that it is made of */
-	double departed_ns; /* and of those left out since, for being far slower */
-};
-
-struct score {
-	double lost_ns; /* 0 for a step that was well */
-	double mean_ns, max_ns, usual_ns;
-	enum symptom symptom;
-	enum fs_io io;
-};
-
-static double length_of(const struct time_step *step)
-{
-	return (double)(step->end_ns - step->start_ns);
-}
-
-static bool is_bulk(const struct io_step *calls, double threshold_ns)
-{
-	return calls->bytes >= BULK_BYTES_PER_NS * fmax(calls->sum_ns, calls->count * threshold_ns);
-}
-
-static bool is_established(const struct baseline *usual)
-{
-	return usual->count >= BASELINE_LEAST_CALLS && usual->active_ns >= BASELINE_LEAST_NS;
-}
-
-/* The time that these calls took beyond what the baseline expects, if that is far less. */
-static double excess_ns(const struct io_step *calls, double length_ns, const struct baseline *usual)
-{
-	if (!is_established(usual) || calls->sum_ns < BASELINE_LEAST_MEAN_NS * calls->count)
-		return 0;
-	/* Far more calls than before queue behind each other: that is busy, and not slow. */
-	if (calls->count / length_ns >= BUSIER_FACTOR * usual->count / usual->active_ns)
-		return 0;
-	double growth = calls->count / usual->count;
-
-	if (usual->bytes > 0)
-		growth = fmax(growth, calls->bytes / usual->bytes);
-	double expected_ns = usual->sum_ns * growth;
-
-	return calls->sum_ns >= BASELINE_FACTOR * expected_ns ? calls->sum_ns - expected_ns : 0;
-}
-
-static void learn(struct baseline *usual, const struct io_step *calls, double length_ns,
-		  bool departs)
-{
-	if (departs) {
-		usual->departed_ns += length_ns;
-		/* What has lasted far longer than the baseline did is the way things are. */
-		if (usual->departed_ns > fmax(NEW_NORMAL_NS, BASELINE_FACTOR * usual->active_ns))
-			*usual = (struct baseline){ 0 };
-		return;
-	}
-	usual->count += calls->count;
-	usual->bytes += calls->bytes;
-	usual->sum_ns += calls->sum_ns;
-	usual->active_ns += length_ns;
-}
-
-static void keep_worse(struct score *score, struct score other, enum symptom symptom,
-		       double lost_ns)
-{
-	if (lost_ns <= score->lost_ns)
-		return;
-	*score = other;
-	score->symptom = symptom;
-	score->lost_ns = lost_ns;
-}
-
-static struct score score_step(const struct time_step *step, double threshold_ns,
-			       struct baseline usual[IO_COUNT])
-{
-	struct score score = { 0 }, busiest = { 0 };
-	double sum_ns = 0, busiest_ns = 0;
-
-	for (enum fs_io io = 0; io < IO_COUNT; io++) {
-		const struct io_step *calls = &step->io[io];
-
-		if (calls->count <= 0)
-			continue;
-		double excess = excess_ns(calls, length_of(step), &usual[io]);
-		struct score kind = {
-			.io = io,
-			.mean_ns = calls->sum_ns / calls->count,
-			.max_ns = calls->max_ns,
-			.usual_ns =
-				is_established(&usual[io]) ? usual[io].sum_ns / usual[io].count : 0,
-		};
-
-		if (!is_bulk(calls, threshold_ns) &&
-		    (calls->over_ns >= OVER_SHARE * calls->sum_ns || calls->max_ns >= STALL_NS))
-			keep_worse(&score, kind, SYMPTOM_THRESHOLD, calls->over_ns);
-		/* Where both rules find the same time, the plainer one is named. */
-		if (excess > SAME_TIME_FACTOR * score.lost_ns)
-			keep_worse(&score, kind, SYMPTOM_BASELINE, excess);
-		learn(&usual[io], calls, length_of(step), excess > 0);
-		sum_ns += calls->sum_ns;
-		if (calls->sum_ns > busiest_ns) {
-			busiest_ns = calls->sum_ns;
-			busiest = kind;
-		}
-	}
-	if (step->held_ns >= HELD_SHARE * sum_ns)
-		keep_worse(&score, busiest, SYMPTOM_HELD, step->held_ns);
-	if (score.lost_ns < STEP_LOST_SHARE * length_of(step) && score.max_ns < STALL_NS)
-		score.lost_ns = 0;
-	return score;
-}
+/* Steps at either end that lose less than this part of what the rest do are noise, or a prelude. */
+#define EDGE_SHARE 0.25
+/* A worse part is the news if it came well after the start, and is more than a few odd steps. */
+#define WORSE_AFTER_NS (5 * SECOND)
+#define WORSE_LEAST_NS (3 * SECOND)
+#define WORSE_DENSITY 0.6
 
 struct search {
 	const struct timeline *timeline;
-	struct score *scores;
+	const struct time_step *steps;
+	const struct score *scores;
 	int64_t start_ns, end_ns;
 };
 
-static bool is_in_window(const struct search *search, size_t step)
-{
-	return search->timeline->steps[step].end_ns > search->start_ns;
-}
-
-static int by_mean(const void *left, const void *right)
-{
-	const struct score *a = left, *b = right;
-
-	return (a->mean_ns > b->mean_ns) - (a->mean_ns < b->mean_ns);
-}
-
-/* How slow calls are in the window's bad steps, so that a milder, older trouble is left out. */
-static double level_ns(const struct search *search)
-{
-	struct score *bad = xcalloc(search->timeline->count + 1, sizeof(*bad));
-	double lost_ns = 0, level = 0;
-	size_t count = 0;
-
-	for (size_t i = 0; i < search->timeline->count; i++) {
-		if (is_in_window(search, i) && search->scores[i].lost_ns > 0) {
-			bad[count++] = search->scores[i];
-			lost_ns += search->scores[i].lost_ns;
-		}
-	}
-	qsort(bad, count, sizeof(*bad), by_mean);
-	lost_ns *= LEVEL_QUANTILE;
-	for (size_t i = 0; i < count && lost_ns > 0; i++) {
-		level = bad[i].mean_ns;
-		lost_ns -= bad[i].lost_ns;
-	}
-	free(bad);
-	return level;
-}
-
-/* Slow steps with only short gaps between them. */
+/* Steps of a grade or worse, with only short gaps between them. Both ends are such steps. */
 struct streak {
-	struct episode episode;
-	double by_symptom[SYMPTOM_COUNT], by_io[IO_COUNT], usual_ns[IO_COUNT];
-	double max_ns;
-	double steps, steps_ns; /* how many are in the window, and their length */
-	double last_length_ns;  /* 0 while it is empty */
+	size_t first, last;
+	enum grade grade;
 };
 
-/* A call is counted when it returns, so a long one began before its step did. */
-static int64_t began_ns(const struct time_step *step, const struct score *score)
+/* Its part of the window. */
+struct streak_totals {
+	double lost_ns, max_ns, by_the_line_ns;
+	double by_symptom[SYMPTOM_COUNT], by_io[IO_COUNT];
+	double steps, steps_ns, length_ns;
+};
+
+static double lost_in(const struct search *search, size_t step, enum grade grade)
 {
-	if (score->max_ns < STALL_NS || score->max_ns < length_of(step))
-		return step->start_ns;
-	return step->start_ns - (int64_t)score->max_ns;
+	return search->scores[step].grade >= grade ? search->scores[step].lost_ns[grade] : 0;
 }
 
-static void extend_streak(struct streak *streak, const struct search *search, size_t index)
+static bool is_slow(const struct search *search, size_t step, enum grade grade)
 {
-	const struct time_step *step = &search->timeline->steps[index];
-	const struct score *score = &search->scores[index];
-	int64_t began = began_ns(step, score);
+	return lost_in(search, step, grade) > 0;
+}
 
-	/* Later on, the baseline may have learnt from this very streak. */
-	if (!streak->last_length_ns)
-		streak->usual_ns[score->io] = score->usual_ns;
-	if (!streak->last_length_ns || began < streak->episode.since_ns) {
-		streak->episode.since_ns = began;
-		streak->episode.at_edge = !index || !step[-1].measured;
-		streak->episode.resolution_ns = step->end_ns - step->start_ns;
+static bool is_in_window(const struct search *search, size_t step)
+{
+	return search->steps[step].end_ns > search->start_ns &&
+	       search->steps[step].start_ns < search->end_ns;
+}
+
+/* A call is counted when it returns, so a long one began before its step did. */
+static int64_t began_ns(const struct search *search, size_t index)
+{
+	const struct time_step *step = &search->steps[index];
+	double max_ns = search->scores[index].max_ns;
+
+	if (max_ns < STALL_NS || max_ns < step_length(step))
+		return step->start_ns;
+	return step->start_ns + (int64_t)(fmin(step_length(step), SECOND) / 2 - max_ns);
+}
+
+static int64_t since_of(const struct search *search, struct streak streak)
+{
+	int64_t since_ns = INT64_MAX;
+
+	for (size_t i = streak.first; i <= streak.last; i++)
+		if (is_slow(search, i, streak.grade))
+			since_ns = MIN(since_ns, began_ns(search, i));
+	return since_ns;
+}
+
+/* The first one from `streak->first` on that ends by `last`. */
+static bool next_streak(const struct search *search, size_t last, struct streak *streak)
+{
+	while (streak->first <= last && !is_slow(search, streak->first, streak->grade))
+		streak->first++;
+	streak->last = streak->first;
+	for (size_t i = streak->first + 1; i <= last; i++) {
+		const struct time_step *latest = &search->steps[streak->last];
+
+		if (!is_slow(search, i, streak->grade))
+			continue;
+		if ((double)(began_ns(search, i) - latest->end_ns) >
+		    fmax(GAP_NS, step_length(latest)))
+			break;
+		streak->last = i;
 	}
-	streak->episode.until_ns = step->end_ns;
-	streak->last_length_ns = length_of(step);
-	if (!is_in_window(search, index))
-		return;
-	streak->steps++;
-	streak->steps_ns += length_of(step);
-	streak->episode.lost_ns += score->lost_ns;
-	streak->by_symptom[score->symptom] += score->lost_ns;
-	streak->by_io[score->io] += score->lost_ns;
-	streak->max_ns = fmax(streak->max_ns, score->max_ns);
+	return streak->first <= last;
+}
+
+static struct streak_totals totals_of(const struct search *search, struct streak streak)
+{
+	struct streak_totals totals = {
+		.length_ns = (double)(MIN(search->steps[streak.last].end_ns, search->end_ns) -
+				      MAX(since_of(search, streak), search->start_ns)),
+	};
+
+	for (size_t i = streak.first; i <= streak.last; i++) {
+		const struct score *score = &search->scores[i];
+		double lost_ns = lost_in(search, i, streak.grade);
+
+		if (lost_ns <= 0 || !is_in_window(search, i))
+			continue;
+		totals.steps++;
+		totals.steps_ns += step_length(&search->steps[i]);
+		totals.lost_ns += lost_ns;
+		totals.by_the_line_ns += score->by_the_line ? lost_ns : 0;
+		totals.by_symptom[score->symptom] += lost_ns;
+		totals.by_io[score->io] += lost_ns;
+		totals.max_ns = fmax(totals.max_ns, score->max_ns);
+	}
+	return totals;
 }
 
 static size_t index_of_largest(const double *values, size_t count)
@@ -233,103 +127,210 @@ static size_t index_of_largest(const double *values, size_t count)
 	return largest;
 }
 
-/* Returns whether the streak is bad enough to be an episode. */
-static bool close_streak(struct streak *streak, const struct search *search)
+/* Of calls that are steadily near the line, some steps are over it by chance. */
+static bool is_over_the_line_as_a_whole(const struct search *search, struct streak streak,
+					enum fs_io io)
 {
-	struct episode *episode = &streak->episode;
-	double length_ns = (double)episode->until_ns - fmax(episode->since_ns, search->start_ns);
+	double count = 0, bytes = 0, sum_ns = 0;
+	size_t last = streak.last;
 
-	if (episode->lost_ns < LEAST_LOST_NS ||
-	    (episode->lost_ns < EPISODE_LOST_SHARE * length_ns && streak->max_ns < STALL_NS))
+	while (last + 1 < search->timeline->count &&
+	       search->steps[last].end_ns - search->steps[streak.first].start_ns < POOLED_NS)
+		last++;
+
+	for (size_t i = streak.first; i <= last; i++) {
+		count += search->steps[i].io[io].count;
+		bytes += search->steps[i].io[io].bytes;
+		sum_ns += search->steps[i].io[io].sum_ns;
+	}
+	return sum_ns >= count * line_for(search->timeline->line_ns, bytes, count);
+}
+
+static bool matters(const struct search *search, struct streak streak,
+		    const struct streak_totals *totals)
+{
+	if (totals->by_symptom[SYMPTOM_ERRORS] > 0)
+		return true;
+	if (totals->lost_ns < LEAST_LOST_NS)
 		return false;
-	episode->symptom = index_of_largest(streak->by_symptom, SYMPTOM_COUNT);
-	episode->io = index_of_largest(streak->by_io, IO_COUNT);
-	episode->usual_ns = streak->usual_ns[episode->io];
-
-	/* A trouble that comes and goes is not over for being between two of its turns. */
-	double usual_gap_ns = (length_ns - streak->steps_ns) / streak->steps;
-
-	episode->ongoing = (double)(search->end_ns - episode->until_ns) <
-			   fmax(ONGOING_NS, fmin(2 * usual_gap_ns, GAP_NS));
-	return true;
+	if (totals->max_ns >= STALL_NS)
+		return true;
+	return totals->lost_ns >= EPISODE_LOST_SHARE * totals->length_ns &&
+	       (totals->lost_ns - totals->by_the_line_ns >= LEAST_LOST_NS ||
+		is_over_the_line_as_a_whole(search, streak,
+					    index_of_largest(totals->by_io, IO_COUNT)));
 }
 
-/* The step in which it began has well calls too, so its mean is low though its longest is not. */
-static bool is_at_level(const struct score *score, double least_mean_ns)
+/* Keeps the stretch that loses the most beyond a modest rate, and the part-slow step at its ends.
+ */
+static struct streak trimmed(const struct search *search, struct streak streak,
+			     const struct streak_totals *totals)
 {
-	const struct score *next = score + 1;
+	double modest = EDGE_SHARE * totals->lost_ns / fmax(totals->length_ns, totals->steps_ns);
+	double best_ns = 0, run_ns = 0;
+	struct streak core = streak;
 
-	return score->lost_ns > 0 && (score->mean_ns >= least_mean_ns ||
-				      (next->lost_ns > 0 && next->mean_ns >= least_mean_ns &&
-				       score->max_ns >= 2 * least_mean_ns));
+	for (size_t i = streak.first, from = i; i <= streak.last; i++) {
+		if (run_ns <= 0) {
+			run_ns = 0;
+			from = i;
+		}
+		run_ns +=
+			lost_in(search, i, streak.grade) - modest * step_length(&search->steps[i]);
+		if (run_ns > best_ns && search->steps[i].end_ns > search->start_ns) {
+			best_ns = run_ns;
+			core = (struct streak){ from, i, streak.grade };
+		}
+	}
+	core.first -=
+		core.first > streak.first && is_slow(search, core.first - 1, streak.grade) &&
+		(core.first - 1 == streak.first || !is_slow(search, core.first - 2, streak.grade));
+	core.last += core.last < streak.last && is_slow(search, core.last + 1, streak.grade);
+
+	struct streak_totals left = totals_of(search, core);
+
+	return matters(search, core, &left) ? core : streak;
 }
 
-static bool find_worst(const struct search *search, double least_mean_ns, struct episode *worst)
+/* Returns how many streaks of the grade matter within `range`, and sets it to the worst. */
+static unsigned pick_worst(const struct search *search, struct streak *range)
 {
-	struct streak streak = { 0 };
+	struct streak streak = *range;
+	size_t last = range->last;
+	double worst_ns = 0;
 	unsigned found = 0;
 
-	for (size_t i = 0; i <= search->timeline->count; i++) {
-		const struct score *score = &search->scores[i];
-		bool last = i == search->timeline->count;
+	for (; next_streak(search, last, &streak); streak.first = streak.last + 1) {
+		struct streak_totals totals = totals_of(search, streak);
 
-		if (!last && !is_at_level(score, least_mean_ns))
+		if (!matters(search, streak, &totals))
 			continue;
-		if (last ||
-		    (double)(began_ns(&search->timeline->steps[i], score) -
-			     streak.episode.until_ns) > fmax(GAP_NS, streak.last_length_ns)) {
-			if (close_streak(&streak, search) &&
-			    (!found++ || streak.episode.lost_ns > worst->lost_ns))
-				*worst = streak.episode;
-			streak = (struct streak){ 0 };
+		found++;
+		if (totals.lost_ns > worst_ns) {
+			worst_ns = totals.lost_ns;
+			*range = streak;
 		}
-		if (!last)
-			extend_streak(&streak, search, i);
 	}
-	if (found)
-		worst->others = found - 1;
 	return found;
 }
 
-static int64_t milder_since_ns(const struct search *search, const struct episode *episode)
+/* A steady slow state must not hide a worse one. */
+static struct streak worse_part(const struct search *search, struct streak streak)
 {
-	int64_t since_ns = episode->since_ns;
+	for (enum grade grade = GRADE_DEPARTS; grade <= GRADE_WORSENS; grade++) {
+		struct streak worse = { streak.first, streak.last, grade };
+
+		if (!pick_worst(search, &worse))
+			break;
+
+		struct streak_totals totals = totals_of(search, worse);
+		bool lasts = totals.length_ns >= WORSE_LEAST_NS &&
+			     totals.steps_ns >= WORSE_DENSITY * totals.length_ns;
+
+		if ((double)(since_of(search, worse) - since_of(search, streak)) >=
+			    WORSE_AFTER_NS &&
+		    (lasts || totals.max_ns >= STALL_NS))
+			streak = worse;
+	}
+	return streak;
+}
+
+static double lost_before(const struct search *search, struct streak streak, size_t end)
+{
 	double lost_ns = 0;
 
-	for (size_t i = search->timeline->count; i--;) {
-		const struct time_step *step = &search->timeline->steps[i];
-
-		if ((double)(since_ns - step->end_ns) > fmax(GAP_NS, length_of(step)))
-			break;
-		if (search->scores[i].lost_ns > 0 && step->start_ns < since_ns) {
-			since_ns = step->start_ns;
-			/* The step in which it began is always milder. */
-			if (step->end_ns < episode->since_ns - episode->resolution_ns / 2)
-				lost_ns += search->scores[i].lost_ns;
-		}
-	}
-	return lost_ns >= LEAST_LOST_NS ? since_ns : 0;
+	for (size_t i = streak.first; i < end; i++)
+		lost_ns += lost_in(search, i, streak.grade);
+	return lost_ns;
 }
 
-bool episode_find(const struct timeline *timeline, int64_t start_ns, int64_t end_ns,
-		  struct episode *episode)
+/* Back from the streak's start as far as an earlier trouble of its grade. */
+static void find_better_stretch(const struct search *search, struct streak streak,
+				struct episode *episode)
 {
-	struct baseline usual[IO_COUNT] = { 0 };
-	struct search search = {
-		.timeline = timeline,
-		.scores = xcalloc(timeline->count + 1, sizeof(struct score)),
-		.start_ns = start_ns,
-		.end_ns = end_ns,
+	int64_t trouble_end_ns = 0, first_calls_ns = 0;
+	double lost_ns = 0;
+
+	/* The step in which it began is part well and part slow, and may count as either. */
+	episode->better_to_ns =
+		since_of(search, streak) - (int64_t)step_length(&search->steps[streak.first]);
+	episode->better_from_ns = MAX(episode->better_to_ns - BEFORE_NS, search->steps[0].start_ns);
+	for (size_t i = streak.first; i--;) {
+		const struct time_step *step = &search->steps[i];
+
+		if (step->end_ns > episode->better_to_ns)
+			continue;
+		if (is_slow(search, i, streak.grade) && step->end_ns > episode->better_from_ns) {
+			trouble_end_ns = MAX(trouble_end_ns, step->end_ns);
+			lost_ns += lost_in(search, i, streak.grade);
+		} else if (!is_slow(search, i, streak.grade) && step->io[episode->io].count > 0) {
+			episode->has_better_past = true;
+			first_calls_ns = step->start_ns;
+		}
+	}
+	episode->better_from_ns = MAX(episode->better_from_ns, first_calls_ns);
+	if (lost_ns >= LEAST_LOST_NS)
+		episode->better_from_ns = trouble_end_ns;
+}
+
+static bool is_ongoing(const struct search *search, struct streak streak,
+		       const struct streak_totals *totals)
+{
+	const struct time_step *last = &search->steps[streak.last];
+	/* A trouble that comes and goes is not over for being between two of its turns. */
+	double usual_gap_ns = (totals->length_ns - totals->steps_ns) / totals->steps;
+
+	/* Only the next step tells whether it lasted through a long one. */
+	if (step_length(last) > LONG_STEP_NS && streak.last + 1 < search->timeline->count &&
+	    last[1].measured)
+		return last->end_ns > search->end_ns;
+	return (double)(search->end_ns - last->end_ns) <
+	       fmax(ONGOING_NS, fmin(2 * usual_gap_ns, GAP_NS));
+}
+
+static struct episode episode_of(const struct search *search, struct streak streak)
+{
+	struct streak_totals totals = totals_of(search, streak);
+	const struct time_step *first = &search->steps[streak.first];
+	struct episode episode = {
+		.symptom = index_of_largest(totals.by_symptom, SYMPTOM_COUNT),
+		.io = index_of_largest(totals.by_io, IO_COUNT),
+		.since_ns = since_of(search, streak),
+		.until_ns = MIN(search->steps[streak.last].end_ns, search->end_ns),
+		.since_step_ns = (int64_t)step_length(first),
+		.until_step_ns = (int64_t)step_length(&search->steps[streak.last]),
+		.at_edge = !streak.first || !first[-1].measured,
+		.ongoing = is_ongoing(search, streak, &totals),
+		.lost_ns = totals.lost_ns,
 	};
 
-	for (size_t i = 0; i < timeline->count; i++)
-		search.scores[i] =
-			score_step(&timeline->steps[i], (double)timeline->threshold_ns, usual);
-	bool found = find_worst(&search, level_ns(&search) / LEVEL_FACTOR, episode) ||
-		     find_worst(&search, 0, episode);
+	/* Later on, the baseline may have learnt from this very streak. */
+	if (search->scores[streak.first].io == episode.io)
+		episode.usual_ns = search->scores[streak.first].usual_ns[streak.grade];
+	return episode;
+}
 
-	if (found)
-		episode->milder_since_ns = milder_since_ns(&search, episode);
-	free(search.scores);
-	return found;
+bool episode_find(const struct timeline *timeline, const struct score *scores, int64_t start_ns,
+		  int64_t end_ns, struct episode *episode)
+{
+	struct search search = { timeline, timeline->steps, scores, start_ns, end_ns };
+	struct streak whole = { 0, timeline->count - 1, GRADE_SLOW };
+	unsigned found = timeline->count ? pick_worst(&search, &whole) : 0;
+
+	if (!found)
+		return false;
+
+	struct streak worse = worse_part(&search, whole);
+	struct streak_totals totals = totals_of(&search, worse);
+	struct streak core = trimmed(&search, worse, &totals);
+	bool has_prelude = lost_before(&search, worse, core.first) >= LEAST_LOST_NS;
+
+	*episode = episode_of(&search, core);
+	episode->others = found - 1;
+	if (lost_before(&search, whole, core.first) >= LEAST_LOST_NS)
+		episode->milder_since_ns = since_of(&search, whole);
+	find_better_stretch(&search, has_prelude ? worse : core, episode);
+	if (!episode->has_better_past)
+		episode->usual_ns = 0;
+	return true;
 }

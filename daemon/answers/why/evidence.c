@@ -1,228 +1,185 @@
 /* SPDX-License-Identifier: MIT */
-/* The queries behind a finding: who waited, and what the layers around them were doing. */
+#include "daemon/answers/why/evidence.h"
+
+#include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "daemon/answers/why/report.h"
+#include "proto/label.h"
 #include "proto/memory.h"
 
-/* Buffered writes load the disk when they are written back, by default within this time. */
-#define WRITEBACK_LAG_NS (30 * (int64_t)NS_PER_SECOND)
+#define WRITEBACK_LAG_NS SECONDS(30)
+#define JUST_BEFORE_NS SECONDS(10)
 
-static const char *const by_nothing[] = { NULL };
-static const char *const by_io[] = { "io", NULL };
-static const char *const by_cause[] = { "cause", NULL };
-static const char *const by_cgroup[] = { "cgroup", NULL };
-static const char *const by_who[] = { "cgroup", "app", NULL };
-static const char *const by_who_and_cause[] = { "cgroup", "app", "cause", NULL };
-static const char *const by_who_and_filesystem[] = { "cgroup", "app", "fsid", NULL };
-static const char *const by_disk[] = { "disk", "op", NULL };
-static const char *const by_phase[] = { "phase", NULL };
-static const char *const by_kind[] = { "kind", NULL };
+const struct breakdown no_evidence;
 
-static struct query *of_everyone(const struct metric *metric, struct span span, const void *subject)
+struct query *of_everyone(const struct finding *finding, const struct question *question,
+			  struct span span)
 {
-	return query_new(((const struct finding *)subject)->report->view.recording, metric, span);
+	return query_new(finding_recording(finding), question->metric, span);
 }
 
-static struct query *of_its_calls(const struct metric *metric, struct span span,
-				  const void *subject)
+struct query *of_its_activity(const struct finding *finding, const struct question *question,
+			      struct span span)
 {
-	const struct finding *finding = subject;
-	struct query *query = report_query(finding->report, metric, span);
+	struct query *query =
+		activity_query(&finding->report->view, &finding->activity, question->metric, span);
 
-	report_narrow(query, finding->op);
-	query_where_fsid(query, finding->fsid);
+	activity_add_place(query, &finding->activity);
 	return query;
 }
 
-static struct query *of_its_filesystem(const struct metric *metric, struct span span,
-				       const void *subject)
+struct query *of_its_filesystem(const struct finding *finding, const struct question *question,
+				struct span span)
 {
-	struct query *query = of_everyone(metric, span, subject);
+	struct query *query = of_everyone(finding, question, span);
 
-	query_where_fsid(query, ((const struct finding *)subject)->fsid);
+	query_where_fsid(query, finding->activity.fsid);
 	return query;
 }
 
-static struct query *of_its_disks(const struct metric *metric, struct span span,
-				  const void *subject)
+struct query *of_its_disks(const struct finding *finding, const struct question *question,
+			   struct span span)
 {
-	const struct finding *finding = subject;
-	const struct filesystem *fs = report_filesystem(finding->report, finding->fsid);
-	struct query *query = of_everyone(metric, span, subject);
+	struct query *query = of_everyone(finding, question, span);
 
-	for (size_t i = 0; fs && i < fs->disk_count; i++)
-		query_where(query, "disk", fs->disks[i].disk.name);
-	/* It has left the table since: without a condition, every disk would answer. */
-	if (!fs || !fs->disk_count)
-		query_where(query, "disk", "");
+	/* Without a condition, every disk would answer. */
+	query_where(query, "disk", question->name ? question->name : "");
+	BUFFER_FOR_EACH (const struct disk_use, use, &finding->disks)
+		if (!question->name)
+			query_where(query, "disk", use->disk.name);
 	return query;
 }
 
-static struct query *of_its_waiters(const struct metric *metric, struct span span,
-				    const void *subject)
+struct query *of_its_volumes(const struct finding *finding, const struct question *question,
+			     struct span span)
 {
-	const struct finding *finding = subject;
-	struct query *query = of_everyone(metric, span, subject);
+	struct query *query = of_everyone(finding, question, span);
 
-	for (size_t i = 0; i < finding->waiter_count; i++)
-		query_where(query, "cgroup", finding->waiters[i].cgroup);
+	query_where(query, "volume", "");
+	BUFFER_FOR_EACH (const struct disk_use, use, &finding->disks)
+		for (size_t i = 0; i < use->via_count; i++)
+			query_where(query, "volume", use->via[i]);
 	return query;
 }
 
-static bool share_a_disk(const struct filesystem *a, const struct filesystem *b)
+struct query *of_filesystems_on_its_disks(const struct finding *finding,
+					  const struct question *question, struct span span)
 {
-	for (size_t i = 0; i < a->disk_count; i++)
-		for (size_t j = 0; j < b->disk_count; j++)
-			if (!strcmp(a->disks[i].disk.name, b->disks[j].disk.name))
-				return true;
+	struct query *query = of_its_filesystem(finding, question, span);
+
+	FOR_EACH_FILESYSTEM (fs, &finding_recording(finding)->filesystems)
+		BUFFER_FOR_EACH (const struct disk_use, use, &finding->disks)
+			if (filesystem_has_disk(fs, use->disk.name) &&
+			    periods_overlap(filesystem_life(fs), span_period(finding->span)))
+				query_where_fsid(query, fs->fsid);
+	return query;
+}
+
+struct query *of_its_waiters_cgroups(const struct finding *finding, const struct question *question,
+				     struct span span)
+{
+	struct query *query = of_everyone(finding, question, span);
+
+	for (size_t i = 0; i < finding->waiter_count && i < MAX_NAMED; i++)
+		query_where(query, "cgroup", finding->waiters[i].who.cgroup);
+	return query;
+}
+
+struct query *of_someone(const struct finding *finding, const struct question *question,
+			 struct span span)
+{
+	struct query *query = of_everyone(finding, question, span);
+
+	query_where(query, "cgroup", question->who.cgroup);
+	query_where(query, "app", question->who.app);
+	return query;
+}
+
+static bool are_same(const struct question *a, const struct question *b)
+{
+	for (size_t i = 0; i < BREAKDOWN_LABELS; i++)
+		if (!same_text(a->by[i], b->by[i]))
+			return false;
+	return a->metric == b->metric && a->of == b->of && a->when == b->when &&
+	       same_text(a->name, b->name) && same_who(a->who, b->who);
+}
+
+static struct query *make_query(const struct metric *metric, struct span span, const void *subject)
+{
+	const struct evidence *asked = subject;
+
+	return asked->question.of(asked->finding, &asked->question, span);
+}
+
+/* One that came upon a load that was there already must look further back to see it grow. */
+static struct span just_before(const struct finding *finding)
+{
+	const struct episode *episode = &finding->episode;
+	int64_t end_ns = episode->better_to_ns;
+
+	if (episode->has_better_past)
+		return span_between(MAX(end_ns - JUST_BEFORE_NS, episode->better_from_ns), end_ns);
+	return span_between(MAX(end_ns - BEFORE_NS, finding->report->history_start_ns), end_ns);
+}
+
+static void ask(const struct finding *finding, struct evidence *asked)
+{
+	const struct episode *episode = &finding->episode;
+	enum when when = asked->question.when;
+	struct span lag =
+		span_between(finding->span.start_ns - WRITEBACK_LAG_NS, finding->span.start_ns);
+	struct comparison comparison = {
+		.metric = asked->question.metric,
+		.by = asked->question.by,
+		.make = make_query,
+		.subject = asked,
+		.now = finding->span,
+		.only_before = when == JUST_BEFORE,
+	};
+
+	if (when == COMPARED)
+		comparison.before = span_between(episode->better_from_ns, episode->better_to_ns);
+	else if (when == JUST_BEFORE)
+		comparison.before = just_before(finding);
+	else if (when == LAG_BEFORE)
+		comparison.now = lag;
+	else if (when == LAG_AND_DURING)
+		comparison.now.start_ns = lag.start_ns;
+	breakdown_compare(&finding->report->batch, &asked->answer, &comparison);
+}
+
+const struct breakdown *evidence(struct finding *finding, struct question question)
+{
+	if (finding->awaits_evidence)
+		return &no_evidence;
+	BUFFER_FOR_EACH (struct evidence *, known, &finding->evidence)
+		if (are_same(&(*known)->question, &question))
+			return &(*known)->answer;
+
+	struct evidence *asked = xcalloc(1, sizeof(*asked));
+
+	*asked = (struct evidence){ .finding = finding, .question = question };
+	*BUFFER_PUSH(&finding->evidence, struct evidence *) = asked;
+	ask(finding, asked);
+	finding->awaits_evidence = true;
+	return &no_evidence;
+}
+
+bool evidence_went_wrong(const struct finding *finding)
+{
+	BUFFER_FOR_EACH (struct evidence *const, known, &finding->evidence)
+		if (breakdown_went_wrong(&(*known)->answer))
+			return true;
 	return false;
 }
 
-static struct query *of_its_disks_filesystems(const struct metric *metric, struct span span,
-					      const struct finding *finding)
+void evidence_release(struct finding *finding)
 {
-	const struct filesystem *own = report_filesystem(finding->report, finding->fsid);
-	struct query *query = of_its_filesystem(metric, span, finding);
-
-	FOR_EACH_FILESYSTEM (fs, &finding->report->view.recording->filesystems)
-		if (own && fs != own && share_a_disk(own, fs))
-			query_where_fsid(query, fs->fsid);
-	return query;
-}
-
-static struct query *of_direct_load(const struct metric *metric, struct span span,
-				    const void *subject)
-{
-	static const enum fs_io kinds[] = { IO_UNCACHED, IO_DIRECT, IO_SYNC, IO_NONE };
-	static const enum fs_op ops[] = { OP_READ, OP_WRITE, OP_FSYNC, OP_UNLINK, OP_RENAME };
-	struct query *query = of_its_disks_filesystems(metric, span, subject);
-
-	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
-		query_where(query, "io", fs_io_names[kinds[i]]);
-	for (size_t i = 0; i < ARRAY_SIZE(ops); i++)
-		query_where(query, "op", fs_op_names[ops[i]]);
-	return query;
-}
-
-static struct query *of_data_load(const struct metric *metric, struct span span,
-				  const void *subject)
-{
-	struct query *query = of_direct_load(metric, span, subject);
-
-	query_where(query, "io", fs_io_names[IO_BUFFERED]);
-	return query;
-}
-
-static struct query *of_buffered_writes(const struct metric *metric, struct span span,
-					const void *subject)
-{
-	struct query *query = of_its_disks_filesystems(metric, span, subject);
-
-	query_where(query, "io", fs_io_names[IO_BUFFERED]);
-	return query;
-}
-
-static struct query *of_unbuffered_writes(const struct metric *metric, struct span span,
-					  const void *subject)
-{
-	struct query *query = of_its_disks_filesystems(metric, span, subject);
-
-	query_where(query, "op", fs_op_names[OP_WRITE]);
-	query_where(query, "io", fs_io_names[IO_DIRECT]);
-	query_where(query, "io", fs_io_names[IO_SYNC]);
-	return query;
-}
-
-enum sides {
-	NOW,
-	NOW_AND_BEFORE,
-	EARLIER, /* the time in which the finding's writeback can have been caused */
-};
-
-static void ask(struct finding *finding, struct breakdown *breakdown, const struct metric *metric,
-		query_maker *make, const char *const *by, enum sides sides)
-{
-	int64_t start_ns = finding->span.start_ns;
-	struct span earlier = span_between(start_ns - WRITEBACK_LAG_NS, start_ns);
-
-	*BUFFER_PUSH(&finding->asked, struct breakdown *) = breakdown;
-	breakdown_compare(
-		&finding->report->batch, breakdown,
-		&(struct comparison){
-			.metric = metric,
-			.by = by,
-			.make = make,
-			.subject = finding,
-			.now = sides == EARLIER ? earlier : finding->span,
-			.before = sides == NOW_AND_BEFORE ? finding->before : (struct span){ 0 },
-		});
-}
-
-void waiters_ask(struct finding *finding)
-{
-	if (!finding->fsid || finding->op == OP_COUNT)
-		return;
-	const struct metric *latency = latency_metric_of(finding->op);
-	const struct metric *time = time_metric_of(finding->op);
-
-	ask(finding, &finding->calls, latency, of_its_calls, by_nothing, NOW_AND_BEFORE);
-	ask(finding, &finding->calls_by_io, latency, of_its_calls, by_io, NOW_AND_BEFORE);
-	ask(finding, &finding->causes, time, of_its_calls, by_cause, NOW);
-	ask(finding, &finding->waiter_times, time, of_its_calls, by_who_and_cause, NOW);
-	ask(finding, &finding->waiter_calls, latency, of_its_calls, by_who, NOW);
-}
-
-static void ask_disks_and_journal(struct finding *finding, const struct filesystem *fs)
-{
-	if (fs->disk_count) {
-		ask(finding, &finding->disks, &block_latency_metric, of_its_disks, by_disk,
-		    NOW_AND_BEFORE);
-		ask(finding, &finding->disk_queues, &block_queue_metric, of_its_disks, by_disk,
-		    NOW);
-		ask(finding, &finding->disk_sizes, &block_size_metric, of_its_disks, by_disk, NOW);
-		ask(finding, &finding->disk_errors, &block_errors_metric, of_its_disks, by_disk,
-		    NOW);
+	BUFFER_FOR_EACH (struct evidence *, known, &finding->evidence) {
+		breakdown_clear(&(*known)->answer);
+		free(*known);
 	}
-	if (fs->type == FS_EXT4)
-		ask(finding, &finding->journal, &ext4_commit_metric, of_its_filesystem, by_phase,
-		    NOW_AND_BEFORE);
-	if (fs->type == FS_XFS)
-		ask(finding, &finding->journal, &xfs_log_wait_metric, of_its_filesystem, by_kind,
-		    NOW_AND_BEFORE);
-}
-
-void surroundings_ask(struct finding *finding)
-{
-	const struct filesystem *fs = report_filesystem(finding->report, finding->fsid);
-
-	if (!fs)
-		return;
-	ask_disks_and_journal(finding, fs);
-	ask(finding, &finding->run_queue, &runq_latency_metric, of_its_waiters, by_nothing,
-	    NOW_AND_BEFORE);
-	if (finding->waiter_count) {
-		ask(finding, &finding->cgroup_waits, &runq_latency_metric, of_its_waiters,
-		    by_cgroup, NOW);
-		ask(finding, &finding->throttled, &cpu_throttled_metric, of_everyone, by_cgroup,
-		    NOW);
-	}
-	if (finding->cause == CAUSE_RUNQ) {
-		ask(finding, &finding->cpu_users, &cpu_usage_metric, of_everyone, by_who, NOW);
-		ask(finding, &finding->cpu_waits, &runq_latency_metric, of_everyone, by_who, NOW);
-	} else if (finding->cause != CAUSE_CPU) {
-		ask(finding, &finding->load_bytes, &fs_bytes_metric, of_data_load,
-		    by_who_and_filesystem, NOW);
-		ask(finding, &finding->earlier_writes, &fs_bytes_metric, of_buffered_writes,
-		    by_who_and_filesystem, EARLIER);
-		if (fs->disk_count)
-			ask(finding, &finding->earlier_disk_sizes, &block_size_metric, of_its_disks,
-			    by_disk, EARLIER);
-		ask(finding, &finding->earlier_unbuffered_writes, &fs_bytes_metric,
-		    of_unbuffered_writes, by_nothing, EARLIER);
-		ask(finding, &finding->unbuffered_writes, &fs_bytes_metric, of_unbuffered_writes,
-		    by_nothing, NOW);
-		ask(finding, &finding->load_calls, &fs_latency_metric, of_direct_load,
-		    by_who_and_filesystem, NOW);
-	}
+	buffer_release(&finding->evidence);
 }

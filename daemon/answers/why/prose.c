@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "daemon/answers/why/wording.h"
 #include "proto/memory.h"
@@ -20,12 +21,71 @@ void say(struct prose *prose, const char *format, ...)
 	free(words);
 }
 
-void say_who(struct prose *prose, const char *cgroup, const char *app)
+void say_who(struct prose *prose, struct who who)
 {
-	if (who_is_known(cgroup, app) && *cgroup)
-		say(prose, "%s in %s", app, cgroup);
+	if (who_is_known(who) && !strcmp(who.app, LABEL_UNKNOWN))
+		say(prose, "%s", who.cgroup);
+	else if (who_is_known(who) && *who.cgroup)
+		say(prose, "%s in %s", who.app, who.cgroup);
 	else
-		say(prose, "%s", app);
+		say(prose, "%s", who.app);
+}
+
+void say_activity(struct prose *prose, const struct report *report, const struct activity *activity)
+{
+	const char *mount = mount_text(report, activity->fsid);
+
+	if (activity->source == SOURCE_HUNG_DISK)
+		say(prose, "The disk %s", activity->disk);
+	else if (*activity->disk)
+		say(prose, "%s on the disk %s", activity->act, activity->disk);
+	else if (!activity->fsid && !*activity->act)
+		say(prose, "Something, perhaps not a filesystem,");
+	else if (!activity->fsid)
+		say(prose, "%s, on no known filesystem,",
+		    strcmp(activity->act, "resume") ? activity->act : "The return to user space");
+	else if (!*activity->act)
+		say(prose, "%s", mount);
+	else
+		say(prose, "%s%s on %s", activity->source == SOURCE_ASYNC ? "asynchronous " : "",
+		    activity->act, mount);
+	if (*activity->disk && activity->fsid)
+		say(prose, ", beneath %s,", mount);
+}
+
+struct unit_text duration_text(uint64_t ns)
+{
+	return format_duration((double)ns);
+}
+
+void say_latency(struct prose *prose, const struct breakdown_row *row)
+{
+	say(prose, "mean %s, p99 %s", duration_text(row->now.mean).text,
+	    duration_text(row->now.p99).text);
+	if (row->before.count)
+		say(prose, " (before: %s, %s)", duration_text(row->before.mean).text,
+		    duration_text(row->before.p99).text);
+}
+
+void say_setting(struct prose *prose, struct setting setting)
+{
+	if (setting.value)
+		say(prose, "%s was \"%s\"", setting.file, setting.value);
+	else
+		say(prose, "%s of %s, whose value was not recorded", setting.file, setting.cgroup);
+}
+
+void say_slow_device(struct prose *prose, const struct finding *finding,
+		     const struct device *device)
+{
+	const struct verdict *verdict = &finding->verdict;
+
+	say(prose, "Slow device: a %s on %s takes %s at %.0f requests a second", device->op,
+	    device->name, format_duration(device->mean_ns).text, verdict->rate);
+	if (device->mean_before_ns > 0)
+		say(prose, "; it took %s", format_duration(device->mean_before_ns).text);
+	if (device->mean_before_ns > 0 && verdict->rate_before >= 0)
+		say(prose, " at %.0f", verdict->rate_before);
 }
 
 struct unit_text count_text(uint64_t count)
@@ -52,7 +112,7 @@ void say_separator(struct prose *prose, size_t index, size_t count)
 void end_sentence(struct prose *prose)
 {
 	say(prose, ".");
-	json_put_text(prose->out, NULL, prose->open);
+	json_put_text(prose->out, prose->name, prose->open);
 	free(prose->open);
 	prose->open = NULL;
 }
@@ -86,22 +146,29 @@ const char *mount_text(const struct report *report, uint32_t fsid)
 	return fs ? fs->mount : "an unknown filesystem";
 }
 
-const char *cause_phrase(enum cause cause)
+const char *origin_phrase(const char *origin)
 {
-	static const char *const phrases[CAUSE_COUNT] = {
-		[CAUSE_CPU] = "running on a CPU",
-		[CAUSE_RUNQ] = "waiting for a CPU",
-		[CAUSE_DISK] = "waiting for the disk",
-		[CAUSE_JOURNAL] = "waiting for the journal",
-		[CAUSE_DIRTY] = "throttled for having too many dirty pages",
-		[CAUSE_NETWORK] = "waiting for the server",
-		[CAUSE_OTHER] = "waiting for something else",
-		[CAUSE_LOCK] = "waiting for a lock",
-		[CAUSE_FREEZE] = "waiting for a frozen filesystem",
-		[CAUSE_MEMORY] = "waiting for memory",
-		[CAUSE_THROTTLE] = "held back by a limit on I/O",
-		[CAUSE_FUSE] = "waiting for a FUSE server or a fanotify listener",
+	static const char *const origins[] = { BLOCK_ORIGINS(AS_NAME) NULL };
+	static const char *const phrases[BLOCK_ORIGIN_COUNT + 1] = {
+		[ORIGIN_TASK] = "I/O of unnamed tasks",         [ORIGIN_WRITEBACK] = "write-back",
+		[ORIGIN_JOURNAL] = "journal's writes",          [ORIGIN_SWAP] = "swapping",
+		[ORIGIN_RAID] = "RAID array's own I/O",         [ORIGIN_OTHER] = "kernel's own I/O",
+		[BLOCK_ORIGIN_COUNT] = "I/O of unknown origin",
 	};
 
-	return phrases[cause];
+	return phrases[index_of_name(origins, origin)];
+}
+
+const char *share_base_phrase(enum share_base base)
+{
+	static const char *const phrases[SHARE_INFERRED + 1] = {
+		[SHARE_OF_TIME] = "the time",
+		[SHARE_OF_ADDED_TIME] = "the added time",
+		[SHARE_OF_SLOW_CALLS] = "the time in its slow calls",
+		[SHARE_OF_WAITING] = "the time off the CPU",
+		[SHARE_OF_STUCK] = "the time",
+		[SHARE_INFERRED] = "the time",
+	};
+
+	return phrases[base];
 }

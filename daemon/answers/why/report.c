@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 #include "daemon/answers/why/report.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "proto/label.h"
 #include "proto/memory.h"
 
 const struct filesystem *report_filesystem(const struct report *report, uint32_t fsid)
@@ -12,53 +12,67 @@ const struct filesystem *report_filesystem(const struct report *report, uint32_t
 	return filesystem_by_fsid(&report->view.recording->filesystems, fsid);
 }
 
-const struct metric *latency_metric_of(enum fs_op op)
+double report_timed(const struct report *report)
 {
-	return op < FIRST_OTHER_OP ? &fs_latency_metric : &fs_other_latency_metric;
+	return report
+		->seen[view_keeps_common_ops(&report->view) ? SOURCE_CALLS : SOURCE_OTHER_CALLS]
+		.covered;
 }
 
-const struct metric *time_metric_of(enum fs_op op)
+double report_covered(const struct report *report)
 {
-	return op < FIRST_OTHER_OP ? &fs_time_metric : &fs_other_time_metric;
+	return fmax(report_timed(report), report->seen[SOURCE_WAITS].covered);
 }
 
-struct query *report_query(const struct report *report, const struct metric *metric,
-			   struct span span)
+const struct breakdown_row *report_seen(const struct report *report,
+					const struct activity *activity)
 {
-	struct query *query = query_new(report->view.recording, metric, span);
+	const struct breakdown *seen = &report->seen[activity->source];
 
-	filter_inherit(query_filter(query), report->view.filter, LABEL_COUNT);
-	return query;
+	for (size_t i = 0; i < seen->count; i++)
+		if (fsid_of_label(seen->rows[i].labels[0]) == activity->fsid &&
+		    !strcmp(seen->rows[i].labels[1], activity->act))
+			return &seen->rows[i];
+	return NULL;
 }
 
-void report_narrow(struct query *query, enum fs_op op)
+double suspicion_of(const struct breakdown_row *row)
 {
-	filter_forget(query_filter(query), LABEL_FSID);
-	filter_forget(query_filter(query), LABEL_OWN);
-	query_where(query, "op", fs_op_names[op]);
+	return (double)row->now.sum * sqrt((double)row->now.p99);
 }
 
-void slow_sample_clear(struct slow_sample *sample)
+static int most_suspicious_first(const void *left, const void *right)
 {
-	free(sample->longest);
-	*sample = (struct slow_sample){ 0 };
+	double a = suspicion_of(*(const struct breakdown_row *const *)left);
+	double b = suspicion_of(*(const struct breakdown_row *const *)right);
+
+	return (a < b) - (a > b);
 }
 
-void stuck_group_clear(struct stuck_group *group)
+const struct breakdown_row **report_operations(const struct report *report, size_t *count)
 {
-	for (size_t i = 0; i < MAX_NAMED; i++)
-		free(group->longest[i]);
-	*group = (struct stuck_group){ 0 };
+	const struct breakdown_row **rows =
+		xcalloc(2 * BREAKDOWN_MAX_ROWS, sizeof(const struct breakdown_row *));
+
+	*count = 0;
+	for (enum source_id source = SOURCE_CALLS; source <= SOURCE_OTHER_CALLS; source++)
+		for (size_t i = 0; i < report->seen[source].count; i++)
+			rows[(*count)++] = &report->seen[source].rows[i];
+	qsort((void *)rows, *count, sizeof(const struct breakdown_row *), most_suspicious_first);
+	return rows;
 }
 
-void finding_free(struct finding *finding)
+/* Takes over `what`, and copies `reason`. */
+void report_add_gap(struct report *report, struct gap gap)
 {
-	BUFFER_FOR_EACH (struct breakdown *, breakdown, &finding->asked)
-		breakdown_clear(*breakdown);
-	buffer_release(&finding->asked);
-	slow_sample_clear(&finding->sample);
-	stuck_group_clear(&finding->stuck);
-	free(finding);
+	BUFFER_FOR_EACH (struct gap, known, &report->gaps)
+		if (!strcmp(known->what, gap.what) && !strcmp(known->reason, gap.reason)) {
+			known->bears |= gap.bears;
+			free(gap.what);
+			return;
+		}
+	gap.reason = xstrdup(gap.reason);
+	*BUFFER_PUSH(&report->gaps, struct gap) = gap;
 }
 
 void report_clear(struct report *report)
@@ -66,16 +80,21 @@ void report_clear(struct report *report)
 	batch_clear(&report->batch);
 	call_view_release(&report->view);
 	rpc_error_clear(&report->unmeasured);
-	breakdown_clear(&report->operations);
-	breakdown_clear(&report->other_operations);
+	breakdown_clear(&report->causes);
 	breakdown_clear(&report->other_calls);
 	breakdown_clear(&report->waits);
 	breakdown_clear(&report->async_requests);
-	breakdown_clear(&report->causes);
-	for (size_t i = 0; i < report->suspect_count; i++)
-		free(report->suspects[i].timeline.steps);
-	for (size_t i = 0; i < report->finding_count; i++)
-		finding_free(report->findings[i]);
+	breakdown_clear(&report->submissions);
+	for (enum source_id source = 0; source < SOURCE_COUNT; source++) {
+		breakdown_clear(&report->seen[source]);
+		breakdown_clear(&report->seen_by_who[source]);
+	}
+	BUFFER_FOR_EACH (struct suspect, suspect, &report->suspects)
+		free(suspect->timeline.steps);
+	buffer_release(&report->suspects);
+	BUFFER_FOR_EACH (struct finding *, trouble, &report->troubles)
+		finding_free(*trouble);
+	buffer_release(&report->troubles);
 	slow_sample_clear(&report->slow);
 	stuck_group_clear(&report->unplaced);
 	BUFFER_FOR_EACH (struct gap, gap, &report->gaps) {
@@ -83,75 +102,4 @@ void report_clear(struct report *report)
 		free(gap->reason);
 	}
 	buffer_release(&report->gaps);
-}
-
-unsigned index_of_name(const char *const *names, const char *name)
-{
-	unsigned index = 0;
-
-	while (names[index] && strcmp(names[index], name) != 0)
-		index++;
-	return index;
-}
-
-uint32_t fsid_of_label(const char *label)
-{
-	return (uint32_t)strtoul(label, NULL, 10);
-}
-
-void cause_times_of(const struct breakdown *by_cause, uint64_t cause_ns[CAUSE_COUNT])
-{
-	for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
-		const struct breakdown_row *row =
-			breakdown_find(by_cause, cause_names[cause], NULL);
-
-		cause_ns[cause] = row ? row->now.sum : 0;
-	}
-}
-
-uint64_t cause_total(const uint64_t cause_ns[CAUSE_COUNT])
-{
-	uint64_t total = 0;
-
-	for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
-		total += cause_ns[cause];
-	return total;
-}
-
-enum cause largest_cause(const uint64_t cause_ns[CAUSE_COUNT])
-{
-	enum cause largest = CAUSE_OTHER;
-
-	for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
-		if (cause_ns[cause] > cause_ns[largest])
-			largest = cause;
-	return largest;
-}
-
-bool who_is_known(const char *cgroup, const char *app)
-{
-	return (*cgroup || *app) && strcmp(app, LABEL_OTHER) != 0;
-}
-
-/* The archive's writes follow a stall and are tiny: naming them would lead the reader astray. */
-bool who_may_be_blamed(const char *cgroup, const char *app)
-{
-	return who_is_known(cgroup, app) && strcmp(app, "iolens-record") != 0;
-}
-
-bool finding_may_be_older(const struct finding *finding)
-{
-	const struct episode *episode = &finding->episode;
-
-	if (episode->symptom == SYMPTOM_STUCK)
-		return false;
-	return episode->at_edge ||
-	       episode->since_ns <= finding->report->history_start_ns + episode->resolution_ns / 2;
-}
-
-const char *finding_cause_name(const struct finding *finding)
-{
-	if (finding->cause == CAUSE_RUNQ && finding->quota.reached)
-		return "quota";
-	return cause_names[finding->cause];
 }

@@ -2,25 +2,12 @@
 /* The evidence for one finding, a sentence for each part of it. */
 #include <string.h>
 
-#include "daemon/answers/why/wording.h"
+#include "daemon/answers/why/causes/cause.h"
+#include "proto/label.h"
 
 #define LEAST_SHARE_SAID 0.005
 #define RUN_QUEUE_SHARE_SAID 0.1
 #define MOST_DISKS_SAID 4
-
-static struct unit_text duration_text(uint64_t ns)
-{
-	return format_duration((double)ns);
-}
-
-static void say_latency(struct prose *prose, const struct breakdown_row *row)
-{
-	say(prose, "mean %s, p99 %s", duration_text(row->now.mean).text,
-	    duration_text(row->now.p99).text);
-	if (row->before.count)
-		say(prose, " (before: %s, %s)", duration_text(row->before.mean).text,
-		    duration_text(row->before.p99).text);
-}
 
 static void say_call(struct prose *prose, const struct report *report,
 		     const struct call_identity *call)
@@ -41,7 +28,10 @@ static void say_stuck(struct prose *prose, const struct finding *finding)
 	if (!stuck->count)
 		return;
 	say(prose, "Stuck: ");
-	say_count(prose, stuck->count, finding->op == OP_COUNT ? "task" : "call");
+	say_count(prose, stuck->count,
+		  finding->activity.source == SOURCE_ASYNC ? "request"
+		  : finding->activity.op == OP_COUNT       ? "task"
+							   : "call");
 	say(prose, ", the longest for %s", duration_text(stuck->longest[0]->duration_ns).text);
 	say_call(prose, finding->report, &stuck->longest[0]->call);
 	end_sentence(prose);
@@ -50,14 +40,25 @@ static void say_stuck(struct prose *prose, const struct finding *finding)
 static void say_calls(struct prose *prose, const struct finding *finding)
 {
 	const char *io = fs_io_names[finding->episode.io];
-	const struct breakdown_row *kind = breakdown_find(&finding->calls_by_io, io, NULL);
-	struct breakdown_row row = kind ? *kind : breakdown_first(&finding->calls);
+	struct breakdown_row row = finding_calls(finding);
+	enum source_id source = finding->activity.source;
+	bool has_kind = *io && breakdown_find(finding->calls_by_io, io, NULL);
 
-	if (!row.now.count)
+	if (!row.now.count || source_is_by_disk(source))
 		return;
-	say(prose, "Calls: %s%s%s", count_text(row.now.count).text, kind && *io ? " " : "",
-	    kind ? io : "");
-	say(prose, " in %s, ", length_text(finding->span.end_ns - finding->span.start_ns).text);
+	say(prose, "%s: %s%s%s",
+	    source_is_of_waits(source) ? "Sleeps"
+	    : source == SOURCE_ASYNC   ? "Requests"
+				       : "Calls",
+	    count_text(row.now.count).text, has_kind ? " " : "", has_kind ? io : "");
+	say(prose, "%s in %s, ", finding->stuck.count ? " that ended" : "",
+	    length_text(finding->span.end_ns - finding->span.start_ns).text);
+	/* It is a stall among many that were well, of which the means say nothing. */
+	if (row.before.count && row.now.mean <= row.before.mean) {
+		say(prose, "the longest %s", duration_text(row.now.max).text);
+		end_sentence(prose);
+		return;
+	}
 	say_latency(prose, &row);
 	if (!row.before.count && finding->episode.usual_ns > 0)
 		say(prose, " (usual mean: %s)", format_duration(finding->episode.usual_ns).text);
@@ -74,7 +75,7 @@ static void say_lesser_troubles(struct prose *prose, const struct episode *episo
 		end_sentence(prose);
 	}
 	if (episode->others) {
-		say(prose, "Also: the window has ");
+		say(prose, "Besides: the window has ");
 		say_count(prose, episode->others, "lesser episode");
 		end_sentence(prose);
 	}
@@ -99,84 +100,148 @@ static void say_shares(struct prose *prose, const uint64_t cause_ns[CAUSE_COUNT]
 
 static void say_causes(struct prose *prose, const struct finding *finding)
 {
-	if (!cause_total(finding->cause_ns))
+	if (!cause_total(finding->cause_ns) || finding->share_base == SHARE_OF_STUCK)
 		return;
-	say(prose, "Time: %s in %s calls%s: ", duration_text(cause_total(finding->cause_ns)).text,
-	    fs_op_names[finding->op], finding->stuck.count ? " that returned" : "");
-	say_shares(prose, finding->cause_ns);
-	if (finding->cause_is_of_sample) {
-		say(prose, "; %s in the slow log's ", duration_text(finding->sample.time_ns).text);
-		say_count(prose, finding->sample.count, "call");
-		say(prose, ": ");
-		say_shares(prose, finding->sample.cause_ns);
+	say(prose, "Time: ");
+	if (finding->share_base != SHARE_OF_TIME) {
+		say(prose, "%s of %s: ", duration_text(cause_total(finding->split_ns)).text,
+		    share_base_phrase(finding->share_base));
+		say_shares(prose, finding->split_ns);
+		say(prose, "; in all, ");
 	}
+	say(prose, "%s in %s calls%s: ", duration_text(cause_total(finding->cause_ns)).text,
+	    finding->activity.act, finding->stuck.count ? " that returned" : "");
+	say_shares(prose, finding->cause_ns);
 	end_sentence(prose);
 }
 
 static void say_waiters(struct prose *prose, const struct finding *finding)
 {
-	if (!finding->waiter_count)
+	if (!finding->waiter_count || finding->episode.symptom == SYMPTOM_ERRORS)
 		return;
-	say(prose, "Who waited: ");
+	say(prose,
+	    source_is_by_disk(finding->activity.source) ? "Whose requests: " : "Who waited: ");
 	for (size_t i = 0; i < finding->waiter_count; i++) {
 		const struct waiter *waiter = &finding->waiters[i];
 
 		say(prose, "%s", i ? "; " : "");
-		say_who(prose, waiter->cgroup, waiter->app);
-		say(prose, ", %s", duration_text(waiter->cause_ns[finding->cause]).text);
+		say_who(prose, waiter->who);
+		say(prose, ", ");
+		if (waiter->count)
+			say_count(prose, waiter->count, "request");
+		else
+			say(prose, "%s", duration_text(waiter->waited_ns).text);
+		if (!waiter->count && strcmp(waiter->activity->act, finding->activity.act) != 0)
+			say(prose, " in %s", waiter->activity->act);
 	}
 	end_sentence(prose);
 }
 
-static void say_load(struct prose *prose, const struct finding *finding,
-		     const struct neighbour *load)
+static void say_also(struct prose *prose, const struct finding *finding)
 {
-	say_who(prose, load->cgroup, load->app);
-	if (load->load == LOAD_CPU) {
-		say(prose, " used %s of CPU time, %s of all that was used",
-		    duration_text(load->amount).text, percent_text(load->share).text);
-		return;
+	const struct finding *parts[MAX_ALSO];
+	size_t count = finding_other_activities(finding, parts), said = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		/* The disks have their own lines. */
+		if (source_is_by_disk(parts[i]->activity.source))
+			continue;
+		say(prose, said++ ? "; " : "Also hit: ");
+		say_activity(prose, finding->report, &parts[i]->activity);
 	}
-	if (load->load == LOAD_BYTES) {
+	if (said)
+		end_sentence(prose);
+}
+
+static void say_amount(struct prose *prose, const struct finding *finding, const struct load *load)
+{
+	const char *noun = load->origin ? "request" : "call";
+
+	if (load->unit == UNIT_BYTES) {
 		say(prose, " moved %s", format_size((double)load->amount).text);
 	} else {
 		say(prose, " made ");
-		say_count(prose, load->amount, "call");
+		say_count(prose, load->amount,
+			  same_text(load->op, "discard") ? "discard request" : noun);
 	}
-	say(prose, " on %s%s, %s of the %s", mount_text(finding->report, load->fsid),
-	    load->fsid == finding->fsid ? "" : ", which shares a disk",
-	    percent_text(load->share).text,
-	    load->load == LOAD_BYTES ? "data" : "calls that reach the storage");
+	if (load->who.app && same_text(load->origin, "writeback"))
+		say(prose, " by write-back");
+	if (load->fsid)
+		say(prose, " on %s%s", mount_text(finding->report, load->fsid),
+		    load->resource == RESOURCE_FILESYSTEM ? "" : ", which shares a disk");
+	say(prose, ", %s of the %s", percent_text(load->share).text,
+	    load->unit == UNIT_BYTES ? "data"
+	    : load->origin           ? "disk's requests"
+				     : "calls that reach the storage");
+}
+
+static void say_load(struct prose *prose, const struct finding *finding, const char *heading,
+		     const struct load *load)
+{
+	say(prose, "%s: ", heading);
+	if (load->who.app)
+		say_who(prose, load->who);
+	else
+		say(prose, "the %s", origin_phrase(load->origin ? load->origin : ""));
+	if (load->resource == RESOURCE_CPU)
+		say(prose, " used %s of CPU time, %s of all that was used",
+		    duration_text(load->amount).text, percent_text(load->share).text);
+	else if (load->resource == RESOURCE_LOCK)
+		say(prose, " had the lock for %s of the waits whose holder is known",
+		    percent_text(load->share).text);
+	else
+		say_amount(prose, finding, load);
+	end_sentence(prose);
+}
+
+static void say_loads(struct prose *prose, const struct finding *finding, const char *heading,
+		      const struct load_list *list)
+{
+	for (size_t i = 0; i < list->count; i++)
+		say_load(prose, finding, heading, &list->loads[i]);
 }
 
 static void say_blame(struct prose *prose, const struct finding *finding)
 {
-	bool at_quota = finding->cause == CAUSE_RUNQ && finding->quota.reached;
+	const struct verdict *verdict = &finding->verdict;
 
-	if (finding->quota.cgroup) {
+	if (verdict->quota.cgroup) {
 		say(prose, "Quota: %s was throttled for %s in %s by its own CPU quota%s",
-		    finding->quota.cgroup, duration_text(finding->quota.throttled_ns).text,
-		    length_text((int64_t)(finding->throttled.covered * 1e9)).text,
-		    at_quota ? ", so no neighbour is to blame" : "");
+		    verdict->quota.cgroup, duration_text(verdict->quota.throttled_ns).text,
+		    length_text((int64_t)(verdict->quota.seconds * SECOND)).text,
+		    verdict->chain[0] == &quota_cause ? ", so no neighbour is to blame" : "");
 		end_sentence(prose);
 	}
-	for (size_t i = 0; i < finding->neighbour_count; i++) {
-		say(prose, "Neighbour: ");
-		say_load(prose, finding, &finding->neighbours[i]);
+	say_loads(prose, finding, "Holder", &verdict->holders);
+	say_loads(prose, finding, "Neighbour", &verdict->neighbours);
+	say_loads(prose, finding, "Without an owner", &verdict->unowned);
+	if (verdict->own_load.who.app)
+		say_load(prose, finding, "Own load", &verdict->own_load);
+	if (verdict->thrashing) {
+		say(prose,
+		    "Thrashing: %s is at its memory limit, and reads again what it had to drop",
+		    verdict->thrashing);
 		end_sentence(prose);
 	}
-	if (finding->own_load.app) {
-		say(prose, "Own load: ");
-		say_load(prose, finding, &finding->own_load);
-		end_sentence(prose);
+}
+
+static void say_settings(struct prose *prose, const struct verdict *verdict)
+{
+	for (size_t i = 0; i < verdict->setting_count; i++) {
+		say(prose, i ? "; " : "Settings: ");
+		say_setting(prose, verdict->settings[i]);
 	}
+	if (verdict->setting_count)
+		end_sentence(prose);
 }
 
 static void say_disk(struct prose *prose, const struct finding *finding, const struct disk_use *use)
 {
 	const char *name = use->disk.name;
-	/* Its operation that took the most time comes first. */
-	const struct breakdown_row *row = breakdown_find(&finding->disks, name, NULL);
+	/* Without one that was waited for, its operation that took the most time comes first. */
+	const struct breakdown_row *row =
+		breakdown_find(finding->disk_times, name,
+			       same_text(name, finding->disk.name) ? finding->disk.op : NULL);
 
 	say(prose, "Disk %s", name);
 	if (use->via_count)
@@ -187,10 +252,10 @@ static void say_disk(struct prose *prose, const struct finding *finding, const s
 		return;
 	}
 	const struct breakdown_row *queue =
-		breakdown_find(&finding->disk_queues, name, row->labels[1]);
+		breakdown_find(finding->disk_queues, name, row->labels[1]);
 	const struct breakdown_row *size =
-		breakdown_find(&finding->disk_sizes, name, row->labels[1]);
-	const struct breakdown_row *errors = breakdown_find(&finding->disk_errors, name, NULL);
+		breakdown_find(finding->disk_sizes, name, row->labels[1]);
+	const struct breakdown_row *errors = breakdown_find(finding->disk_errors, name, NULL);
 
 	say(prose, ": %s, ", row->labels[1]);
 	say_count(prose, row->now.count, "request");
@@ -208,54 +273,21 @@ static void say_disk(struct prose *prose, const struct finding *finding, const s
 	end_sentence(prose);
 }
 
-static bool is_said_before(const struct finding *finding, size_t row)
-{
-	return breakdown_find(&finding->disks, finding->disks.rows[row].labels[0], NULL) !=
-	       &finding->disks.rows[row];
-}
-
-/* The busiest first, and then those that completed nothing. */
+/* The one that the verdict is about comes first. */
 static void say_disks(struct prose *prose, const struct finding *finding)
 {
-	const struct filesystem *fs = report_filesystem(finding->report, finding->fsid);
 	size_t said = 0;
 
-	if (!fs || !finding->disks.measured)
-		return;
-	for (size_t row = 0; row < finding->disks.count; row++)
-		for (size_t i = 0; i < fs->disk_count && !is_said_before(finding, row); i++)
-			if (!strcmp(fs->disks[i].disk.name, finding->disks.rows[row].labels[0]) &&
-			    said++ < MOST_DISKS_SAID)
-				say_disk(prose, finding, &fs->disks[i]);
-	for (size_t i = 0; i < fs->disk_count; i++)
-		if (!fs->disks[i].disk.untraced &&
-		    !breakdown_find(&finding->disks, fs->disks[i].disk.name, NULL) &&
-		    said++ < MOST_DISKS_SAID)
-			say_disk(prose, finding, &fs->disks[i]);
-}
-
-/* The phase or kind of wait that took the most time. */
-static void say_journal(struct prose *prose, const struct finding *finding)
-{
-	for (size_t i = 0; i < finding->journal.count; i++) {
-		const struct breakdown_row *row = &finding->journal.rows[i];
-
-		/* Nobody waits while a transaction is open, and a commit includes its logging. */
-		if (!row->now.sum || !strcmp(row->labels[0], "running") ||
-		    !strcmp(row->labels[0], "logging"))
-			continue;
-		say(prose, "Journal: %s, ", row->labels[0]);
-		say_count(prose, row->now.count, "time");
-		say(prose, ", ");
-		say_latency(prose, row);
-		end_sentence(prose);
-		return;
-	}
+	for (int is_main = 1; is_main >= 0 && finding->disk_times->measured; is_main--)
+		BUFFER_FOR_EACH (const struct disk_use, use, &finding->disks)
+			if (same_text(use->disk.name, finding->disk.name) == is_main &&
+			    !use->disk.untraced && said++ < MOST_DISKS_SAID)
+				say_disk(prose, finding, use);
 }
 
 static void say_run_queue(struct prose *prose, const struct finding *finding)
 {
-	struct breakdown_row row = breakdown_first(&finding->run_queue);
+	struct breakdown_row row = breakdown_first(finding->run_queue);
 
 	if (!row.now.count)
 		return;
@@ -277,23 +309,39 @@ static void say_longest(struct prose *prose, const struct finding *finding)
 	end_sentence(prose);
 }
 
+void put_advice(struct buffer *out, const char *name, const struct finding *finding)
+{
+	struct prose prose = { .out = out, .name = name };
+
+	say(&prose, "Next: ");
+	finding_root(finding)->advise(&prose, finding);
+	end_sentence(&prose);
+}
+
 void put_finding_sentences(struct buffer *out, const struct finding *finding)
 {
 	struct prose prose = { .out = out };
-	bool of_cpus = finding->cause == CAUSE_RUNQ || finding->cause == CAUSE_CPU;
+	const struct verdict *verdict = &finding->verdict;
+	bool of_cpus = finding->cause == CAUSE_RUNQ || chain_has(finding, &cpu_cause);
 
 	say_stuck(&prose, finding);
 	say_calls(&prose, finding);
 	say_lesser_troubles(&prose, &finding->episode);
 	say_causes(&prose, finding);
 	say_waiters(&prose, finding);
+	say_also(&prose, finding);
 	say_blame(&prose, finding);
-	if (!of_cpus)
+	for (size_t i = 0; i < verdict->links; i++)
+		if (verdict->chain[i]->explain)
+			verdict->chain[i]->explain(&prose, finding);
+	if (!of_cpus && (!chain_has(finding, &errors_cause) || breakdown_sum(finding->disk_errors)))
 		say_disks(&prose, finding);
-	if (finding->cause == CAUSE_JOURNAL)
-		say_journal(&prose, finding);
 	if (of_cpus || (double)finding->cause_ns[CAUSE_RUNQ] >
 			       RUN_QUEUE_SHARE_SAID * (double)cause_total(finding->cause_ns))
 		say_run_queue(&prose, finding);
 	say_longest(&prose, finding);
+	if (!verdict->limit.file && !verdict->unowned.count && !verdict->thrashing &&
+	    !verdict->is_suspended && finding_root(finding) != &dirty_cause)
+		say_settings(&prose, verdict);
+	put_advice(out, NULL, finding);
 }

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* One sentence for each finding, or that there is none; then what the answer leaves out. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "daemon/answers/why/wording.h"
@@ -8,121 +9,107 @@
 #define NOTICEABLE_SHARE 0.02
 #define MOST_GAPS_NAMED 12
 
-static void say_subject(struct prose *prose, const struct finding *finding)
+static void say_figures(struct prose *prose, const struct report *report)
 {
-	if (!finding->fsid)
-		say(prose, "Something, perhaps not a filesystem,");
-	else if (finding->op == OP_COUNT)
-		say(prose, "%s", mount_text(finding->report, finding->fsid));
-	else
-		say(prose, "%s on %s", fs_op_names[finding->op],
-		    mount_text(finding->report, finding->fsid));
-}
+	double seconds = report_timed(report) > 0 ? report_timed(report) : report_covered(report);
+	struct unit_text length = length_text((int64_t)(seconds * SECOND));
+	const struct breakdown_row *highest = NULL;
+	uint64_t requests = breakdown_first(&report->async_requests).now.count;
+	size_t count;
+	const struct breakdown_row **rows = report_operations(report, &count);
 
-/* Older history has long steps, and a trouble is taken to fill those that it touches. */
-static const char *hedge(const struct finding *finding)
-{
-	if (finding_may_be_older(finding))
-		return "at least ";
-	return finding->episode.resolution_ns > 2 * (int64_t)NS_PER_SECOND ? "up to " : "";
-}
-
-static void say_headline(struct prose *prose, const struct finding *finding)
-{
-	const struct episode *episode = &finding->episode;
-	const struct report *report = finding->report;
-	bool is_now = (int64_t)report->view.now.mono_ns - report->window.end_ns <
-		      3 * (int64_t)NS_PER_SECOND;
-	bool stuck = episode->symptom == SYMPTOM_STUCK;
-	int64_t end_ns = episode->ongoing ? report->window.end_ns : episode->until_ns;
-
-	say_subject(prose, finding);
-	say(prose, " %s %s for %s%s", episode->ongoing && is_now ? "has been" : "was",
-	    stuck ? "stuck" : "slow", hedge(finding), length_text(end_ns - episode->since_ns).text);
-	if (!episode->ongoing)
-		say(prose, ", until %s ago",
-		    length_text((int64_t)report->view.now.mono_ns - episode->until_ns).text);
-	else if (!is_now)
-		say(prose, ", and still was at the window's end");
-	say(prose, ": %s of the time%s was spent %s", percent_text(finding->cause_share).text,
-	    finding->cause_is_of_sample ? " in its slow calls" : "", cause_phrase(finding->cause));
-	if (finding->cause == CAUSE_RUNQ && finding->quota.reached)
-		say(prose, ", held back by the CPU quota of %s", finding->quota.cgroup);
-	end_sentence(prose);
-}
-
-static bool waits_matter(const struct report *report)
-{
-	double waited_ns = (double)breakdown_sum(&report->waits);
-
-	return waited_ns >= LEAST_LOST_NS &&
-	       waited_ns >= NOTICEABLE_SHARE * report->waits.covered * 1e9;
-}
-
-static bool requests_matter(const struct report *report)
-{
-	struct figures requests = breakdown_first(&report->async_requests).now;
-
-	return (double)requests.sum >= LEAST_LOST_NS &&
-	       requests.sum / requests.count >= report->threshold_ns[OP_READ];
-}
-
-/* No finding is made of these, so without a word on them a stall would pass for health. */
-static void say_unjudged(struct prose *prose, const struct report *report)
-{
-	struct figures requests = breakdown_first(&report->async_requests).now;
-
-	if (waits_matter(report)) {
-		say(prose,
-		    "Not judged: tasks were blocked for %s outside the timed calls; see "
-		    "`iolens waits`",
-		    format_duration((double)breakdown_sum(&report->waits)).text);
-		end_sentence(prose);
+	for (size_t i = 0; i < count; i++)
+		if (rows[i]->now.count && (!highest || rows[i]->now.p99 > highest->now.p99))
+			highest = rows[i];
+	free((void *)rows);
+	if (highest) {
+		say_count(prose,
+			  report->calls.count + breakdown_first(&report->other_calls).now.count,
+			  "call");
+		say(prose, " in %s, and the highest p99 is %s, for %s on %s", length.text,
+		    duration_text(highest->now.p99).text, highest->labels[1],
+		    mount_text(report, fsid_of_label(highest->labels[0])));
+	} else if (report_timed(report) <= 0) {
+		say(prose, "in %s, tasks were blocked for %s, and none was stuck", length.text,
+		    duration_text(breakdown_sum(&report->seen[SOURCE_WAITS])).text);
+	} else if (!requests) {
+		say(prose, "no call was made in %s, and none was stuck", length.text);
+	} else {
+		say_count(prose, requests, "asynchronous request");
+		say(prose, " in %s, with a p99 of %s", length.text,
+		    duration_text(breakdown_first(&report->async_requests).now.p99).text);
 	}
-	if (requests_matter(report)) {
-		say(prose, "Not judged: ");
-		say_count(prose, requests.count, "asynchronous request");
-		say(prose, ", with a mean of %s; see `iolens fs`",
-		    format_duration((double)requests.sum / (double)requests.count).text);
-		end_sentence(prose);
+}
+
+static uint64_t waits_elsewhere_ns(const struct report *report)
+{
+	const struct breakdown *waits = &report->seen[SOURCE_BARE_WAITS];
+	uint64_t sum_ns = 0;
+
+	for (size_t i = 0; i < waits->count && filter_picks_filesystems(report->view.filter); i++) {
+		struct activity activity =
+			activity_new(SOURCE_BARE_WAITS, "", waits->rows[i].labels[1]);
+
+		sum_ns += activity_is_judged(&report->view, &activity) ? waits->rows[i].now.sum : 0;
 	}
+	return (double)sum_ns >= LEAST_LOST_NS &&
+			       (double)sum_ns >= NOTICEABLE_SHARE * waits->covered * SECOND
+		       ? sum_ns
+		       : 0;
+}
+
+static bool has_doubt(const struct report *report)
+{
+	BUFFER_FOR_EACH (const struct gap, gap, &report->gaps)
+		if (gap->bears)
+			return true;
+	return report->truncated || report->unplaced.count;
+}
+
+static bool is_mostly_unmeasured(const struct report *report)
+{
+	return 2 * report_covered(report) * SECOND <
+	       (double)(report->window.end_ns - report->window.start_ns);
 }
 
 static void say_all_is_well(struct prose *prose, const struct report *report)
 {
-	const struct breakdown *operations = &report->operations;
-	const struct breakdown_row *highest = NULL;
-	bool has_doubt = waits_matter(report) || requests_matter(report);
-
-	say(prose, has_doubt ? "No timed call is slow: " : "Nothing is wrong: ");
-	for (size_t i = 0; i < operations->count; i++) {
-		const struct breakdown_row *row = &operations->rows[i];
-
-		if (row->now.count && (!highest || row->now.p99 > highest->now.p99))
-			highest = row;
-	}
-	if (!highest) {
-		say(prose, "no call was made in %s, and none was stuck",
-		    length_text((int64_t)(operations->covered * 1e9)).text);
-		end_sentence(prose);
-		return;
-	}
-	say_count(prose, report->calls.count + breakdown_first(&report->other_calls).now.count,
-		  "call");
-	say(prose, " in %s, and the highest p99 is %s, for %s on %s",
-	    length_text((int64_t)(operations->covered * 1e9)).text,
-	    format_duration((double)highest->now.p99).text, highest->labels[1],
-	    mount_text(report, fsid_of_label(highest->labels[0])));
+	if (is_mostly_unmeasured(report))
+		say(prose, "Only %s of this window was measured. Nothing is wrong in that part: ",
+		    length_text((int64_t)(report_covered(report) * SECOND)).text);
+	else
+		say(prose,
+		    "Nothing is wrong%s: ", has_doubt(report) ? " in what was measured" : "");
+	say_figures(prose, report);
 	end_sentence(prose);
-	if (!report->slow.count || has_doubt)
+	if (report->busy) {
+		say(prose, "Busy, and not slow: ");
+		say_who(prose, report->busy->waiters[0].who);
+		say(prose, " waits only for its own bulk work, in ");
+		say_activity(prose, report, &report->busy->activity);
+		end_sentence(prose);
+	} else if (report->slow.count) {
+		say(prose, "`iolens slow` has ");
+		say_count(prose, report->slow.count, "call");
+		say(prose, " over the threshold, the longest %s: %s",
+		    duration_text(report->slow.longest->duration_ns).text,
+		    2 * report->slow.bulk_ns >= report->slow.time_ns
+			    ? "large transfers, which are busy and not slow"
+			    : "as usual for this storage, or too few to matter");
+		end_sentence(prose);
+	}
+}
+
+static void say_waits_elsewhere(struct prose *prose, const struct report *report)
+{
+	uint64_t waited_ns = waits_elsewhere_ns(report);
+
+	if (!waited_ns || report->finding_count)
 		return;
-	say(prose, "`iolens slow` has ");
-	say_count(prose, report->slow.count, "call");
-	say(prose, " over the threshold, the longest %s: %s",
-	    format_duration((double)report->slow.longest->duration_ns).text,
-	    2 * report->slow.bulk_ns >= report->slow.time_ns
-		    ? "large transfers, which are busy and not slow"
-		    : "too small a part of the time to matter");
+	say(prose,
+	    "However, tasks waited for %s for memory or storage on no known filesystem; "
+	    "`iolens why` without a path judges that",
+	    duration_text(waited_ns).text);
 	end_sentence(prose);
 }
 
@@ -140,16 +127,18 @@ static void say_unplaced(struct prose *prose, const struct stuck_group *unplaced
 static void say_incomplete(struct prose *prose, const struct report *report)
 {
 	int64_t length_ns = report->window.end_ns - report->window.start_ns;
-	double covered_ns = report->operations.covered * 1e9;
+	double covered_ns = report_covered(report) * SECOND;
+	uint64_t lost = report->seen[SOURCE_CALLS].lost;
 
-	if (covered_ns > 0 && covered_ns < COVERED_ENOUGH * (double)length_ns) {
+	if (covered_ns > 0 && covered_ns < COVERED_ENOUGH * (double)length_ns &&
+	    (report->finding_count || !is_mostly_unmeasured(report))) {
 		say(prose, "Only %s of this window was measured",
 		    length_text((int64_t)covered_ns).text);
 		end_sentence(prose);
 	}
-	if (report->operations.lost) {
+	if (lost) {
 		say(prose, "The figures lack ");
-		say_count(prose, report->operations.lost, "call");
+		say_count(prose, lost, "call");
 		say(prose, " that the kernel skipped, on any filesystem");
 		end_sentence(prose);
 	}
@@ -162,7 +151,7 @@ static void say_incomplete(struct prose *prose, const struct report *report)
 
 static bool are_alike(const struct gap *a, const struct gap *b)
 {
-	return a->partial == b->partial && !strcmp(a->reason, b->reason);
+	return a->bears && b->bears && a->partial == b->partial && !strcmp(a->reason, b->reason);
 }
 
 /* Those with the same reason share a sentence. */
@@ -173,7 +162,7 @@ static void say_gaps(struct prose *prose, const struct gap *gaps, size_t count)
 
 		for (size_t i = 0; i < count; i++)
 			*(i < first ? &earlier : &alike) += are_alike(&gaps[i], &gaps[first]);
-		if (earlier)
+		if (earlier || !alike)
 			continue;
 		say(prose, gaps[first].partial ? "Only partly measured: " : "Not measured: ");
 		for (size_t i = first; i < count && said < MOST_GAPS_NAMED; i++) {
@@ -204,7 +193,7 @@ void put_summary_sentences(struct buffer *out, const struct report *report)
 
 	for (size_t i = 0; i < report->finding_count; i++)
 		say_headline(&prose, report->findings[i]);
-	if (!report->operations.measured) {
+	if (report_covered(report) <= 0) {
 		say(&prose, "Nothing can be said of this window, because %s",
 		    why_unmeasured(report));
 		end_sentence(&prose);
@@ -213,7 +202,7 @@ void put_summary_sentences(struct buffer *out, const struct report *report)
 	if (!report->finding_count)
 		say_all_is_well(&prose, report);
 	say_unplaced(&prose, &report->unplaced);
-	say_unjudged(&prose, report);
+	say_waits_elsewhere(&prose, report);
 	say_incomplete(&prose, report);
 	say_gaps(&prose, BUFFER_ITEMS(&report->gaps, struct gap),
 		 BUFFER_COUNT(&report->gaps, struct gap));
