@@ -85,13 +85,25 @@ static void mark_unattributed(struct segment_builder *builder, struct series *se
 	builder_add_unattributed(builder, series->total, unmarked);
 }
 
+static void prefetch_next(const struct series_table *table, struct segment_reader *ahead)
+{
+	struct entry entry;
+
+	if (segment_next(ahead, &entry))
+		series_prefetch(series_by_id(table, entry.series_id));
+}
+
 static void merge_segment(const struct merge *merge, struct segment_pair pair,
 			  const struct segment *segment)
 {
 	struct store *store = merge->store;
 	struct segment_reader reader = segment_read(pair, segment);
+	struct segment_reader ahead = reader;
 
-	for (struct entry entry; segment_next(&reader, &entry);) {
+	for (int i = 0; i < PREFETCH_DISTANCE; i++)
+		prefetch_next(&store->series, &ahead);
+	for (struct entry entry; segment_next(&reader, &entry);
+	     prefetch_next(&store->series, &ahead)) {
 		struct series *series = series_by_id(&store->series, entry.series_id);
 		const struct metric *metric = series_metric(&store->series, series->is.metric);
 		bool superseded = metric->kind == METRIC_GAUGE &&

@@ -49,6 +49,8 @@ struct store {
 	struct series_table series;
 	struct level levels[LEVEL_COUNT];
 	struct step running; /* the running totals: everything from the start to running.end */
+	/* Of the series with a WHO: those in the running totals, and those with data since. */
+	size_t saved_series, saved_bytes, unsaved_series;
 	uint64_t budget_bytes;
 	uint64_t start_ns;
 	int64_t now; /* the end of the last tick */

@@ -116,6 +116,20 @@ static struct fate expire(struct store *store, struct series *series, const uint
 			      .unattributed = cut->is_early && identity.cgroup != table->any };
 }
 
+static struct segment_reader read_who(const struct store *store)
+{
+	return segment_read(store->running.segments, store->running.segments.who);
+}
+
+static void take_stock(struct store *store)
+{
+	struct segment_reader reader = read_who(store);
+
+	store->saved_series = store->unsaved_series = store->saved_bytes = 0;
+	for (struct entry entry; segment_next(&reader, &entry); store->saved_series++)
+		store->saved_bytes += SERIES_COST + entry.length;
+}
+
 static void rebuild(struct store *store, struct cut cut)
 {
 	struct buffer steps = { 0 };
@@ -133,23 +147,9 @@ static void rebuild(struct store *store, struct cut cut)
 	store->running = merged;
 	buffer_release(&steps);
 	buffer_reset(&store->forgotten);
+	take_stock(store);
 	if (cut.is_early)
 		store->sacrifices |= SACRIFICE_RUNNING_NAMES;
-}
-
-static struct segment_reader read_who(const struct store *store)
-{
-	return segment_read(store->running.segments, store->running.segments.who);
-}
-
-static uint64_t cost_of_who(const struct store *store)
-{
-	struct segment_reader reader = read_who(store);
-	uint64_t cost = 0;
-
-	for (struct entry entry; segment_next(&reader, &entry);)
-		cost += SERIES_COST + entry.length;
-	return cost;
 }
 
 /* The longest idle go, until the rest fit. Those of the last tick stay. */
@@ -194,13 +194,11 @@ void running_advance(struct store *store)
 	uint64_t share = store->budget_bytes / BUDGET_SHARE;
 
 	rebuild(store, (struct cut){ ALL_NAMES, .second = store->now - IDLE_SECONDS });
-	for (enum loser loser = BRIEF_NAMES; loser <= ALL_NAMES; loser++) {
-		if (cost_of_who(store) <= share)
-			return;
+	for (enum loser loser = BRIEF_NAMES; loser <= ALL_NAMES && store->saved_bytes > share;
+	     loser++)
 		cut_down(store, loser, share);
-	}
 	/* Even the names of the last tick are more than the split is sure to have room for. */
-	if (cost_of_who(store) > store->budget_bytes / WHO_BUDGET_SHARE)
+	if (store->saved_bytes > store->budget_bytes / WHO_BUDGET_SHARE)
 		running_drop_names(store);
 }
 

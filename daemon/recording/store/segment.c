@@ -242,6 +242,8 @@ static struct segment *write_segment(struct segment_builder *builder, struct ser
 	for (size_t i = 0, section = 0; i < count; i++) {
 		uint32_t metric = ordered[i]->is.metric;
 
+		if (i + PREFETCH_DISTANCE < count)
+			series_prefetch(ordered[i + PREFETCH_DISTANCE]);
 		section += i && metric != sections[section].metric;
 		write_entry(builder, series_metric(table, metric), ordered[i], totals);
 		sections[section] = (struct section){ metric, builder->bytes.length };

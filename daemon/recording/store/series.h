@@ -91,6 +91,15 @@ void series_table_retire(struct series_table *table, void *memory);
 /* Frees what was retired up to and in that generation. */
 void series_table_sweep(struct series_table *table, uint64_t generation);
 
+/* Among many series, a roll-up would spend most of its time waiting for memory. */
+#define PREFETCH_DISTANCE 8
+
+static inline void series_prefetch(const struct series *series)
+{
+	__builtin_prefetch(&series->is, 1);
+	__builtin_prefetch(&series->written_at, 1);
+}
+
 static inline void activity_note(struct activity *activity, uint32_t second)
 {
 	activity->seconds += activity->last != second;

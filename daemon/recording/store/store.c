@@ -25,6 +25,8 @@ static const struct level level_shapes[LEVEL_COUNT] = {
 };
 /* The running totals are rebuilt whenever this level gets a step. */
 #define RUNNING_LEVEL 2
+/* And once they lack this many series more than they have, which keeps each rebuilding short. */
+#define MOST_UNSAVED_SERIES 20000
 
 struct store *store_new(uint64_t start_ns, uint64_t budget_bytes)
 {
@@ -63,6 +65,7 @@ static struct segment_pair close_open_tick(struct store *store, uint32_t *measur
 		if (series->total) {
 			builder_add(&store->builder, series->total, sample, entries[i].length,
 				    false);
+			store->unsaved_series += series->activity.last <= store->running.end;
 			activity_note(&series->activity, store->now);
 			activity_note(&series->is.cgroup->activity, store->now);
 			activity_note(&series->is.app->activity, store->now);
@@ -200,7 +203,8 @@ void store_commit(struct store *store, uint64_t now_ns, uint32_t measuring)
 
 	while (level < LEVEL_COUNT && roll_up(store, &store->levels[level]))
 		level++;
-	if (level > RUNNING_LEVEL)
+	if (level > RUNNING_LEVEL ||
+	    store->unsaved_series > store->saved_series + MOST_UNSAVED_SERIES)
 		running_advance(store);
 	history_trim(store);
 
