@@ -56,8 +56,7 @@ static void a_type_that_was_off_was_not_measured(void **state)
 
 		ask_method(&why_method, "{'where':{'mount':'/xfs'},'start':%.3f,'window':9}",
 			   off + 0.1);
-		assert_says(last_answer, 0, "Nothing is wrong in what was measured");
-		assert_says(last_answer, 1, "calls on /xfs, because its type was off");
+		assert_text(last_answer, "verdict", "unknown");
 		host_ticks(round ? 8000 : 700);
 	}
 	assert_int_equal(size_of(ask("{'metric':'fs.latency'}"), "unmeasured"), 0);

@@ -33,8 +33,6 @@ static void take_window(const struct query *query, const struct answer *answer, 
 {
 	struct report *report = *(struct report **)context;
 
-	if (view_keeps_common_ops(&report->view) && !report->unmeasured.code)
-		report->calls = query_row(query, 0);
 	/* From here on it must not move with the ticks that come between the pieces. */
 	report->window = span_between(answer->start_ns, answer->end_ns);
 	ask_sources(report);
@@ -49,6 +47,15 @@ static void take_window(const struct query *query, const struct answer *answer, 
 		      (const char *const[]){ "cause", NULL });
 }
 
+static void take_calls(const struct query *query, const struct answer *answer, void *context)
+{
+	struct report *report = *(struct report **)context;
+
+	if (view_keeps_common_ops(&report->view))
+		report->calls = query_row(query, 0);
+	take_window(query, answer, context);
+}
+
 /* Whose coverage stands for that of the calls that were asked about. */
 static const struct metric *surveyed_metric(const struct report *report)
 {
@@ -56,7 +63,7 @@ static const struct metric *surveyed_metric(const struct report *report)
 }
 
 /* A gap that is over gets the verdict "unknown". One that is not is for the caller to mend. */
-static bool excuse_waits(struct rpc_error *error, void *context)
+static bool excuse_window(struct rpc_error *error, void *context)
 {
 	struct report *report = *(struct report **)context;
 	const struct call_view *view = &report->view;
@@ -71,23 +78,24 @@ static bool excuse_waits(struct rpc_error *error, void *context)
 		!require_attribution(view->recording, &fs_latency_metric, view->filter, &present);
 
 	rpc_error_clear(&present);
-	if (!is_over) {
-		rpc_error_clear(error);
-		rpc_error_move(error, &report->unmeasured);
-	}
+	if (is_over)
+		rpc_error_move(&report->unmeasured, error);
 	return is_over;
 }
 
-/* Without timed calls, as in the light mode, every sleep is a wait. */
+/* In the light mode no call is timed, and every sleep is a wait. */
 static bool excuse_calls(struct rpc_error *error, void *context)
 {
 	struct report *report = *(struct report **)context;
+	const struct recording *recording = report->view.recording;
+	struct period window = span_period(report->window);
 
-	if (error->code != RPC_NOT_MEASURED)
-		return false;
-	rpc_error_move(&report->unmeasured, error);
+	if (error->code != RPC_NOT_MEASURED ||
+	    coverage_of_collector(recording, COLLECTOR_FS, window).level == MEASURED ||
+	    coverage_of_collector(recording, COLLECTOR_WAITS, window).level == NOT_MEASURED)
+		return excuse_window(error, context);
 	batch_add(&report->batch, source_query(&report->view, SOURCE_WAITS, report->window),
-		  (struct batch_taker){ take_window, excuse_waits }, context,
+		  (struct batch_taker){ take_window, excuse_window }, context,
 		  sizeof(struct report *));
 	return true;
 }
@@ -95,6 +103,6 @@ static bool excuse_calls(struct rpc_error *error, void *context)
 void survey_ask(struct report *report)
 {
 	batch_add(&report->batch, window_query(report, surveyed_metric(report)),
-		  (struct batch_taker){ take_window, excuse_calls }, &report,
+		  (struct batch_taker){ take_calls, excuse_calls }, &report,
 		  sizeof(struct report *));
 }
