@@ -18,14 +18,13 @@ static bool is_no_slower_than_before(const struct finding *trouble)
 	       calls.now.mean <= calls.before.mean && (double)calls.now.max < STALL_NS;
 }
 
-static bool are_at_the_same_time(const struct finding *a, const struct finding *b)
+/* Whether half of the first's time lies within the second's. */
+static bool lies_within(const struct finding *a, const struct finding *b)
 {
 	int64_t common_ns =
 		MIN(a->span.end_ns, b->span.end_ns) - MAX(a->span.start_ns, b->span.start_ns);
-	int64_t shorter_ns =
-		MIN(a->span.end_ns - a->span.start_ns, b->span.end_ns - b->span.start_ns);
 
-	return 2 * (common_ns + OVERLAP_SLACK_NS) >= shorter_ns;
+	return 2 * (common_ns + OVERLAP_SLACK_NS) >= a->span.end_ns - a->span.start_ns;
 }
 
 static bool are_on_one_filesystem(const struct finding *a, const struct finding *b)
@@ -35,7 +34,8 @@ static bool are_on_one_filesystem(const struct finding *a, const struct finding 
 
 static bool waits_as_a_culprit_of(const struct finding *trouble, const struct finding *other)
 {
-	return trouble != other && trouble->waiter_count && are_at_the_same_time(trouble, other) &&
+	return trouble != other && trouble->waiter_count &&
+	       trouble->episode.symptom != SYMPTOM_ERRORS && lies_within(trouble, other) &&
 	       finding_blames(other, trouble->waiters[0].who) &&
 	       (are_on_one_filesystem(trouble, other) || findings_share_a_disk(trouble, other) ||
 		finding_root(trouble) == finding_root(other));
@@ -78,7 +78,7 @@ static bool belongs_to(const struct finding *other, const struct finding *lead)
 				lead->activity.fsid == other->activity.fsid &&
 				!source_is_by_disk(lead->activity.source);
 
-	if (is_same_activity || !are_at_the_same_time(lead, other))
+	if (is_same_activity || !(lies_within(lead, other) || lies_within(other, lead)))
 		return false;
 	if (waits_as_a_culprit_of(other, lead) && !finding_blames(other, other->waiters[0].who))
 		return true;

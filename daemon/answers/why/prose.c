@@ -82,9 +82,10 @@ void say_slow_device(struct prose *prose, const struct finding *finding,
 
 	say(prose, "Slow device: a %s on %s takes %s at %.0f requests a second", device->op,
 	    device->name, format_duration(device->mean_ns).text, verdict->rate);
-	if (device->mean_before_ns > 0)
-		say(prose, "; it took %s", format_duration(device->mean_before_ns).text);
-	if (device->mean_before_ns > 0 && verdict->rate_before >= 0)
+	if (device->mean_before_ns <= 0 || device->mean_before_ns >= device->mean_ns)
+		return;
+	say(prose, "; it took %s", format_duration(device->mean_before_ns).text);
+	if (verdict->rate_before >= 0)
 		say(prose, " at %.0f", verdict->rate_before);
 }
 

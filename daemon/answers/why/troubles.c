@@ -7,6 +7,7 @@
 #include "daemon/answers/why/report.h"
 
 #define BULK_SHARE 0.75
+#define DISK_LEAST_NS (SECONDS(5) / 2)
 #define MOST_JUDGED 24
 
 static void add_to_sample(struct slow_sample *sample, const struct call_record *record)
@@ -66,6 +67,13 @@ static bool is_only_bulk(const struct finding *trouble)
 		(double)sample->bulk_ns >= BULK_SHARE * trouble->episode.lost_ns);
 }
 
+/* No task need have waited for a disk's few long requests; if one did, that is found by itself. */
+static bool is_a_disks_hiccup(const struct finding *trouble)
+{
+	return trouble->activity.source == SOURCE_DISK &&
+	       trouble->episode.until_ns - trouble->episode.since_ns < DISK_LEAST_NS;
+}
+
 static void add_episode(struct report *report, const struct suspect *suspect,
 			struct episode episode, int64_t start_ns)
 {
@@ -85,7 +93,7 @@ static void add_episode(struct report *report, const struct suspect *suspect,
 		trouble->activity.fsid = fs ? fs->fsid : 0;
 	}
 	sample_slow_calls(report, trouble);
-	if (is_only_bulk(trouble))
+	if (is_only_bulk(trouble) || is_a_disks_hiccup(trouble))
 		finding_free(trouble);
 	else
 		*BUFFER_PUSH(&report->troubles, struct finding *) = trouble;

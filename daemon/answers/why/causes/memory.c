@@ -6,6 +6,7 @@
 #include "daemon/answers/why/causes/settings.h"
 
 #define REFAULTED_SHARE 0.5
+#define LEAST_REFAULTED_BYTES (MIB / 4)
 
 /* The most often hit limit of the cgroup or one above it. */
 static const struct breakdown_row *limit_hit_by(struct finding *finding, const char *cgroup)
@@ -55,7 +56,7 @@ bool note_thrashing(struct finding *finding, struct who who)
 			.metric = &block_bytes_metric, of_its_reads, DURING, { "cgroup" } });
 	double refaulted = (double)breakdown_figures(refaults, who.cgroup, NULL).sum;
 
-	if (refaulted < MIB || finding->verdict.thrashing ||
+	if (refaulted < LEAST_REFAULTED_BYTES || finding->verdict.thrashing ||
 	    refaulted < REFAULTED_SHARE * (double)breakdown_figures(reads, who.cgroup, NULL).sum)
 		return false;
 	finding->verdict.thrashing = who.cgroup;
