@@ -69,7 +69,7 @@ def was_stalled(fault, calm, during):
         return min(calm.mean_ms, during.mean_ms) > 30
     # A stall of its own in the calm would be an earlier onset.
     return (during.mean_ms > max(3 * calm.mean_ms, 15)
-            and calm.worst_ms < max(100, 4 * calm.mean_ms))
+            and calm.worst_ms < max(100, 4 * calm.mean_ms, min(during.mean_ms, 250)))
 
 
 def was_well(calm, during):

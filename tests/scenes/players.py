@@ -5,7 +5,7 @@ import time
 from typing import NamedTuple
 
 from lib.place import BIN, PATIENCE
-from lib.system import Resource
+from lib.system import Resource, run
 
 KIB, MIB = 1 << 10, 1 << 20
 
@@ -37,6 +37,11 @@ class Player(Resource):
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
         with self.building():
             assert self.process.stdout.readline() == "ready\n", f"{habit} did not start"
+
+    def cache_file(self):
+        """Reads its file into the page cache, at its cgroup's expense."""
+        run("sh", "-c", 'echo 0 >"$1" && exec cat "$2" >/dev/null', "-",
+            self.cgroup.folder / "cgroup.procs", self.path)
 
     def go(self):
         self.started = True

@@ -5,7 +5,7 @@ from lib.filesystems import devnum
 
 from scenes.players import KIB, MIB, READS
 from scenes.plots.devices import calm_on
-from scenes.stage import in_guests, setting
+from scenes.stage import in_guests, program, setting
 
 UNLIMITED = "riops=max wiops=max rbps=max wbps=max"
 
@@ -50,10 +50,12 @@ def iocost(stage):
 @in_guests
 def writeback_throttled(stage):
     """Write-back throttling gets a target that the disk never met, and stalls a checkpoint."""
-    disk = stage.disk(5, parallel=True)
+    disk = stage.disk(8, parallel=True)
     fs = stage.mount(disk, ["ext4", "xfs"])
-    victim = stage.regular(fs, ["checkpoint"], 192 * KIB, period_ms=200)
+    victim = stage.regular(fs, ["checkpoint"], 128 * KIB, period_ms=200)
     stage.regular(fs, ["direct_read"])
+    # Its bursts do delay the reader a little.
+    stage.may_be_blamed.append(program(victim))
     stage.calm()
     stage.set(disk.queue / "wbt_lat_usec", 500, restore=0)
     stage.planted(victim, "throttle", setting("wbt_lat_usec"))
@@ -65,6 +67,7 @@ def cpu_max(stage):
     fs = stage.mount(stage.disk())
     victim = stage.regular(fs, ["cached_read"], 4 * MIB, extent=4 * MIB, period_ms=50)
     stage.bystander(fs)
-    stage.calm(warm_up=1)
+    victim.cache_file()
+    stage.calm()
     stage.set(victim.cgroup.folder / "cpu.max", "1000 100000", restore="max")
     stage.planted(victim, "quota", setting("cpu.max", victim.cgroup), beneath=["runq"])

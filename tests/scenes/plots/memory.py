@@ -33,7 +33,7 @@ def dirty_limit(stage):
     """The limit on dirty pages is lowered under a writer that outruns its disk."""
     fs = stage.mount(stage.disk(), ["ext4", "xfs"])
     victim = stage.regular(fs, ["append"], 128 * KIB)
-    stage.bystander(fs, ["append"])
+    stage.bystander(stage.mount(stage.disk()), ["direct_read", "cold_read"])
     fs.disk.behave(1, mib_ms=400)
     stage.calm()
     stage.planted(victim, "dirty", limit_dirty_pages(stage, 16 * MIB), program(victim),
@@ -60,7 +60,8 @@ def memory_max(stage):
     fs = stage.mount(stage.disk(4, mib_ms=40))
     victim = stage.regular(fs, ["cached_read"], 512 * KIB, extent=12 * MIB, period_ms=50)
     stage.bystander(fs)
-    stage.calm(warm_up=2)
+    victim.cache_file()
+    stage.calm()
     stage.planted(victim, "memory", limit_memory(stage, victim, "memory.max", 5 * MIB),
                   beneath=["disk"])
 
@@ -69,9 +70,10 @@ def memory_max(stage):
 def thrashing(stage):
     """memory.max is lowered until the victim faults its mapped file in again and again."""
     fs = stage.mount(stage.disk(2))
-    victim = stage.regular(fs, ["mapped_reuse"], 128 * KIB, extent=3 * MIB, period_ms=40)
+    victim = stage.regular(fs, ["mapped_reuse"], 64 * KIB, extent=4 * MIB, period_ms=40)
     stage.bystander(fs)
-    stage.calm(warm_up=4)
+    victim.cache_file()
+    stage.calm()
     stage.planted(victim, "memory", limit_memory(stage, victim, "memory.max", 2 * MIB),
                   beneath=["disk"])
 

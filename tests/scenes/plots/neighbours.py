@@ -113,6 +113,7 @@ def cpu_neighbour(stage):
         for thread in os.listdir(f"/proc/{player.process.pid}/task"):
             os.sched_setaffinity(int(thread), {1})
     stage.set(hog.cgroup.folder / "cpu.weight", 5000, restore=100)
-    stage.calm(warm_up=1)
+    victim.cache_file()
+    stage.calm()
     hog.go()
     stage.planted(victim, "runq", program(hog))
