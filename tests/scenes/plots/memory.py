@@ -91,14 +91,14 @@ def memory_high(stage):
 
 @in_guests
 def swapping(stage):
-    """memory.max pushes half of the victim's heap out to swap."""
+    """memory.high pushes half of the victim's heap out to swap."""
     swap_on(stage, stage.disk(5).device)
     fs = stage.mount(stage.disk())
     victim = stage.regular(fs.path, ["use_memory"], 256 * KIB, extent=12 * MIB)
     stage.bystander(fs)
     stage.ask_about_the_host()
     stage.calm(warm_up=2)
-    stage.planted(victim, "memory", limit_memory(stage, victim, "memory.max", 6 * MIB),
+    stage.planted(victim, "memory", limit_memory(stage, victim, "memory.high", 6 * MIB),
                   beneath=["disk"])
 
 
