@@ -10,7 +10,7 @@
 /* Text is label values. */
 struct mount_entry {
 	uint32_t dev;   /* in the kernel's form */
-	uint32_t order; /* its line */
+	uint32_t order; /* its line, until the caller numbers them otherwise */
 	char *point, *root, *fstype, *source;
 	bool claimed; /* for the caller's use */
 };

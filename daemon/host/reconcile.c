@@ -223,14 +223,34 @@ static int compare_to_point(const void *path, const void *entry)
 	return strcmp(path, (*(struct mount_entry *const *)entry)->point);
 }
 
-/* Of those that are stacked on one path, all but the topmost are claimed and left out. */
-static size_t index_by_point(struct mount_list *mounts, struct mount_entry **index)
+/* Release with free(). */
+static struct mount_entry **sort_by_point(struct mount_list *mounts)
 {
-	size_t count = 0;
+	struct mount_entry **index = xcalloc(mounts->count + 1, sizeof(struct mount_entry *));
 
 	for (size_t i = 0; i < mounts->count; i++)
 		index[i] = &mounts->entries[i];
 	qsort(index, mounts->count, sizeof(struct mount_entry *), by_point_then_line);
+	return index;
+}
+
+/* A mount's line changes with every unmount before it, and its height on its path does not. */
+static void order_by_height(struct mount_list *mounts)
+{
+	struct mount_entry **index = sort_by_point(mounts);
+
+	for (size_t i = 0; i < mounts->count; i++)
+		index[i]->order = i && strcmp(index[i]->point, index[i - 1]->point) == 0
+					  ? index[i - 1]->order + 1
+					  : 1;
+	free(index);
+}
+
+/* Of those that are stacked on one path, all but the topmost are claimed and left out. */
+static size_t keep_topmost(const struct mount_list *mounts, struct mount_entry **index)
+{
+	size_t count = 0;
+
 	for (size_t i = 0; i < mounts->count; i++) {
 		index[i]->claimed =
 			i + 1 < mounts->count && strcmp(index[i]->point, index[i + 1]->point) == 0;
@@ -244,8 +264,8 @@ static size_t index_by_point(struct mount_list *mounts, struct mount_entry **ind
 static void update_points(const struct host *host, struct filesystem *fs, struct mount_list *mounts,
 			  uint64_t now_ns)
 {
-	struct mount_entry **index = xcalloc(mounts->count + 1, sizeof(struct mount_entry *));
-	size_t count = index_by_point(mounts, index);
+	struct mount_entry **index = sort_by_point(mounts);
+	size_t count = keep_topmost(mounts, index);
 
 	for (size_t i = 0; i < fs->point_count; i++) {
 		struct mount_point *point = &fs->points[i];
@@ -303,6 +323,7 @@ static void disregard(struct mount_list *mounts)
 void reconcile_host_mounts(const struct host *host, struct mount_list *mounts, uint64_t listed_ns,
 			   uint64_t now_ns)
 {
+	order_by_height(mounts);
 	FOR_EACH_FILESYSTEM (fs, &host->recording->filesystems) {
 		if (fs->unmounted_ns && fs->unmounted_ns != now_ns)
 			continue;

@@ -43,6 +43,9 @@ struct filesystem {
 	enum hook_method method; /* by which it does, or last did */
 	uint64_t unmounted_ns;   /* 0 while it is mounted */
 	struct coverage_history coverage;
+	/* The export's own notes: a hash of its last record, and since when that has been so. */
+	uint32_t exported_digest;
+	uint64_t exported_ns;
 };
 
 /* Starts zeroed. A filesystem may be gone at the loop's next turn: keep its fsid instead. */

@@ -91,6 +91,20 @@ def test_bind_mounts_are_one_filesystem(tracing, fs):
     assert tracing.calls("mount", mount=alias, op="write") == {str(fs): 8}
 
 
+def test_a_path_picks_the_filesystem_on_top(daemon, shared_fs, new_fs):
+    daemon.wait_monitored(shared_fs("ext4"))
+    older, path = new_fs(size_mib=16), new_folder()
+    beneath = new_fs(size_mib=16, path=path)
+    write_times(beneath / "file", 3)
+    mount_by_old_api(older, path, flags=BIND)
+    try:
+        write_times(path / "file", 5)
+        daemon.settle()
+        assert daemon.calls("mount", mount=path, op="write") == {str(older): 5}
+    finally:
+        unmount(path)
+
+
 def test_mount_in_another_namespace_is_counted_and_named(tracing, fs):
     fs.unmount()
     path = new_folder()

@@ -145,6 +145,41 @@ static void a_capture_has_what_was_folded(void **state)
 	assert_in_range(json_number(last_answer, "unattributed"), 1, 80 * 80);
 }
 
+static int filesystems_in_next_page(char **cursor)
+{
+	const cJSON *page = *cursor ? ask_method(&export_method, "{'step':1,'after':'%s'}", *cursor)
+				    : ask_method(&export_method, "{'step':1}");
+	const cJSON *record;
+	int count = 0;
+
+	cJSON_ArrayForEach (record, json_field(page, "state"))
+		count += same_text(json_text(record, "kind"), "filesystem");
+	free(*cursor);
+	*cursor = xstrdup(json_text(json_field(page, "head"), "cursor"));
+	return count;
+}
+
+static void each_follower_gets_only_the_filesystems_that_changed(void **state)
+{
+	char *eager = NULL, *lazy = NULL;
+
+	for (int round = 0; round < 2; round++) {
+		host_ticks(5);
+		assert_int_equal(filesystems_in_next_page(&eager),
+				 round ? 0 : host.recording->filesystems.count);
+		filesystems_in_next_page(&lazy);
+	}
+	host_unmount(apart);
+	host_ticks(5);
+	assert_int_equal(filesystems_in_next_page(&eager), 1);
+	host_mount("/new", "ext4", FS_EXT4);
+	host_ticks(5);
+	assert_int_equal(filesystems_in_next_page(&eager), 1);
+	assert_int_equal(filesystems_in_next_page(&lazy), 2);
+	free(eager);
+	free(lazy);
+}
+
 static void an_archive_answers_so_at_the_resolution_kept(void **state)
 {
 	live_an_eventful_afternoon();
@@ -339,6 +374,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(a_capture_answers_as_the_daemon_did),
 		TEST(a_capture_has_what_was_folded),
+		TEST(each_follower_gets_only_the_filesystems_that_changed),
 		TEST(an_archive_answers_so_at_the_resolution_kept),
 		TEST(part_of_the_history_can_be_saved),
 		TEST(overlapping_files_count_each_second_once),

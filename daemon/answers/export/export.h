@@ -10,8 +10,17 @@
 void export_open_record(struct buffer *out, const char *kind);
 
 void export_catalogue(struct buffer *out, const struct recording *recording);
-/* All that changes seldom, but for what had gone or been superseded by that time. */
-void export_state(struct buffer *out, const struct recording *recording, int64_t since_ns);
+
+struct state_request {
+	int64_t since_ns; /* what was over by then is left out */
+	uint64_t
+		told_ns; /* so are the filesystems that have not changed since the page made then */
+	uint64_t now_ns;
+};
+
+/* Into an empty buffer. Returns a digest of the state, for which `told_ns` makes no difference. */
+uint32_t export_state(struct buffer *out, const struct recording *recording,
+		      struct state_request request);
 /* What changes with each tick. */
 void export_present(struct buffer *out, const struct call_view *view);
 /* Those that ended in the period; of the slow ones only the `most` longest. */

@@ -24,8 +24,9 @@ struct order {
 	bool tail, describe, totals, redact;
 	size_t most_calls;
 	struct period period;
-	int64_t second;  /* from the cursor */
-	uint32_t digest; /* of the state that the cursor's page had */
+	int64_t second;   /* from the cursor */
+	uint32_t digest;  /* of the state that the cursor's page had */
+	uint64_t told_ns; /* when that was looked at */
 };
 
 static int parse_flag(const cJSON *params, const char *name, bool *flag, struct rpc_error *error)
@@ -73,6 +74,8 @@ static int parse_cursor(struct order *order, const struct request *request, stru
 		order->second = strtoll(colon + 1, &end, 10);
 		if (*end == ':')
 			order->digest = strtoul(end + 1, &end, 16);
+		if (*end == ':')
+			order->told_ns = strtoull(end + 1, &end, 16);
 	}
 	if (!colon || *end || order->second < 0)
 		return rpc_fail(error, RPC_INVALID_PARAMS,
@@ -207,13 +210,13 @@ static void put_list(struct buffer *out, const char *name, const struct buffer *
 }
 
 static void put_head(struct buffer *out, const struct request *request, const struct order *order,
-		     const struct page *page, uint32_t digest)
+		     const struct page *page)
 {
 	const struct origin *origin = &request->recording->origin;
-	char cursor[64];
+	char cursor[72];
 
-	snprintf(cursor, sizeof(cursor), "%s:%" PRId64 ":%08x", origin->instance, page->second,
-		 digest);
+	snprintf(cursor, sizeof(cursor), "%s:%" PRId64 ":%08x:%" PRIx64, origin->instance,
+		 page->second, order->digest, order->told_ns);
 	json_open_object(out, "head");
 	json_put_text(out, "instance", origin->instance);
 	json_put_text(out, "boot", origin->boot);
@@ -237,24 +240,27 @@ static int call(const struct request *request, struct reply *reply, struct rpc_e
 		return -1;
 	fill(&page, request, &order);
 
-	uint32_t digest = order.digest;
-
 	/* The state goes with steps, so a page without any can be dropped. */
 	if (page.steps || order.level == NO_LEVEL) {
-		export_state(&state, request->recording,
-			     (page.steps ? page.period.start_ns : order.period.start_ns) -
-				     OVERLAP_NS);
-		digest = hash_bytes(0, state.data, state.length);
+		int64_t start_ns = page.steps ? page.period.start_ns : order.period.start_ns;
+		uint32_t digest =
+			export_state(&state, request->recording,
+				     (struct state_request){ start_ns - OVERLAP_NS,
+							     order.describe ? 0 : order.told_ns,
+							     request->now.mono_ns });
+
 		if (order.describe)
 			export_catalogue(&state, request->recording);
 		else if (digest == order.digest)
 			state.length = 0;
+		order.digest = digest;
+		order.told_ns = request->now.mono_ns;
 	}
 	json_open_object(out, NULL);
 	json_put_u64(out, "format", FORMAT_VERSION);
 	json_put_u64(out, "steps", page.steps);
 	json_put_bool(out, "more", page.more);
-	put_head(out, request, &order, &page, digest);
+	put_head(out, request, &order, &page);
 	put_list(out, "state", &state);
 	put_list(out, "records", &page.records);
 	json_close_object(out);

@@ -199,16 +199,43 @@ static void put_disk(const struct writing *writing, const struct known_disk *kno
 	json_close_object(writing->out);
 }
 
-void export_state(struct buffer *out, const struct recording *recording, int64_t since_ns)
+/*
+ * Comparing the records themselves misses no change, whoever made it. Returns a digest of them all,
+ * those left out too.
+ */
+static uint64_t put_changed_filesystems(const struct writing *writing, struct state_request request)
 {
+	struct buffer *out = writing->out;
+	uint64_t all = 0;
+
+	FOR_EACH_FILESYSTEM (fs, &writing->recording->filesystems) {
+		size_t start = out->length;
+
+		if (filesystem_life(fs).end_ns < request.since_ns)
+			continue;
+		put_filesystem(writing, fs);
+
+		uint32_t digest = hash_bytes(0, out->data + start, out->length - start);
+
+		if (digest != fs->exported_digest || !fs->exported_ns)
+			fs->exported_ns = request.now_ns;
+		fs->exported_digest = digest;
+		if (fs->exported_ns < request.told_ns)
+			out->length = start;
+		all = hash_mix(all, digest);
+	}
+	return all;
+}
+
+uint32_t export_state(struct buffer *out, const struct recording *recording,
+		      struct state_request request)
+{
+	int64_t since_ns = request.since_ns;
 	const struct writing writing = { out, recording, since_ns };
 	const struct mount_log *log = &recording->mount_log;
 
 	put_run(out, recording);
 	put_coverage(&writing);
-	FOR_EACH_FILESYSTEM (fs, &recording->filesystems)
-		if (filesystem_life(fs).end_ns >= since_ns)
-			put_filesystem(&writing, fs);
 	BUFFER_FOR_EACH (const struct known_disk, known, &recording->disks.known)
 		if (disk_life(known).end_ns >= since_ns)
 			put_disk(&writing, known);
@@ -220,4 +247,8 @@ void export_state(struct buffer *out, const struct recording *recording, int64_t
 		members_put(out, mount_event_members, mount_log_numbered(log, number), 0);
 		json_close_object(out);
 	}
+
+	uint32_t digest = hash_bytes(0, out->data, out->length);
+
+	return (uint32_t)hash_mix(put_changed_filesystems(&writing, request), digest);
 }

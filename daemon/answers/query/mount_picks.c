@@ -72,7 +72,7 @@ static bool supersedes(struct stay stay, struct stay other, int64_t until_ns)
 
 	if (end_ns != other_end_ns)
 		return end_ns > other_end_ns;
-	/* Lines of mountinfo can be compared only within one reading. */
+	/* Heights on a path can be compared only within one reading. */
 	if (stay.period.end_ns == other.period.end_ns)
 		return stay.order >= other.order;
 	return stay.period.start_ns >= other.period.start_ns;

@@ -107,12 +107,16 @@ static char *write_tail(struct recorder *recorder)
 
 	/* After a start or a long stall it would fetch hours that the coarse steps already hold. */
 	soon.ns += COARSE_STEP * NS_PER_SECOND;
-	if (!*tail->cursor || has_reached(coarse->end, soon) ||
-	    (!same_run(tail->end, recorder->latest) && same_run(coarse->end, recorder->latest)))
+	bool skips =
+		!*tail->cursor || has_reached(coarse->end, soon) ||
+		(!same_run(tail->end, recorder->latest) && same_run(coarse->end, recorder->latest));
+
+	if (skips)
 		memcpy(tail->cursor, coarse->cursor, sizeof(tail->cursor));
 	return stream_follow(recorder, FILE_TAIL,
 			     (struct page_request){ .step = TAIL_STEP,
 						    .tail = true,
+						    .describe = skips,
 						    .calls = CALLS_TO_A_TAIL_PAGE });
 }
 
