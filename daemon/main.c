@@ -23,6 +23,7 @@
 #include "daemon/runtime/settings.h"
 #include "daemon/runtime/switch.h"
 #include "daemon/runtime/ticker.h"
+#include "daemon/runtime/watching.h"
 #include "daemon/server/connections.h"
 #include "daemon/server/listener.h"
 #include "daemon/server/server.h"
@@ -90,8 +91,8 @@ static struct service service = {
 	.methods = (const struct method *const[]){ READING_METHODS, &subscribe_method,
 						   &unsubscribe_method, &enable_method,
 						   &disable_method, &recorder_state_method,
-						   &export_method, NULL },
-	.topics = (const struct topic *const[]){ READING_TOPICS, NULL },
+						   &export_method, &findings_method, NULL },
+	.topics = (const struct topic *const[]){ READING_TOPICS, &findings_topic, NULL },
 	.catch_up = catch_up,
 };
 
@@ -153,6 +154,7 @@ static void on_tick(uint64_t now_ns)
 	sample(now_ns);
 	recording_commit(recording, now_ns);
 	sacrifices_log(recording->store, now_ns);
+	watching_tick();
 	if (serving)
 		server_review();
 	else
@@ -237,6 +239,7 @@ static void run(void)
 	uv_signal_init(&loop, &terminate);
 	uv_signal_init(&loop, &interrupt);
 	manager_start(&loop);
+	watching_start(&loop, recording);
 
 	if (start_measuring() || ticker_start(&loop, monotonic_ns() + FIRST_TICK_NS, on_tick)) {
 		exit_status = EXIT_FAILURE;
@@ -250,6 +253,7 @@ static void run(void)
 	listener_unlink();
 	manager_stop();
 	ticker_stop();
+	watching_stop();
 	server_stop();
 	stop_measuring();
 	uv_close((uv_handle_t *)&hangup, NULL);

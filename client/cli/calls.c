@@ -19,6 +19,36 @@ cJSON *call_params(const struct invocation *invocation)
 	return params;
 }
 
+int follow_topic(const struct view *view, const char *topic, cJSON *params,
+		 void (*print_start)(const struct view *view),
+		 void (*print_result)(const struct view *view, const cJSON *result))
+{
+	struct connection *connection = view->invocation->connection;
+	cJSON *subscription = cJSON_CreateObject();
+	struct failure failure = { 0 };
+
+	cJSON_DeleteItemFromObject(params, "window");
+	cJSON_AddStringToObject(subscription, "topic", topic);
+	cJSON_AddItemReferenceToObject(subscription, "params", params);
+	cJSON_Delete(connection_call(connection, "subscribe", subscription, &failure));
+	if (!failure.code)
+		print_start(view);
+	while (!failure.code && fflush(stdout) == 0) {
+		cJSON *notification = connection_notification(connection, -1, &failure);
+		const char *problem = json_text(json_field(notification, "error"), "message");
+
+		if (json_field(notification, "result"))
+			print_result(view, json_field(notification, "result"));
+		else if (problem)
+			print_warning("%s", problem);
+		cJSON_Delete(notification);
+	}
+	int status = failure.code ? invocation_fail(view->invocation, &failure) : EXIT_NO_ANSWER;
+
+	failure_clear(&failure);
+	return status;
+}
+
 void print_csv_heading(const char *const *fields)
 {
 	for (; *fields; fields++) {

@@ -13,6 +13,13 @@
 
 /* The command line's filters and times, and --redact. */
 cJSON *call_params(const struct invocation *invocation);
+/*
+ * Subscribes and prints each result. Returns the exit code, when the daemon or the reader has gone.
+ * Paths in params must be resolved.
+ */
+int follow_topic(const struct view *view, const char *topic, cJSON *params,
+		 void (*print_start)(const struct view *view),
+		 void (*print_result)(const struct view *view, const cJSON *result));
 
 /* fields ends with NULL; "holder.pid" names a field within a field. */
 void print_csv_heading(const char *const *fields);

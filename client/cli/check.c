@@ -116,15 +116,11 @@ static void add_events_request(struct check *check)
 	free(labels);
 }
 
-static void add_requests(struct check *check)
+static void add_filesystem_requests(struct check *check)
 {
 	struct view *view = &check->view;
 	const struct invocation *invocation = view->invocation;
 
-	check->query = view_query(view, invocation->words[0], NULL);
-	add_events_request(check);
-	if (!has_label(check->metric, "mount") && !json_field(invocation->where, "mount"))
-		return;
 	/* A hung filesystem is critical whichever operation or app the figure is about. */
 	check->stuck = view_add(view, "stuck", "stuck", ask_params(invocation));
 	filter_keep_labels(check->stuck->params, FILESYSTEM_LABELS);
@@ -136,6 +132,16 @@ static void add_requests(struct check *check)
 	check->mounts = check->picked = view_add(view, "mounts", "mounts", NULL);
 	if (params_use_labels(check->stuck->params, FILESYSTEM_LABELS))
 		check->picked = view_mounts(view, check->stuck);
+}
+
+static void add_requests(struct check *check)
+{
+	const struct invocation *invocation = check->view.invocation;
+
+	check->query = view_query(&check->view, invocation->words[0], NULL);
+	add_events_request(check);
+	if (has_label(check->metric, "mount") || json_field(invocation->where, "mount"))
+		add_filesystem_requests(check);
 }
 
 static void judge_stuck(struct check *check)
@@ -293,8 +299,75 @@ static int judge(struct check *check)
 	return verdict_finish(&check->verdict);
 }
 
+/* Calls that fail or do not return are worse than slow ones. */
+static enum plugin_state state_of_finding(const cJSON *finding)
+{
+	const char *symptom = json_text(finding, "symptom");
+
+	return text_equal(symptom, "stuck") || text_equal(symptom, "errors") ? PLUGIN_CRITICAL
+									     : PLUGIN_WARNING;
+}
+
+/* The summary has a sentence for each finding, or one for the verdict, and then the caveats. */
+static void judge_findings(struct check *check)
+{
+	const cJSON *result = check->query->result, *findings = json_field(result, "findings");
+	const cJSON *finding = findings ? findings->child : NULL, *sentence;
+	const cJSON *summary = json_field(result, "summary");
+	bool healthy = text_equal(json_text(result, "verdict"), "healthy");
+
+	cJSON_ArrayForEach (sentence, summary) {
+		const char *text = cJSON_GetStringValue(sentence);
+
+		if (finding) {
+			verdict_add(&check->verdict, state_of_finding(finding), "%s", text);
+			if (json_text(finding, "advice"))
+				caveat_add(check->verdict.notes, "%s",
+					   json_text(finding, "advice"));
+			finding = finding->next;
+		} else if (sentence == summary->child) {
+			verdict_add(&check->verdict, healthy ? PLUGIN_OK : PLUGIN_UNKNOWN, "%s",
+				    text);
+		} else {
+			caveat_add(check->verdict.notes, "%s", text);
+		}
+	}
+	if (healthy || cJSON_GetArraySize(findings))
+		verdict_measure(&check->verdict, "findings", cJSON_GetArraySize(findings), "count",
+				NULL, NULL);
+}
+
+static int run_findings_check(struct invocation *invocation)
+{
+	struct check check = { 0 };
+	cJSON *params;
+
+	for (const struct command_option *own = invocation->command->options; own->name; own++)
+		if (own->argument && invocation_option(invocation, own->name))
+			return usage_error(invocation,
+					   "--%s is for a figure, and does not go with --findings",
+					   own->name);
+	view_init(&check.view, invocation);
+	params = ask_params(invocation);
+	/* A plugin's output is mailed and kept. */
+	cJSON_AddTrueToObject(params, "redact");
+	check.query = view_add(&check.view, "why", "why", params);
+	add_filesystem_requests(&check);
+	ask_batch(invocation, check.view.requests, check.view.count);
+	verdict_init(&check.verdict);
+	if (!check.query->result)
+		verdict_add(&check.verdict, PLUGIN_UNKNOWN, "%s", check.query->failure.message);
+	else if (!check.mounts || judge_mounted(&check))
+		judge_findings(&check);
+	judge_stuck(&check);
+	return view_finish(&check.view, verdict_finish(&check.verdict));
+}
+
 static int run_check(struct invocation *invocation)
 {
+	if (invocation_option(invocation, "findings"))
+		return run_findings_check(invocation);
+
 	struct check check = { .stat = invocation->words[1] };
 	int status = ask(invocation, "metrics", NULL, &check.catalogue);
 
@@ -318,6 +391,7 @@ static int run_check(struct invocation *invocation)
 }
 
 static const struct command_option options[] = {
+	{ "findings", NULL, "judge what `iolens why` finds, in place of METRIC and STAT" },
 	{ "warn", "RANGE", "WARNING above 10ms, below 10ms:, outside 1:5, or inside @1:5" },
 	{ "crit", "RANGE", "the same for CRITICAL" },
 	OVER_OPTION,
@@ -334,14 +408,19 @@ const struct command check_command = {
 		   "figure\n"
 		   "is not measured, the filesystem is not mounted, or over 1% is lost or\n"
 		   "unattributed; CRITICAL when a call on the filesystem is stuck; and at least\n"
-		   "WARNING while a task is stuck on an unknown one.\n",
+		   "WARNING while a task is stuck on an unknown one.\n"
+		   "With --findings, any finding in the window is WARNING, and one of failed or "
+		   "stuck\n"
+		   "calls is CRITICAL.\n",
 	.examples =
 		"  iolens check fs.latency p99 mount=/data op=fsync --warn 10ms --crit 50ms\n"
 		"  iolens check fs.latency over_share op=fsync --over 10ms --warn 1% --crit 5%\n"
-		"  iolens check fs.errors sum error=ENOSPC error=EIO --window 5m --crit 0\n",
+		"  iolens check fs.errors sum error=ENOSPC error=EIO --window 5m --crit 0\n"
+		"  iolens check --findings /data --window 5m\n",
 	.options = options,
 	.takes = TAKES_FILTERS | TAKES_PATH | TAKES_TIME,
 	.word_count = 2,
+	.wordless_switch = "findings",
 	.timeout_ms = CHECK_TIMEOUT_MS,
 	.for_scripts = true,
 	.run = run_check,

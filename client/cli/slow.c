@@ -216,32 +216,6 @@ static void print_followed_call(const struct view *view, const cJSON *call)
 	free(holder);
 }
 
-/* Ends with Ctrl-C, or when the daemon or the reader goes. Paths in params are resolved. */
-static int follow(struct view *view, cJSON *params)
-{
-	struct connection *connection = view->invocation->connection;
-	cJSON *subscription = cJSON_CreateObject();
-	struct failure failure = { 0 };
-
-	cJSON_DeleteItemFromObject(params, "window");
-	cJSON_AddStringToObject(subscription, "topic", "slow");
-	cJSON_AddItemReferenceToObject(subscription, "params", params);
-	cJSON_Delete(connection_call(connection, "subscribe", subscription, &failure));
-	if (!failure.code)
-		print_followed_heading(view);
-	while (!failure.code && fflush(stdout) == 0) {
-		cJSON *notification = connection_notification(connection, -1, &failure);
-
-		if (json_field(notification, "result"))
-			print_followed_call(view, json_field(notification, "result"));
-		cJSON_Delete(notification);
-	}
-	int status = failure.code ? invocation_fail(view->invocation, &failure) : EXIT_NO_ANSWER;
-
-	failure_clear(&failure);
-	return status;
-}
-
 static int check_usage(const struct invocation *invocation)
 {
 	const char *over = invocation_option(invocation, "over");
@@ -276,7 +250,9 @@ static int run_slow(struct invocation *invocation)
 	if (invocation_option(invocation, "follow")) {
 		caveats_finish(view.caveats);
 		view.caveats = cJSON_CreateArray();
-		return view_finish(&view, follow(&view, slow->params));
+		return view_finish(&view,
+				   follow_topic(&view, "slow", slow->params, print_followed_heading,
+						print_followed_call));
 	}
 	if (invocation->json) {
 		print_json(slow->result);

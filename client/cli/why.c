@@ -2,6 +2,7 @@
 /* iolens why: what is slow, since when, and where the time went. */
 #include "client/cli/calls.h"
 #include "client/cli/commands.h"
+#include "client/cli/why_follow.h"
 #include "client/lib/format.h"
 #include "client/lib/text.h"
 
@@ -75,6 +76,8 @@ static int run_why(struct invocation *invocation)
 	struct view view;
 
 	view_init(&view, invocation);
+	if (invocation_option(invocation, "follow"))
+		return view_finish(&view, follow_findings(&view));
 
 	struct request *why = view_add(&view, "why", "why", call_params(invocation));
 	int status = view_ask(&view, why);
@@ -91,6 +94,7 @@ static int run_why(struct invocation *invocation)
 }
 
 static const struct command_option options[] = {
+	{ "follow", NULL, "print a line when a finding opens, changes cause or ends" },
 	REDACT_OPTION,
 	{ "csv", NULL, "print CSV, a row for each finding" },
 	{ 0 },
@@ -104,7 +108,8 @@ const struct command why_command = {
 		   "holds.\n",
 	.examples = "  iolens why\n"
 		    "  iolens why /data --start 03:00 --window 10m\n"
-		    "  iolens why unit=postgresql.service --window 1h\n",
+		    "  iolens why unit=postgresql.service --window 1h\n"
+		    "  iolens why /data --follow\n",
 	.options = options,
 	.takes = TAKES_ALL,
 	.timeout_ms = WHY_TIMEOUT_MS,

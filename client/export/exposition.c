@@ -281,6 +281,19 @@ static void put_topology(FILE *out, const struct inventory *inventory)
 			 field_is_true(disk, "traced"));
 }
 
+/* A flag of 1, unless one with these labels has been put. Takes the labels. */
+static void put_once(FILE *out, const char *name, cJSON *labels, struct index *seen,
+		     const cJSON *source)
+{
+	char *key = json_print_exact(labels);
+
+	if (!index_get(seen, key))
+		put_sample(out, name, "", labels, "1");
+	index_put(seen, key, source);
+	free(key);
+	cJSON_Delete(labels);
+}
+
 static void put_unmeasured(FILE *out, const struct inventory *inventory,
 			   const struct request *query)
 {
@@ -294,13 +307,10 @@ static void put_unmeasured(FILE *out, const struct inventory *inventory,
 		with_label(labels, "partial", field_is_true(entry, "partial") ? "true" : "false");
 
 		/* Entries may differ in their reason alone. */
-		char *key = json_print_exact(labels);
-
-		if (!index_get(&seen, key) && inventory_holds(inventory, labels))
-			put_sample(out, "iolens_unmeasured", "", labels, "1");
-		index_put(&seen, key, entry);
-		free(key);
-		cJSON_Delete(labels);
+		if (inventory_holds(inventory, labels))
+			put_once(out, "iolens_unmeasured", labels, &seen, entry);
+		else
+			cJSON_Delete(labels);
 	}
 	index_clear(&seen);
 }
@@ -319,6 +329,31 @@ static void put_coverage(FILE *out, const struct inventory *inventory,
 		   "What an available metric leaves out, wholly or in part.");
 	for (size_t i = 0; i < count; i++)
 		put_unmeasured(out, inventory, &queries[i]);
+}
+
+/* An older daemon has no watcher, and neither has a recording. */
+static void put_findings(FILE *out, struct connection *connection)
+{
+	static const char *const names[] = { "mount", "device", "op", "cause", "root_cause" };
+	struct failure refusal = { 0 };
+	cJSON *answer = connection_call(connection, "findings", NULL, &refusal);
+	struct index seen = { 0 };
+	const cJSON *finding;
+
+	put_header(out, "iolens_watching", "gauge",
+		   "Whether the daemon watches for findings. 0 is not measured.");
+	put_flag(out, "iolens_watching", NULL, answer);
+	put_header(out, "iolens_finding", "gauge", "1 while a finding of iolens why is open.");
+	cJSON_ArrayForEach (finding, json_field(answer, "findings")) {
+		cJSON *labels = NULL;
+
+		for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+			labels = with_label(labels, names[i], json_text(finding, names[i]));
+		put_once(out, "iolens_finding", labels, &seen, finding);
+	}
+	index_clear(&seen);
+	cJSON_Delete(answer);
+	failure_clear(&refusal);
 }
 
 /*
@@ -373,6 +408,7 @@ static void put_all(FILE *out, const struct inventory *inventory, struct connect
 				put_metric(out, inventory, metrics[i], queries[i].result);
 		}
 		put_coverage(out, inventory, queries, count);
+		put_findings(out, connection);
 		put_topology(out, inventory);
 		put_daemon(out, inventory->status);
 	}

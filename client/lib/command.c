@@ -176,6 +176,15 @@ static int read_option(struct invocation *invocation, int argc, char **argv, int
 	return 0;
 }
 
+/* It may come after the words whose meaning it changes. */
+static bool has_wordless_switch(const struct command *command, int argc, char **argv)
+{
+	for (int i = 0; command->wordless_switch && i < argc && strcmp(argv[i], "--") != 0; i++)
+		if (!strncmp(argv[i], "--", 2) && !strcmp(argv[i] + 2, command->wordless_switch))
+			return true;
+	return false;
+}
+
 static int read_word(struct invocation *invocation, const char *word, unsigned *word_count)
 {
 	const struct command *command = invocation->command;
@@ -195,7 +204,8 @@ static int read_word(struct invocation *invocation, const char *word, unsigned *
 
 static int read_arguments(struct invocation *invocation, int argc, char **argv)
 {
-	unsigned word_count = 0;
+	const struct command *command = invocation->command;
+	unsigned word_count = has_wordless_switch(command, argc, argv) ? command->word_count : 0;
 	bool options_ended = false;
 	int status = 0;
 
@@ -332,7 +342,8 @@ static int parse_and_run(struct invocation *invocation, int argc, char **argv)
 		puts("iolens " IOLENS_VERSION);
 		return EXIT_ANSWERED;
 	}
-	if (command->word_count && !invocation->words[command->word_count - 1])
+	if (command->word_count && !invocation->words[command->word_count - 1] &&
+	    !has_wordless_switch(command, argc, argv))
 		return usage_error(invocation, "%s takes %s", command->name, command->synopsis);
 	status = read_common_options(invocation);
 	if (status || (status = invocation_open_source(invocation)))

@@ -41,10 +41,11 @@ struct command {
 	unsigned takes;
 	unsigned word_count; /* the words that must follow the name, such as METRIC and STAT */
 	unsigned optional_word_count;
-	int timeout_ms;       /* 0 for the usual default */
-	bool defaults_to_all; /* without a time option, it is not about the last minute */
-	bool needs_daemon;    /* it changes or follows the daemon, so it takes no --from */
-	bool for_scripts;     /* its output is parsed, and it reads files only when told to */
+	const char *wordless_switch; /* with which it takes none of those words; may be NULL */
+	int timeout_ms;              /* 0 for the usual default */
+	bool defaults_to_all;        /* without a time option, it is not about the last minute */
+	bool needs_daemon;           /* it changes or follows the daemon, so it takes no --from */
+	bool for_scripts; /* its output is parsed, and it reads files only when told to */
 	/* Returns the exit code. */
 	int (*run)(struct invocation *invocation);
 	/* Replaces the message on standard error, and returns the exit code. May be NULL. */

@@ -75,6 +75,9 @@ extern const struct method status_method, metrics_method, mounts_method, query_m
 extern const struct method slow_method, stuck_method, why_method, profile_method, diff_method;
 /* The daemon's alone: a replay has files already. */
 extern const struct method export_method;
+/* The same: only a daemon has a watcher. */
+extern const struct method findings_method;
+extern const struct topic findings_topic;
 extern const struct topic query_topic, slow_topic, mounts_topic;
 
 /* Those that need nothing but a recording. */

@@ -34,6 +34,7 @@ void recording_free(struct recording *recording)
 	store_free(recording->store);
 	call_log_clear(&recording->slow_calls);
 	stuck_list_clear(&recording->stuck_calls);
+	board_clear(&recording->findings);
 	mount_log_clear(&recording->mount_log);
 	filesystems_release(&recording->filesystems);
 	disks_release(&recording->disks);

@@ -7,6 +7,7 @@
 #define IOLENS_RECORDING_H
 
 #include "daemon/recording/catalogue/catalogue.h"
+#include "daemon/recording/finding_board.h"
 #include "daemon/recording/losses.h"
 #include "daemon/recording/mount_log.h"
 #include "daemon/recording/recorders.h"
@@ -71,6 +72,7 @@ struct status {
 enum news {
 	NEWS_OF_SLOW_CALL = 1,
 	NEWS_OF_MOUNT = 2,
+	NEWS_OF_FINDING = 4,
 };
 
 struct recording {
@@ -84,6 +86,7 @@ struct recording {
 	uint64_t last_tick_ns;
 	struct call_log slow_calls;
 	struct stuck_list stuck_calls;
+	struct finding_board findings; /* of a running daemon only */
 	struct losses losses;
 	struct status status;
 	struct recorders recorders;

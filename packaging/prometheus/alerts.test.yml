@@ -3,6 +3,30 @@ rule_files: [alerts.yml]
 evaluation_interval: 1m
 
 tests:
+  - name: a lasting finding carries its cause, and a short one is left out
+    interval: 1m
+    input_series:
+      - series: iolens_finding{instance="a",mount="/d",device="/dev/sda1",op="fsync",cause="journal",root_cause="disk"}
+        values: 1 1 1 1 stale
+      - series: iolens_finding{instance="a",device="sdb",cause="disk",root_cause="disk"}
+        values: 1 1 1 1 stale
+      - series: iolens_finding{instance="b",mount="/d",device="/dev/sda1",op="read",cause="lock",root_cause="lock"}
+        values: _ 1 1 stale
+    alert_rule_test:
+      - {eval_time: 1m, alertname: IolensFinding}
+      - eval_time: 3m
+        alertname: IolensFinding
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, mount: /d, device: /dev/sda1, op: fsync, cause: journal, root_cause: disk}
+            exp_annotations:
+              summary: "fsync on a /d is in trouble: journal, because of disk"
+              action: Run `iolens why` on the host for who suffers, who is to blame and what to change.
+          - exp_labels: {severity: warning, instance: a, device: sdb, cause: disk, root_cause: disk}
+            exp_annotations:
+              summary: "I/O on a sdb is in trouble: disk"
+              action: Run `iolens why` on the host for who suffers, who is to blame and what to change.
+      - {eval_time: 4m, alertname: IolensFinding}
+
   - name: a stuck mount, on one host and then on two
     interval: 1m
     input_series:

@@ -230,6 +230,8 @@ def test_prometheus_watches_two_daemons(start_daemon, new_fs, cleanup):
     expect(f'max by (instance) (iolens_fs_stuck_age_seconds{{mount="{fs}"}}) > bool 1',
            {"a": 1, "b": 1})
     assert prometheus.query(dict(queries)["Stuck calls by mount"]).keys() == {"a", "b"}
+    expect(f'max by (instance) (ALERTS{{alertname="IolensFinding",mount="{fs}",cause="disk"}})',
+           {"a": 1, "b": 1})
     disk.release()
     stuck.finish()
     expect(f'sum(iolens_fs_stuck{{mount="{fs}"}}) > 0', {})

@@ -40,6 +40,12 @@ void histogram_add_packed(struct histogram *histogram, const uint8_t *packed);
 /* Returns the end of what it wrote. */
 uint8_t *histogram_pack(const struct histogram *histogram, uint8_t *out);
 
+/* The upper edge of its last octave; 0 when it is empty. */
+static inline uint64_t packed_ceiling(const uint8_t *packed)
+{
+	return packed[1] ? bucket_edge((packed[0] + packed[1]) * BUCKETS_PER_OCTAVE - 1) : 0;
+}
+
 static inline uint32_t histogram_first_bucket(const struct histogram *histogram)
 {
 	return histogram->first * BUCKETS_PER_OCTAVE;

@@ -10,7 +10,9 @@ static struct peeked peek_at(const struct store *store, const struct series *ser
 	struct series_key key = series_key_of(&store->series, series);
 	struct sample sample = sample_read(bytes, key.metric->kind);
 
-	return (struct peeked){ key, sample.sum, sample.count };
+	return (struct peeked){ key, sample.sum, sample.count,
+				sample.buckets ? packed_ceiling(sample.buckets) : 0,
+				series->node.hash };
 }
 
 void peek_open_tick(const struct store *store, const struct metric *metric, peek_visitor *visit,
@@ -23,6 +25,26 @@ void peek_open_tick(const struct store *store, const struct metric *metric, peek
 			continue;
 		struct peeked sample = peek_at(store, entry->series,
 					       (uint8_t *)store->open_samples.data + entry->offset);
+
+		visit(&sample, context);
+	}
+}
+
+void peek_last_tick(const struct store *store, const struct metric *metric, peek_visitor *visit,
+		    void *context)
+{
+	const struct level *ticks = &store->levels[0];
+	uint32_t index = series_metric_index(&store->series, metric);
+
+	if (!ticks->count || index == UINT32_MAX)
+		return;
+
+	struct segment_pair pair = level_step(ticks, ticks->count - 1)->segments;
+	struct segment_reader reader = segment_read_metric(pair, pair.totals, index);
+
+	for (struct entry entry; segment_next(&reader, &entry);) {
+		struct peeked sample =
+			peek_at(store, series_by_id(&store->series, entry.series_id), entry.sample);
 
 		visit(&sample, context);
 	}
