@@ -6,6 +6,7 @@
 #include "client/lib/ask.h"
 #include "client/lib/caveats.h"
 #include "client/lib/filter.h"
+#include "client/lib/finding_text.h"
 #include "client/lib/format.h"
 #include "client/lib/text.h"
 #include "proto/memory.h"
@@ -79,12 +80,12 @@ static void print_findings(const cJSON *why)
 		print_line(STYLE_PLAIN, "%s", cJSON_GetStringValue(sentence));
 		if (!finding)
 			continue;
-		print_line(STYLE_PLAIN, "  From %s%s to %s.",
-			   format_date(json_number(finding, "since")).text,
-			   cJSON_IsTrue(json_field(finding, "may_be_older")) ? " or earlier" : "",
-			   cJSON_IsTrue(json_field(finding, "ongoing"))
-				   ? "the period's end"
-				   : format_date(json_number(finding, "end")).text);
+		char *start = finding_start_text(finding, format_date);
+		char *end = finding_end_text(finding, format_date);
+
+		print_line(STYLE_PLAIN, "  From %s to %s.", start, end ? end : "the period's end");
+		free(end);
+		free(start);
 		cJSON_ArrayForEach (line, json_field(finding, "lines"))
 			print_line(STYLE_PLAIN, "  %s", cJSON_GetStringValue(line));
 		finding = finding->next;

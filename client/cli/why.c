@@ -3,10 +3,12 @@
 #include "client/cli/calls.h"
 #include "client/cli/commands.h"
 #include "client/cli/why_follow.h"
-#include "client/lib/format.h"
+#include "client/lib/finding_text.h"
 #include "client/lib/text.h"
+#include "proto/memory.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 /* A day of history on a busy host takes many queries. */
 #define WHY_TIMEOUT_MS 30000
@@ -14,26 +16,23 @@
 /* clang-format off */
 static const char *const csv_fields[] = {
 	"mount", "fstype", "device", "devnum", "fsid", "op", "io", "cause", "share", "symptom",
-	"since", "ongoing", "start", "end", "delay", NULL,
+	"since", "ongoing", "start", "end", "delay", "id", "source", "disk", "call", "root_cause",
+	"share_of", "slow_device", "waiter.cgroup", "waiter.app", "neighbour.cgroup",
+	"neighbour.app", "holder.cgroup", "holder.app", "own_load.cgroup", "own_load.app",
+	"unowned_load.origin", "limit.cgroup", "limit.file", "limit.value", "failure.error",
+	"failure.count", "advice", NULL,
 };
 /* clang-format on */
 
 static void print_finding(const cJSON *finding, const char *headline)
 {
 	bool ongoing = cJSON_IsTrue(json_field(finding, "ongoing"));
-	double step = json_number(finding, "since_step");
+	char *when = finding_time_line(finding);
 	const cJSON *line;
 
 	print_line(ongoing ? STYLE_ALERT : STYLE_WARNING, "%s", headline);
-	print_text(STYLE_PLAIN, "  Since: %s", format_clock(json_number(finding, "since")).text);
-	if (cJSON_IsTrue(json_field(finding, "may_be_older")))
-		print_text(STYLE_PLAIN, " or earlier");
-	else if (step > 2)
-		print_text(STYLE_PLAIN, " (to within %s)", format_span(step).text);
-	if (!ongoing)
-		print_text(STYLE_PLAIN, ", until %s",
-			   format_clock(json_number(finding, "end")).text);
-	print_line(STYLE_PLAIN, ".");
+	print_line(STYLE_PLAIN, "  %s", when);
+	free(when);
 	cJSON_ArrayForEach (line, json_field(finding, "lines"))
 		print_line(STYLE_PLAIN, "  %s", cJSON_GetStringValue(line));
 }
@@ -59,13 +58,36 @@ static void print_report(struct view *view, const cJSON *result)
 	}
 }
 
+/* A row has room for the first of each list. */
+static void print_csv_finding(const cJSON *finding)
+{
+	static const struct {
+		const char *list, *first;
+	} lists[] = { { "waiters", "waiter" },
+		      { "neighbours", "neighbour" },
+		      { "holders", "holder" },
+		      { "unowned", "unowned_load" },
+		      { "errors", "failure" } };
+	cJSON *row = cJSON_Duplicate(finding, true);
+
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
+		cJSON_AddItemToObject(
+			row, lists[i].first,
+			cJSON_DetachItemFromArray(
+				cJSON_GetObjectItemCaseSensitive(row, lists[i].list), 0));
+	print_csv_row(csv_fields, row);
+	cJSON_Delete(row);
+}
+
 static void print_csv(const cJSON *result)
 {
-	const cJSON *findings = json_field(result, "findings"), *sentence;
+	const cJSON *findings = json_field(result, "findings"), *finding, *sentence;
 	int skipped =
 		cJSON_GetArraySize(findings) + text_equal(json_text(result, "verdict"), "healthy");
 
-	print_csv_list(csv_fields, findings);
+	print_csv_heading(csv_fields);
+	cJSON_ArrayForEach (finding, findings)
+		print_csv_finding(finding);
 	cJSON_ArrayForEach (sentence, json_field(result, "summary"))
 		if (skipped-- <= 0)
 			print_warning("%s", cJSON_GetStringValue(sentence));

@@ -10,14 +10,14 @@
 
 /* clang-format off */
 static const char *const csv_fields[] = {
-	"time", "event", "id", "mount", "fstype", "device", "devnum", "fsid", "op", "cause",
-	"root_cause", "since", "seen", "measured", "summary", NULL,
+	"time", "event", "id", "mount", "fstype", "device", "devnum", "fsid", "disk", "op",
+	"cause", "root_cause", "since", "seen", "measured", "summary", NULL,
 };
 /* clang-format on */
 
 static void print_end(const cJSON *event)
 {
-	const char *place = json_text(event, json_field(event, "mount") ? "mount" : "device");
+	const char *place = json_text(event, json_field(event, "mount") ? "mount" : "disk");
 	const char *op = json_text(event, "op");
 	double seen = json_number(event, "seen");
 

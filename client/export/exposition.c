@@ -334,7 +334,7 @@ static void put_coverage(FILE *out, const struct inventory *inventory,
 /* An older daemon has no watcher, and neither has a recording. */
 static void put_findings(FILE *out, struct connection *connection)
 {
-	static const char *const names[] = { "mount", "device", "op", "cause", "root_cause" };
+	static const char *const names[] = { "mount", "disk", "op", "cause", "root_cause" };
 	struct failure refusal = { 0 };
 	cJSON *answer = connection_call(connection, "findings", NULL, &refusal);
 	struct index seen = { 0 };

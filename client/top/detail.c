@@ -3,6 +3,7 @@
 #include "client/lib/answer.h"
 #include "client/lib/bins.h"
 #include "client/lib/call_text.h"
+#include "client/lib/finding_text.h"
 #include "client/lib/format.h"
 #include "client/lib/text.h"
 #include "client/top/paint.h"
@@ -126,9 +127,7 @@ static int draw_latency(const struct request *latency, int line, int most_bands)
 static void add_finding(cJSON *lines, const cJSON *finding)
 {
 	const cJSON *sentence;
-	char *since =
-		xasprintf("Since: %s%s.", format_clock(json_number(finding, "since")).text,
-			  cJSON_IsTrue(json_field(finding, "may_be_older")) ? " or earlier" : "");
+	char *since = finding_time_line(finding);
 
 	wrap_text(lines, 4, since);
 	cJSON_ArrayForEach (sentence, json_field(finding, "lines"))

@@ -110,7 +110,7 @@ interface StuckCall extends Call {
 
 interface Why {
   summary: string[];
-  findings: { fsid: string | null; op: string | null; cause: string | null; lines: string[] }[];
+  findings: { id: string; cause: string; lines: string[] }[];
 }
 
 interface Methods {

@@ -6,22 +6,22 @@ tests:
   - name: a lasting finding carries its cause, and a short one is left out
     interval: 1m
     input_series:
-      - series: iolens_finding{instance="a",mount="/d",device="/dev/sda1",op="fsync",cause="journal",root_cause="disk"}
+      - series: iolens_finding{instance="a",mount="/d",op="fsync",cause="journal",root_cause="disk"}
         values: 1 1 1 1 stale
-      - series: iolens_finding{instance="a",device="sdb",cause="disk",root_cause="disk"}
+      - series: iolens_finding{instance="a",disk="sdb",cause="disk",root_cause="disk"}
         values: 1 1 1 1 stale
-      - series: iolens_finding{instance="b",mount="/d",device="/dev/sda1",op="read",cause="lock",root_cause="lock"}
+      - series: iolens_finding{instance="b",mount="/d",op="read",cause="lock",root_cause="lock"}
         values: _ 1 1 stale
     alert_rule_test:
       - {eval_time: 1m, alertname: IolensFinding}
       - eval_time: 3m
         alertname: IolensFinding
         exp_alerts:
-          - exp_labels: {severity: warning, instance: a, mount: /d, device: /dev/sda1, op: fsync, cause: journal, root_cause: disk}
+          - exp_labels: {severity: warning, instance: a, mount: /d, op: fsync, cause: journal, root_cause: disk}
             exp_annotations:
               summary: "fsync on a /d is in trouble: journal, because of disk"
               action: Run `iolens why` on the host for who suffers, who is to blame and what to change.
-          - exp_labels: {severity: warning, instance: a, device: sdb, cause: disk, root_cause: disk}
+          - exp_labels: {severity: warning, instance: a, disk: sdb, cause: disk, root_cause: disk}
             exp_annotations:
               summary: "I/O on a sdb is in trouble: disk"
               action: Run `iolens why` on the host for who suffers, who is to blame and what to change.

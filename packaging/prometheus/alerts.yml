@@ -4,14 +4,14 @@ groups:
     rules:
       # A finding does not flap, so `for` only has to leave out the short ones.
       - alert: IolensFinding
-        expr: max by (instance, mount, device, op, cause, root_cause) (iolens_finding) == 1
+        expr: max by (instance, mount, disk, op, cause, root_cause) (iolens_finding) == 1
         for: 2m
         labels:
           severity: warning
         annotations:
           summary: >-
             {{ or $labels.op "I/O" }} on {{ $labels.instance }}
-            {{ or $labels.mount $labels.device "(no known filesystem)" }} is in trouble:
+            {{ or $labels.mount $labels.disk "(no known filesystem)" }} is in trouble:
             {{ $labels.cause }}{{ if and $labels.root_cause (ne $labels.root_cause $labels.cause) }},
             because of {{ $labels.root_cause }}{{ end }}
           action: Run `iolens why` on the host for who suffers, who is to blame and what to change.

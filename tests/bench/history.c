@@ -6,12 +6,16 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "daemon/answers/watch/watcher.h"
 #include "daemon/recording/store/history.h"
 #include "proto/clock.h"
 #include "tests/bench/sources.h"
 
 #define TIMED_TICKS 720
 #define QUERY_RUNS 300
+#define WHY_RUNS 20
+/* Before these have passed, the watcher does not know what is usual. */
+#define LEARNING_TICKS 120
 /* A real tick finds nothing of the last one in the processor's own caches. */
 #define CACHE_BYTES (8 * MIB)
 
@@ -60,6 +64,15 @@ static void print_times(uint64_t *ns, size_t count)
 	       ns[count * 99 / 100] / NS_PER_US);
 }
 
+static char *require_answer(const char *name, char *text, const struct rpc_error *error)
+{
+	if (!text) {
+		fprintf(stderr, "%s: %s\n", name, error->message);
+		exit(EXIT_FAILURE);
+	}
+	return text;
+}
+
 /* From the request's text to the reply's, with a tick before every tenth run. */
 static void time_query(const char *name, const char *params, struct source *sources, size_t count)
 {
@@ -74,12 +87,8 @@ static void time_query(const char *name, const char *params, struct source *sour
 
 		uint64_t before = cpu_ns();
 
-		text = answer_text(params, &error);
+		text = require_answer(name, answer_text(params, &error), &error);
 		ns[run] = cpu_ns() - before;
-		if (!text) {
-			fprintf(stderr, "%s: %s\n", name, error.message);
-			exit(EXIT_FAILURE);
-		}
 	}
 
 	cJSON *answer = cJSON_Parse(text);
@@ -90,6 +99,74 @@ static void time_query(const char *name, const char *params, struct source *sour
 	       json_number(answer, "covered"));
 	cJSON_Delete(answer);
 	free(text);
+}
+
+static void time_why(const char *name, const char *params)
+{
+	struct rpc_error error = { 0 };
+	uint64_t ns[WHY_RUNS];
+	char *text = NULL;
+
+	for (size_t run = 0; run < WHY_RUNS; run++) {
+		free(text);
+		evict_caches();
+
+		uint64_t before = cpu_ns();
+
+		text = require_answer(name, call_method(&why_method, params, &error), &error);
+		ns[run] = cpu_ns() - before;
+	}
+
+	cJSON *answer = cJSON_Parse(text);
+
+	printf(",\n  \"%s\":{", name);
+	print_times(ns, WHY_RUNS);
+	printf(",\"findings\":%d}", cJSON_GetArraySize(json_field(answer, "findings")));
+	cJSON_Delete(answer);
+	free(text);
+}
+
+/* A reader whose calls take 100 ms each. */
+static void add_trouble(uint32_t fsid)
+{
+	struct series_key key = { &fs_latency_metric, fsid, "/victim", "db", { "read", "direct" } };
+
+	for (int call = 0; call < 10; call++)
+		record(key, 100 * NS_PER_MS);
+	key.metric = &fs_time_metric;
+	key.labels[1] = "disk";
+	record(key, NS_PER_SECOND);
+}
+
+static void time_watching(const char *name, struct source *sources, size_t count, bool trouble)
+{
+	struct watcher *watcher = watcher_new(host.recording);
+	uint64_t gate_ns = 0, looks_ns = 0, looks = 0;
+
+	for (unsigned i = 0; i < LEARNING_TICKS + TIMED_TICKS; i++) {
+		if (i == LEARNING_TICKS)
+			gate_ns = looks_ns = looks = 0;
+		if (trouble)
+			add_trouble(sources->key.fsid);
+		tick(sources, count, 1);
+
+		uint64_t before = cpu_ns();
+
+		looks += watcher_tick(watcher, host.now);
+
+		uint64_t between = cpu_ns();
+
+		while (watcher_work(watcher))
+			continue;
+		gate_ns += between - before;
+		looks_ns += cpu_ns() - between;
+	}
+	printf(",\n  \"%s\":{\"percent\":%.4f,\"gate_us\":%llu,\"looks\":%" PRIu64 ",\"open\":%zu}",
+	       name, 100 * (double)(gate_ns + looks_ns) / TIMED_TICKS / 1e9,
+	       gate_ns / TIMED_TICKS / NS_PER_US, looks,
+	       board_open_count(&host.recording->findings));
+	watcher_free(watcher);
+	board_clear(&host.recording->findings);
 }
 
 static void print_reach(const char *name, bool with_who)
@@ -134,7 +211,13 @@ static void measure(size_t count, uint64_t budget)
 	time_query("by_mount_and_op_24h",
 		   "{'metric':'fs.latency','by':['mount','op'],'window':86400}", sources, count);
 	time_query("by_cgroup_60s", "{'metric':'fs.latency','by':['cgroup']}", sources, count);
+	time_why("why_60s", "{}");
+	time_why("why_24h", "{'window':86400}");
+	time_watching("watching", sources, count, false);
+	time_watching("watching_a_finding", sources, count, true);
+	time_why("why_24h_with_a_finding", "{'window':86400}");
 	printf("}");
+	fflush(stdout);
 	host_stop();
 	free(sources);
 }

@@ -122,7 +122,14 @@ def history():
               ("by mount and op, 60 s", "by_mount_and_op_60s", 1),
               ("by mount and op, 24 h", "by_mount_and_op_24h", 20),
               ("by cgroup, 60 s", "by_cgroup_60s", 5),
-              ("storing a tick", "add_and_commit", None)]))
+              ("`why`, 60 s", "why_60s", None),
+              ("`why`, 24 h", "why_24h", 100),
+              ("`why`, 24 h, with a finding", "why_24h_with_a_finding", 100),
+              ("storing a tick", "add_and_commit", None)]),
+          *([name, *(f"{run[key]['percent']:.3f}" for run in runs),
+             verdict(runs[0][key]["percent"], target)] for name, key, target in [
+              ("watching for findings, % of a core", "watching", 0.02),
+              ("the same while one is open", "watching_a_finding", None)]))
 
 
 def archive():

@@ -121,6 +121,9 @@ export function stuckHistoryPanel(where) {
     context => ({ ...context.focus, where }));
 }
 
+/** @type {Record<string, string>} */
+const FINDING_COLORS = { ...CAUSE_COLORS, quota: CAUSE_COLORS.runq, errors: 'red' };
+
 /**
  * Each finding folds under its sentence of the summary. The worst starts open.
  * @param {Record<string, string | string[]>} where
@@ -139,12 +142,11 @@ export function whyPanel(where) {
     const { summary, findings } = await call('why', { ...context.focus, where }).finally(() =>
       fill(/** @type {HTMLElement} */ (why.element.querySelector('small')), period(context.focus)));
     const paragraph = (/** @type {string} */ line) => el('p', {}, line);
-    const folded = findings.map(({ fsid, op, cause, lines }, i) => {
-      const key = `${fsid} ${op}`;
+    const folded = findings.map(({ id: key, cause, lines }, i) => {
       const element = el('details', { class: 'finding', 'data-key': key },
         el('summary', {}, summary[i]), ...lines.map(paragraph));
       element.toggleAttribute('open', opened.has(key) ? opened.get(key) : i === 0);
-      element.style.borderColor = `var(--${CAUSE_COLORS[cause || ''] || 'grey'})`;
+      element.style.borderColor = `var(--${FINDING_COLORS[cause] || 'grey'})`;
       return element;
     });
     fill(body, ...folded.length ? folded : [paragraph(summary[0])]);

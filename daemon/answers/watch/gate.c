@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "daemon/answers/why/sources.h"
 #include "daemon/recording/store/peek.h"
 #include "proto/memory.h"
 
@@ -24,16 +25,6 @@
 #define FALL_RATE (1.0 / 256)
 #define FORGET_TICKS 1024
 #define MOST_HABITS 4096
-
-static const struct metric *const timed[] = {
-	&fs_latency_metric,   &fs_other_latency_metric, &fs_async_metric,
-	&wait_latency_metric, &block_latency_metric,    &volume_latency_metric,
-};
-static const struct metric *const failures[] = { &fs_errors_metric, &fs_other_errors_metric,
-						 &block_errors_metric };
-/* Answers that programs ask for, all day long. */
-static const char *const everyday_errors[] = { "ENOENT", "EEXIST",    "EAGAIN",  "EINTR",
-					       "EACCES", "ENOTEMPTY", "ENOTDIR", NULL };
 
 struct habit {
 	struct hash_node node;
@@ -128,29 +119,29 @@ static void take_failures(const struct peeked *sample, void *context)
 {
 	const char *error = peeked_label(sample, "error");
 
-	for (const char *const *everyday = everyday_errors; *everyday; everyday++)
-		if (same_text(error, *everyday))
-			return;
-	weigh(context, sample->hash, URGENT_NS * (double)sample->sum, (double)sample->sum);
+	if (!error || is_storage_error(error))
+		weigh(context, sample->hash, URGENT_NS * (double)sample->sum, (double)sample->sum);
 }
 
 static void take_oldest_request(const struct peeked *sample, void *context)
 {
-	if (sample->sum >= NS_PER_SECOND)
-		raise_alarm(context, ALARM_URGENT);
+	if (sample->sum >= HUNG_NS)
+		raise_alarm(((struct reading *)context)->gate, ALARM_URGENT);
 }
 
 void gate_tick(struct gate *gate, const struct recording *recording, bool learns)
 {
+	static peek_visitor *const takers[] = { [MEASURE_TIMES] = take_times,
+						[MEASURE_FAILURES] = take_failures,
+						[MEASURE_AGE] = take_oldest_request };
 	struct reading reading = { gate, learns };
 
 	if (++gate->tick % FORGET_TICKS == 0)
 		forget_habits(gate, gate->tick - FORGET_TICKS);
-	for (size_t i = 0; i < ARRAY_SIZE(timed); i++)
-		peek_last_tick(recording->store, timed[i], take_times, &reading);
-	for (size_t i = 0; i < ARRAY_SIZE(failures); i++)
-		peek_last_tick(recording->store, failures[i], take_failures, &reading);
-	peek_last_tick(recording->store, &block_stuck_age_metric, take_oldest_request, gate);
+	for (enum source_id id = 0; id < SOURCE_COUNT; id++)
+		if (id != SOURCE_BARE_WAITS) /* its metric is that of SOURCE_WAITS */
+			peek_last_tick(recording->store, sources[id].metric,
+				       takers[sources[id].measure], &reading);
 	if (recording->stuck_calls.now_count)
 		raise_alarm(gate, ALARM_URGENT);
 }

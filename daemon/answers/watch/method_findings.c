@@ -3,52 +3,40 @@
  */
 #include <stdlib.h>
 
-#include "daemon/answers/call_view.h"
 #include "daemon/answers/query/unmeasured.h"
+#include "daemon/answers/why/sources.h"
 #include "proto/json.h"
 #include "proto/memory.h"
 
-static bool is_beneath(const struct filesystem *fs, const char *device)
+/* The entry is a finding, or one of its `also`. */
+static bool keeps_place(const struct call_view *view, const cJSON *entry)
 {
-	for (size_t i = 0; i < fs->disk_count; i++)
-		if (same_text(fs->disks[i].disk.name, device))
+	const char *fsid = json_text(entry, "fsid"), *disk = json_text(entry, "disk");
+
+	FOR_EACH_FILESYSTEM (fs, &view->recording->filesystems)
+		if ((fsid ? fs->fsid == strtoul(fsid, NULL, 10)
+			  : disk && filesystem_has_disk(fs, disk)) &&
+		    filter_keeps_filesystem(view->filter, fs))
 			return true;
-	return false;
-}
-
-static bool keeps_place(const struct call_view *view, const cJSON *finding)
-{
-	const char *mount = json_text(finding, "mount"), *fsid = json_text(finding, "fsid");
-	const cJSON *also;
-
-	FOR_EACH_FILESYSTEM (fs, &view->recording->filesystems) {
-		bool is_hit = fsid ? fs->fsid == strtoul(fsid, NULL, 10)
-				   : is_beneath(fs, json_text(finding, "device"));
-
-		cJSON_ArrayForEach (also, json_field(finding, "also"))
-			is_hit |= !fs->unmounted_ns && !same_text(fs->mount, mount) &&
-				  same_text(fs->mount, json_text(also, "mount"));
-		if (is_hit && filter_keeps_filesystem(view->filter, fs))
-			return true;
-	}
 	return !fsid && !filter_picks_filesystems(view->filter);
 }
 
-static bool keeps_op_of(const struct call_view *view, const cJSON *entry)
+static bool keeps_activity(const struct call_view *view, const cJSON *entry)
 {
 	const char *op = json_text(entry, "op");
 
-	return filter_keeps_value(view->filter, LABEL_OWN, op ? op : "");
+	return filter_keeps_value(view->filter, LABEL_OWN, op ? op : "") &&
+	       keeps_place(view, entry);
 }
 
-static bool keeps_any_op(const struct call_view *view, const cJSON *finding)
+static bool keeps_any_activity(const struct call_view *view, const cJSON *finding)
 {
 	const cJSON *also;
 
 	cJSON_ArrayForEach (also, json_field(finding, "also"))
-		if (keeps_op_of(view, also))
+		if (keeps_activity(view, also))
 			return true;
-	return keeps_op_of(view, finding);
+	return keeps_activity(view, finding);
 }
 
 static bool keeps_who(const struct call_view *view, const char *cgroup, const char *app)
@@ -69,25 +57,24 @@ static bool keeps_any_waiter(const struct call_view *view, const cJSON *finding)
 
 static bool is_wanted(const struct call_view *view, const struct followed_finding *followed)
 {
-	return keeps_place(view, followed->latest) && keeps_any_op(view, followed->latest) &&
+	return keeps_any_activity(view, followed->latest) &&
 	       keeps_any_waiter(view, followed->latest);
 }
 
 /* Silence must mean that nothing is wrong, so it is refused while no wait can be seen. */
 static int require_watchable(const struct call_view *view, struct rpc_error *error)
 {
-	static const struct metric *const sources[] = { &wait_latency_metric, &fs_latency_metric };
+	static const struct metric *const seers[] = { &wait_latency_metric, &fs_latency_metric };
 
-	for (size_t i = 0; i < ARRAY_SIZE(sources); i++) {
-		struct filter *filter = filter_new(view->recording, sources[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(seers); i++) {
+		struct filter *filter = filter_new(view->recording, seers[i]);
 
 		rpc_error_clear(error);
 		filter_inherit(filter, view->filter, LABEL_OWN);
-		bool refused =
-			filter_resolve(filter, period_present(), error) ||
-			require_measured(view->recording, sources[i], filter, period_present(),
-					 error) ||
-			require_attribution(view->recording, sources[i], view->filter, error);
+		bool refused = filter_resolve(filter, period_present(), error) ||
+			       require_measured(view->recording, seers[i], filter, period_present(),
+						error) ||
+			       require_attribution(view->recording, seers[i], view->filter, error);
 
 		filter_free(filter);
 		if (!refused)
@@ -110,8 +97,8 @@ static int parse_view(struct call_view *view, const struct request *request,
 static void put_members(struct buffer *out, const struct followed_finding *followed,
 			struct moment now)
 {
-	static const char *const copied[] = { "mount", "fstype", "device",    "devnum",
-					      "fsid",  "cause",  "root_cause" };
+	static const char *const copied[] = { "mount", "fstype", "device", "devnum",
+					      "fsid",  "disk",   "cause",  "root_cause" };
 
 	json_put_text(out, "id", followed->id);
 	for (size_t i = 0; i < ARRAY_SIZE(copied); i++)

@@ -39,27 +39,33 @@ static bool agree_on(const cJSON *a, const cJSON *b, const char *field)
 	return same_text(json_text(a, field), json_text(b, field));
 }
 
-static bool is_at(const cJSON *entry, const char *mount, const char *op)
+/* Each of these is a finding, or an entry of its `also`. */
+static bool same_place(const cJSON *a, const cJSON *b)
 {
-	return same_text(json_text(entry, "mount"), mount) && same_text(json_text(entry, "op"), op);
+	return agree_on(a, b, "fsid") && agree_on(a, b, "disk");
 }
 
-static bool finding_has_op(const cJSON *finding, const char *mount, const char *op)
+static bool is_at(const cJSON *entry, const cJSON *place, const char *op)
+{
+	return same_place(entry, place) && same_text(json_text(entry, "op"), op);
+}
+
+static bool also_has(const cJSON *finding, const cJSON *place, const char *op)
 {
 	const cJSON *also;
 
 	cJSON_ArrayForEach (also, json_field(finding, "also"))
-		if (is_at(also, mount, op))
+		if (is_at(also, place, op))
 			return true;
-	return is_at(finding, mount, op);
+	return false;
 }
 
+/* Whether what leads one finding is a part of the other. */
 static bool leads_in(const cJSON *finding, const cJSON *other)
 {
-	const char *mount = json_text(finding, "mount");
+	const char *op = json_text(finding, "op");
 
-	return (mount || agree_on(finding, other, "device")) &&
-	       finding_has_op(other, mount, json_text(finding, "op"));
+	return is_at(other, finding, op) || also_has(other, finding, op);
 }
 
 static bool is_ongoing(const cJSON *finding)
@@ -76,14 +82,14 @@ static enum likeness likeness_of(const struct followed_finding *followed, const 
 {
 	const cJSON *known = followed->latest;
 
-	if (json_text(known, "id") && agree_on(known, finding, "id"))
+	if (agree_on(known, finding, "id"))
 		return SAME_ID;
 	if (is_of_errors(known) != is_of_errors(finding))
 		return UNLIKE;
 	if (leads_in(known, finding) || leads_in(finding, known))
 		return agree_on(known, finding, "cause") ? SAME_CAUSE_TOO : SAME_OPERATION;
 	/* A longer window may tell of the same past in other words. */
-	return agree_on(known, finding, "fsid") && agree_on(known, finding, "device") &&
+	return same_place(known, finding) &&
 			       (agree_on(known, finding, "root_cause") || !is_ongoing(finding))
 		       ? SAME_PLACE
 		       : UNLIKE;
@@ -99,8 +105,7 @@ static void adopt(struct followed_finding *followed, const struct sighting *sigh
 {
 	const cJSON *finding = sighting->finding;
 
-	if (!followed->latest ||
-	    !finding_has_op(finding, json_text(finding, "mount"), followed->op))
+	if (!followed->latest || !also_has(finding, finding, followed->op))
 		set_text(&followed->op, json_text(finding, "op"));
 	cJSON_Delete(followed->latest);
 	followed->latest = cJSON_Duplicate(finding, true);
@@ -140,8 +145,8 @@ static bool follow_cause(struct followed_finding *followed, const struct sightin
 		set_text(&followed->rival, NULL);
 		return false;
 	}
-	const char *root = json_text(finding, "root_cause");
-	char *rival = xasprintf("%s %s", json_text(finding, "cause"), root ? root : "");
+	char *rival =
+		xasprintf("%s %s", json_text(finding, "cause"), json_text(finding, "root_cause"));
 
 	if (!same_text(followed->rival, rival)) {
 		set_text(&followed->rival, rival);
@@ -193,8 +198,8 @@ static void continue_open(struct finding_board *board, struct sighting *sighting
 	/* One that `why` now counts as part of another has not ended. */
 	for (size_t i = 0; i < board->count; i++)
 		for (size_t k = 0; !board->all[i]->ended_ns && !taken[i] && k < count; k++)
-			if (!agree_on(board->all[i]->latest, sightings[k].finding, "op") &&
-			    leads_in(board->all[i]->latest, sightings[k].finding))
+			if (also_has(sightings[k].finding, board->all[i]->latest,
+				     board->all[i]->op))
 				note_seen(board->all[i], &sightings[k]);
 }
 
@@ -209,7 +214,7 @@ static bool id_is_taken(const struct finding_board *board, const char *id)
 /* That of `why`, unless an earlier finding has had it. */
 static char *new_id(const struct finding_board *board, const cJSON *finding)
 {
-	const char *given = json_text(finding, "id") ? json_text(finding, "id") : "f";
+	const char *given = json_text(finding, "id");
 	char *id = xstrdup(given);
 
 	for (unsigned int turn = 2; id_is_taken(board, id); turn++) {
@@ -288,12 +293,11 @@ static size_t read_sightings(const cJSON *answer, struct moment now, uint32_t co
 /* A bit for each of those that are on, and whose figures can be a finding. */
 static uint32_t seeing_collectors(const struct status *status)
 {
-	static const enum collector_id sources[] = { COLLECTOR_FS, COLLECTOR_WAITS, COLLECTOR_ASYNC,
-						     COLLECTOR_BLOCK };
 	uint32_t on = 0;
 
-	for (size_t i = 0; i < ARRAY_SIZE(sources); i++)
-		on |= (uint32_t)(status->collectors[sources[i]].state == COLLECTOR_ON) << i;
+	for (enum source_id id = 0; id < SOURCE_COUNT; id++)
+		if (status->collectors[sources[id].metric->collector].state == COLLECTOR_ON)
+			on |= 1U << sources[id].metric->collector;
 	return on;
 }
 

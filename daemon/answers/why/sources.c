@@ -182,6 +182,11 @@ const struct filesystem *filesystem_on_disk(const struct call_view *view, const 
 	return only;
 }
 
+bool is_storage_error(const char *name)
+{
+	return is_listed(storage_errors, name) || is_listed(open_file_errors, name);
+}
+
 bool activity_is_judged(const struct call_view *view, const struct activity *activity)
 {
 	enum source_id source = activity->source;

@@ -79,6 +79,8 @@ struct query *activity_query(const struct call_view *view, const struct activity
 			     const struct metric *metric, struct span span);
 void activity_add_place(struct query *query, const struct activity *activity);
 
+/* Whether calls that fail with this errno can be a finding. */
+bool is_storage_error(const char *name);
 /* Whether the caller asked about it, and its time says something about storage. */
 bool activity_is_judged(const struct call_view *view, const struct activity *activity);
 /* The only filesystem on a disk in a period that the caller asked about, or NULL. */

@@ -80,6 +80,8 @@ def test_a_slow_disk(watchers, new_fs, cleanup, cgroup):
         assert words in text
     row = next(csv.DictReader(table.splitlines()))
     assert (row["mount"], row["op"], row["cause"]) == (str(slow_fs), "read", "disk")
+    assert (row["source"], row["waiter_app"], row["neighbour_app"]) == ("calls", reader.name, "")
+    assert row["advice"].startswith("Next: ") and row["advice"] in text
 
     # Once it is over, the present is well and the past still has the incident.
     afterwards = watchers.begin(slow_fs)
