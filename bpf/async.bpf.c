@@ -402,6 +402,7 @@ static __always_inline void report_stuck(struct flight *flight, __u64 address, _
 	report->call.pid = flight->pid;
 	report->call.tid = flight->tid;
 	report->call.uid = flight->uid;
+	report->call.inspector_gid = flight->inspector_gid;
 	report->call.op = flight->op;
 	report_file(&report->call, target->inode, target->file, 0);
 	if (READ_ONCE(flight->submitted_ns) == submitted_ns)

@@ -213,10 +213,13 @@ enum census_result {
 #define CALL_SLOT_BITS 13
 #define CALL_SLOTS (1U << CALL_SLOT_BITS)
 
+/* In place of a group: only root may inspect the task. */
+#define NO_INSPECTOR 0xffffffffU
+
 /* Who held a lock. `pid` is 0 for nobody. */
 struct holder {
 	struct who who;
-	__u32 pid, uid;
+	__u32 pid, uid, inspector_gid;
 };
 
 /* When a call was last seen to get somewhere, and its task's totals at that time. */
@@ -337,7 +340,7 @@ struct cpu_state {
 struct call_report {
 	struct who who;
 	__u64 inode;
-	__u32 fs, pid, tid, uid;
+	__u32 fs, pid, tid, uid, inspector_gid;
 	__u32 op;
 	__u32 wait_call;
 	struct holder holder;

@@ -4,6 +4,7 @@
 #define IOLENS_BPF_LOCKS_H
 
 #include "bpf/calls.h"
+#include "bpf/inspection.h"
 #include "bpf/wait_types.h"
 
 #define LCB_F_SPIN (1 << 0)
@@ -55,6 +56,7 @@ __noinline int lock_find_holder(struct holder *holder, __u64 lock, __u32 flags)
 		return 0;
 	holder->pid = PROBE(task, tgid);
 	holder->uid = PROBE(task, real_cred, uid.val);
+	holder->inspector_gid = inspector_gid(task, false);
 	who_probe(&holder->who, task);
 	return 0;
 }

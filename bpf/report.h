@@ -3,6 +3,7 @@
 #ifndef IOLENS_BPF_REPORT_H
 #define IOLENS_BPF_REPORT_H
 
+#include "bpf/inspection.h"
 #include "bpf/paths.h"
 #include "bpf/registers.h"
 
@@ -64,6 +65,7 @@ static __always_inline void report_identity(struct call_report *report, struct t
 	report->pid = task->tgid;
 	report->tid = task->pid;
 	report->uid = PROBE(task, real_cred, uid.val);
+	report->inspector_gid = inspector_gid(task, false);
 }
 
 #endif

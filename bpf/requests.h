@@ -40,7 +40,7 @@ struct flight {
 	/* The submitter as it was. */
 	__u64 read_bytes, signature;
 	__u32 sleeps;
-	__u32 pid, tid, uid;
+	__u32 pid, tid, uid, inspector_gid;
 	__u32 op, flags;
 };
 
@@ -142,6 +142,7 @@ __noinline int request_begin(__u64 address, __u64 file, __u64 ring, __u32 op, __
 	flight->pid = task->tgid;
 	flight->tid = task->pid;
 	flight->uid = PROBE(task, real_cred, uid.val);
+	flight->inspector_gid = inspector_gid(task, true);
 	flight->op = op;
 	flight->flags = flags;
 	STORE_RELEASE(flight->submitted_ns, bpf_ktime_get_ns());

@@ -17,7 +17,7 @@ int call_view_parse(struct call_view *view, const struct request *request, struc
 {
 	const cJSON *redact = json_field(request->params, "redact");
 
-	*view = (struct call_view){ request->recording, .uid = request->uid,
+	*view = (struct call_view){ request->recording, .uid = request->uid, .gid = request->gid,
 				    .redact = cJSON_IsTrue(redact), .now = request->now };
 	if (redact && !cJSON_IsBool(redact))
 		return rpc_fail(error, RPC_INVALID_PARAMS, "\"redact\" must be true or false");
@@ -39,14 +39,23 @@ bool view_keeps_common_ops(const struct call_view *view)
 	return false;
 }
 
-static bool may_see(const struct call_view *view, uint32_t uid)
+/* A user keeps the group of their own number after `newgrp iolens`, and can switch back to it. */
+static bool may_see(const struct call_view *view, uint32_t uid, uint32_t inspector_gid)
 {
-	return !view->redact && uid != UID_HIDDEN && (view->uid == 0 || view->uid == uid);
+	if (view->redact || uid == UID_HIDDEN)
+		return false;
+	return view->uid == 0 ||
+	       (view->uid == uid && (inspector_gid == view->gid || inspector_gid == uid));
 }
 
 bool view_sees(const struct call_view *view, const struct call_identity *call)
 {
-	return may_see(view, call->uid);
+	return may_see(view, call->uid, call->inspector_gid);
+}
+
+bool view_sees_holder(const struct call_view *view, const struct lock_holder *holder)
+{
+	return may_see(view, holder->uid, holder->inspector_gid);
 }
 
 /* Each list of names ends with NULL, which is what the count stands for: unknown. */
@@ -82,7 +91,7 @@ static void put_holder(struct buffer *out, const struct call_view *view,
 		return;
 	}
 	json_open_object(out, "holder");
-	json_put_u64_if(out, "pid", may_see(view, holder->uid), holder->pid);
+	json_put_u64_if(out, "pid", view_sees_holder(view, holder), holder->pid);
 	json_put_text(out, "app", holder->app ? holder->app : "");
 	json_put_text(out, "cgroup", holder->cgroup ? holder->cgroup : "");
 	json_close_object(out);

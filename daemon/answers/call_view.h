@@ -10,6 +10,7 @@ struct call_view {
 	const struct recording *recording;
 	struct filter *filter; /* with the labels of fs.latency, and every operation */
 	uid_t uid;
+	gid_t gid;
 	bool redact;
 	struct moment now;
 };
@@ -21,8 +22,9 @@ void call_view_release(struct call_view *view);
 
 /* Whether the filter lets any of fs.latency's operations through. */
 bool view_keeps_common_ops(const struct call_view *view);
-/* Whether it may see the call's path, inode, pid, tid and uid. */
+/* Whether it may see the call's path, inode, pid, tid and uid: /proc would have shown them. */
 bool view_sees(const struct call_view *view, const struct call_identity *call);
+bool view_sees_holder(const struct call_view *view, const struct lock_holder *holder);
 bool view_keeps_slow_call(const struct call_view *view, const struct call_record *record);
 /* What is not known of a stuck call passes every condition. */
 bool view_keeps_stuck_call(const struct call_view *view, const struct call_record *record);

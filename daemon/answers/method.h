@@ -18,6 +18,7 @@ struct subscriber;
 struct request {
 	const cJSON *params; /* always an object, and its keys are among the method's `params` */
 	uid_t uid;           /* the caller's, by SO_PEERCRED */
+	gid_t gid;
 	struct moment now;
 	const struct recording *recording;
 	uint64_t max_reply_bytes;

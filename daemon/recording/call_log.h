@@ -30,6 +30,7 @@ struct lock_holder {
 	uint32_t pid, uid; /* pid 0: there was none, or the kernel did not record one */
 	const char *cgroup;
 	const char *app;
+	uint32_t inspector_gid; /* as in a call */
 };
 
 /* Strings are label values. */
@@ -46,6 +47,8 @@ struct call_identity {
 	enum call_kind kind;
 	const char *syscall; /* as wait.latency's `call`; NULL when unknown */
 	struct lock_holder holder;
+	/* The group that `uid` needed to inspect the process. UINT32_MAX: only root could. */
+	uint32_t inspector_gid;
 };
 
 struct call_record {

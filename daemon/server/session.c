@@ -21,6 +21,7 @@ static struct request request_for(struct session *session, const cJSON *params)
 	return (struct request){
 		.params = params,
 		.uid = session->uid,
+		.gid = session->gid,
 		.now = moment_now(),
 		.recording = session->service->recording,
 		.max_reply_bytes = session->service->limits.max_reply_bytes,

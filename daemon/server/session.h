@@ -10,6 +10,7 @@
 struct session {
 	const struct service *service;
 	uid_t uid;
+	gid_t gid; /* the owner's to set */
 	struct inbox inbox;
 	struct outbox outbox;
 	struct subscriber subscriber;

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """A private iolensd, and the `iolens` client."""
 import contextlib
+import ctypes
 import os
 import signal
 import subprocess
@@ -11,6 +12,7 @@ from lib.rpc import Client, RpcError
 from lib.system import Resource, new_folder, run, wait_for
 
 SANITIZER_REPORTS = ("Sanitizer", "runtime error:")
+PR_SET_DUMPABLE = 4
 
 
 def assert_no_sanitizer_report(text):
@@ -178,3 +180,14 @@ def connected_as(daemon, uid):
         os.setegid(0)
     with client:
         yield client
+
+
+def become(uid, gid=None):
+    """Makes this process one that the user could have started, and so may inspect."""
+    os.setgid(uid if gid is None else gid)
+    os.setuid(uid)
+    set_dumpable(True)
+
+
+def set_dumpable(dumpable):
+    assert ctypes.CDLL(None).prctl(PR_SET_DUMPABLE, int(dumpable), 0, 0, 0) == 0

@@ -11,7 +11,7 @@ static void put_call(struct buffer *out, const char *kind, const struct call_vie
 {
 	const struct call_identity *call = &record->call;
 	bool shown = view_sees(view, call);
-	bool holder_shown = view_sees(view, &(struct call_identity){ .uid = call->holder.uid });
+	bool holder_shown = view_sees_holder(view, &call->holder);
 	uint64_t secret = view->recording->origin.secret;
 
 	export_open_record(out, kind);

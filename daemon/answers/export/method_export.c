@@ -181,7 +181,7 @@ static void fill_with_steps(struct page *page, const struct store *store, const 
 static void fill(struct page *page, const struct request *request, const struct order *order)
 {
 	const struct store *store = request->recording->store;
-	struct call_view view = { request->recording, .uid = request->uid,
+	struct call_view view = { request->recording, .uid = request->uid, .gid = request->gid,
 				  .redact = order->redact };
 
 	page->second = order->second;

@@ -106,7 +106,7 @@ static struct lock_holder name_holder(const struct holder *holder, bool attribut
 		return (struct lock_holder){ 0 };
 	who_label(&who, attributed ? &holder->who : &(struct who){ 0 });
 	return (struct lock_holder){ holder->pid, holder->uid, xstrdup(who.cgroup),
-				     xstrdup(who.app) };
+				     xstrdup(who.app), holder->inspector_gid };
 }
 
 struct call_identity call_identify(const struct call_report *report, enum fs_io io, bool attributed)
@@ -123,6 +123,7 @@ struct call_identity call_identify(const struct call_report *report, enum fs_io 
 		.pid = report->pid,
 		.tid = report->tid,
 		.uid = report->uid,
+		.inspector_gid = report->inspector_gid,
 		.cgroup = xstrdup(who.cgroup),
 		.app = xstrdup(who.app),
 		.syscall = report->wait_call == WAIT_CALL_UNKNOWN

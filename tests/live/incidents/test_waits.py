@@ -13,7 +13,7 @@ import pytest
 
 from lib import nfs
 from lib.blocked import Task, blocked_by_cause, libc
-from lib.daemon import connected_as
+from lib.daemon import become, connected_as
 from lib.disks import SlowDisk
 from lib.filesystems import devnum
 from lib.place import IN_GUEST
@@ -139,7 +139,7 @@ def test_a_freeze_and_a_lock_are_told_apart_and_the_holder_is_named(everyone, sl
 
     def as_nobody():
         file = os.open(path, os.O_RDONLY | os.O_DIRECT)
-        os.setuid(NOBODY)
+        become(NOBODY)
         os.preadv(file, [mmap.mmap(-1, 4096)], 0)
 
     with (Task(append, cgroup) as holder, Task(as_nobody) as reader,
