@@ -11,6 +11,7 @@
 #include "proto/json.h"
 #include "proto/log.h"
 #include "proto/memory.h"
+#include "proto/streams.h"
 
 static const struct {
 	const char *name;
@@ -29,6 +30,7 @@ static void *allocate(size_t size)
 
 int main(int argc, char **argv)
 {
+	streams_reserve();
 	/* Short of memory, cJSON would silently leave fields out. */
 	cJSON_InitHooks(&(cJSON_Hooks){ allocate, free });
 	log_set_program("iolens");

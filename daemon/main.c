@@ -2,11 +2,9 @@
 /* iolensd: builds the parts, joins them in one recording, drives them from one loop, and stops
  * them. */
 #include <errno.h>
-#include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "daemon/collectors/collectors.h"
@@ -17,23 +15,24 @@
 #include "daemon/host/origin.h"
 #include "daemon/kernel/core.h"
 #include "daemon/kernel/hooks.h"
+#include "daemon/runtime/log_outlet.h"
 #include "daemon/runtime/manager.h"
+#include "daemon/runtime/process.h"
 #include "daemon/runtime/recorder_state.h"
 #include "daemon/runtime/sacrifices.h"
 #include "daemon/runtime/settings.h"
 #include "daemon/runtime/switch.h"
 #include "daemon/runtime/ticker.h"
 #include "daemon/runtime/watching.h"
+#include "daemon/runtime/turns.h"
 #include "daemon/server/connections.h"
 #include "daemon/server/listener.h"
 #include "daemon/server/server.h"
 #include "proto/clock.h"
 #include "proto/log.h"
-#include "proto/memory.h"
 
 /* Clients wait for the first tick, so that even the first answer has some history. */
 #define FIRST_TICK_NS (100 * NS_PER_MS)
-#define OWN_MAPPING_BYTES (1 << 20)
 
 static uv_loop_t loop;
 static uv_signal_t hangup, terminate, interrupt;
@@ -43,27 +42,6 @@ static struct host host;
 static int listener;
 static int exit_status = EXIT_SUCCESS;
 static bool serving;
-
-static void *allocate(size_t size)
-{
-	return xreallocarray(NULL, size, 1);
-}
-
-static void prepare_process(void)
-{
-	struct rlimit files;
-
-	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-		files.rlim_cur = files.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &files);
-	}
-	/* Otherwise glibc raises its threshold after a large reply, and keeps that memory. */
-	mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_BYTES);
-	mallopt(M_TRIM_THRESHOLD, OWN_MAPPING_BYTES);
-	/* Short of memory, cJSON would silently leave fields out. */
-	cJSON_InitHooks(&(cJSON_Hooks){ allocate, free });
-	signal(SIGPIPE, SIG_IGN);
-}
 
 /* A SIGHUP that comes while the daemon starts is held until it can reload. */
 static void mask_reloads(int how)
@@ -85,6 +63,9 @@ static void catch_up(void)
 	cost->clients = connection_count();
 	cost->ticks = ticker_counts().ticks;
 	cost->late_ticks = ticker_counts().late_ticks;
+	cost->longest_turn_ns = turns_longest().wall_ns;
+	cost->longest_turn_cpu_ns = turns_longest().cpu_ns;
+	cost->lost_log_lines = log_lost_lines();
 }
 
 static struct service service = {
@@ -134,6 +115,7 @@ static void start_serving(void)
 		return;
 	}
 	serving = true;
+	turns_forget();
 	recording->on_news = connections_wake;
 	uv_signal_start(&hangup, on_reload, SIGHUP);
 	mask_reloads(SIG_UNBLOCK);
@@ -155,6 +137,7 @@ static void on_tick(uint64_t now_ns)
 	recording_commit(recording, now_ns);
 	sacrifices_log(recording->store, now_ns);
 	watching_tick();
+	log_say_lost();
 	if (serving)
 		server_review();
 	else
@@ -240,10 +223,12 @@ static void run(void)
 	uv_signal_init(&loop, &interrupt);
 	manager_start(&loop);
 	watching_start(&loop, recording);
+	turns_start(&loop);
 
 	if (start_measuring() || ticker_start(&loop, monotonic_ns() + FIRST_TICK_NS, on_tick)) {
 		exit_status = EXIT_FAILURE;
 	} else {
+		recording->status.cost.is_locked = process_lock_memory();
 		uv_signal_start(&terminate, on_stop, SIGTERM);
 		uv_signal_start(&interrupt, on_stop, SIGINT);
 		uv_run(&loop, UV_RUN_DEFAULT);
@@ -254,6 +239,7 @@ static void run(void)
 	manager_stop();
 	ticker_stop();
 	watching_stop();
+	turns_stop();
 	server_stop();
 	stop_measuring();
 	uv_close((uv_handle_t *)&hangup, NULL);
@@ -291,18 +277,22 @@ static int serve(void)
 
 int main(int argc, char **argv)
 {
+	process_prepare();
+
 	struct options options = options_parse(argc, argv);
 	int status = EXIT_SUCCESS;
 
 	log_set_verbose(options.verbose);
-	prepare_process();
 	config = settings_load(&options);
 	if (!config)
 		return EXIT_FAILURE;
-	if (options.check_config)
+	if (options.check_config) {
 		config_print(config, stdout);
-	else
+	} else {
+		log_outlet_start();
 		status = serve();
+		log_outlet_stop();
+	}
 	config_free(config);
 	return status;
 }

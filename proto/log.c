@@ -15,6 +15,9 @@
 
 static const char *program = "iolensd";
 static bool show_debug;
+static bool (*outlet)(const char *line);
+static bool outlet_is_journal;
+static uint64_t lost_lines, lost_lines_said;
 
 void log_set_program(const char *name)
 {
@@ -38,6 +41,44 @@ static bool stderr_is_journal(void)
 	snprintf(identity, sizeof(identity), "%ju:%ju", (uintmax_t)status.st_dev,
 		 (uintmax_t)status.st_ino);
 	return strcmp(stream, identity) == 0;
+}
+
+void log_set_outlet(bool (*offer)(const char *line))
+{
+	outlet = offer;
+	/* Asked once, since even fstat() can wait for a network filesystem. */
+	outlet_is_journal = offer && stderr_is_journal();
+}
+
+static bool put_line(int priority, const char *text)
+{
+	char *line = (outlet ? outlet_is_journal : stderr_is_journal())
+			     ? xasprintf("<%d>%s\n", priority, text)
+			     : xasprintf("%s: %s%s\n", program,
+					 priority == LOG_WARNING ? "warning: " : "", text);
+	bool taken = !outlet || outlet(line);
+
+	if (!outlet)
+		fputs(line, stderr);
+	free(line);
+	return taken;
+}
+
+void log_say_lost(void)
+{
+	char text[96];
+
+	if (lost_lines_said == lost_lines)
+		return;
+	snprintf(text, sizeof(text), "log lines lost while standard error took no more: %ju",
+		 (uintmax_t)(lost_lines - lost_lines_said));
+	if (put_line(LOG_WARNING, text))
+		lost_lines_said = lost_lines;
+}
+
+uint64_t log_lost_lines(void)
+{
+	return lost_lines;
 }
 
 static bool is_control(const char *text)
@@ -79,11 +120,9 @@ void log_message(int priority, const char *format, ...)
 	if (length && message[length - 1] == '\n')
 		message[length - 1] = '\0';
 	copy_inert(line, message);
-	if (stderr_is_journal())
-		fprintf(stderr, "<%d>%s\n", priority, line);
-	else
-		fprintf(stderr, "%s: %s%s\n", program, priority == LOG_WARNING ? "warning: " : "",
-			line);
+	log_say_lost();
+	if (lost_lines_said != lost_lines || !put_line(priority, line))
+		lost_lines++;
 	free(line);
 	free(message);
 	errno = saved_errno;

@@ -30,6 +30,19 @@ static void print_recorder(const cJSON *recorder, double now)
 			   format_value(json_number(recorder, "bytes"), "bytes").text);
 }
 
+static void print_responsiveness(const cJSON *cost)
+{
+	if (json_field(cost, "longest_turn"))
+		print_line(STYLE_PLAIN, "Loop:     longest turn %s (%s of CPU time), memory %s",
+			   format_value(json_number(cost, "longest_turn"), "ns").text,
+			   format_value(json_number(cost, "longest_turn_cpu"), "ns").text,
+			   cJSON_IsTrue(json_field(cost, "locked")) ? "locked" : "not locked");
+	if (json_number(cost, "lost_log_lines") > 0)
+		print_line(STYLE_WARNING,
+			   "Log:      %.0f lines lost while standard error took no more",
+			   json_number(cost, "lost_log_lines"));
+}
+
 static void print_summary(struct view *view, const cJSON *status)
 {
 	const cJSON *cost = json_field(status, "cost"), *recorder;
@@ -50,6 +63,7 @@ static void print_summary(struct view *view, const cJSON *status)
 		   format_value(json_number(cost, "history_budget"), "bytes").text,
 		   json_number(cost, "series"), json_number(cost, "late_ticks"),
 		   json_number(cost, "ticks"));
+	print_responsiveness(cost);
 	cJSON_ArrayForEach (recorder, json_field(status, "recorders"))
 		print_recorder(recorder, json_number(status, "time"));
 	print_line(STYLE_PLAIN, "Mounts:   followed by %s", json_text(status, "mount_events"));

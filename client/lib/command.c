@@ -6,6 +6,7 @@
 #include "client/lib/print.h"
 #include "client/lib/text.h"
 #include "proto/memory.h"
+#include "proto/streams.h"
 #include "proto/units.h"
 
 #include <errno.h>
@@ -359,6 +360,9 @@ int command_main(const struct command *command, int argc, char **argv)
 		.where_not = cJSON_CreateObject(),
 		.given = cJSON_CreateObject(),
 	};
+
+	streams_reserve();
+
 	int status = parse_and_run(&invocation, argc, argv);
 
 	if (fflush(stdout) || ferror(stdout)) {

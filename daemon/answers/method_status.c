@@ -140,6 +140,11 @@ static void put_cost(struct buffer *out, const struct recording *recording)
 	json_put_u64(out, "clients", cost->clients);
 	json_put_u64(out, "ticks", cost->ticks);
 	json_put_u64(out, "late_ticks", cost->late_ticks);
+	json_put_u64_if(out, "longest_turn", cost->longest_turn_ns, cost->longest_turn_ns);
+	json_put_u64_if(out, "longest_turn_cpu", cost->longest_turn_cpu_ns,
+			cost->longest_turn_cpu_ns);
+	json_put_u64(out, "lost_log_lines", cost->lost_log_lines);
+	json_put_bool(out, "locked", cost->is_locked);
 	json_close_object(out);
 }
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "daemon/collectors/collectors.h"
 
-#include <malloc.h>
 #include <stdlib.h>
 
 #include "daemon/collectors/fs/syscalls.h"
@@ -17,6 +16,7 @@
 #include "proto/clock.h"
 #include "proto/log.h"
 #include "proto/memory.h"
+#include "proto/pages.h"
 
 extern const struct collector fs_collector, dcache_collector, pagecache_collector, ext4_collector,
 	xfs_collector, block_collector, sched_collector, waits_collector, async_collector,
@@ -85,7 +85,7 @@ static void tidy_up(void)
 
 	kernel_btf_release();
 	if (tidied_at != core.generation)
-		malloc_trim(0);
+		pages_give_back();
 	tidied_at = core.generation;
 }
 

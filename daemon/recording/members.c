@@ -50,6 +50,10 @@ const struct member cost_members[] = {
 	{ ROW(own_cost, "clients", clients, NUMBER) },
 	{ ROW(own_cost, "ticks", ticks, NUMBER) },
 	{ ROW(own_cost, "late_ticks", late_ticks, NUMBER) },
+	{ ROW(own_cost, "longest_turn_ns", longest_turn_ns, NUMBER) },
+	{ ROW(own_cost, "longest_turn_cpu_ns", longest_turn_cpu_ns, NUMBER) },
+	{ ROW(own_cost, "lost_log_lines", lost_log_lines, NUMBER) },
+	{ ROW(own_cost, "locked", is_locked, BOOL) },
 	{ 0 },
 };
 

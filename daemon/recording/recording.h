@@ -55,6 +55,9 @@ struct own_cost {
 	uint64_t map_bytes;
 	uint64_t clients;
 	uint64_t ticks, late_ticks;
+	uint64_t longest_turn_ns, longest_turn_cpu_ns; /* 0: not known */
+	uint64_t lost_log_lines;
+	bool is_locked; /* in memory */
 };
 
 /* How the recorder stands at the recording's end. Its strings are constants, or the log's. */

@@ -2,7 +2,6 @@
 #include "daemon/server/connections.h"
 
 #include <errno.h>
-#include <malloc.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/queue.h>
@@ -13,6 +12,7 @@
 #include "proto/clock.h"
 #include "proto/log.h"
 #include "proto/memory.h"
+#include "proto/pages.h"
 
 /* How long clients are served before the loop turns, and a due tick is taken. */
 #define TURN_NS (2 * NS_PER_MS)
@@ -339,6 +339,7 @@ void connections_add(int fd)
 	connection->fd = fd;
 	connection->pid = peer.pid;
 	session_init(&connection->session, service, peer.uid);
+	connection->session.gid = peer.gid;
 	connection->progress_ns = monotonic_ns();
 	TAILQ_INSERT_TAIL(&all, connection, in_all);
 	if (client_count < service->limits.max_clients && client_count < descriptors_for_clients())
@@ -364,10 +365,9 @@ void connections_review(void)
 		subscriber_wake(&connection->session.subscriber, AFTER_A_TICK);
 		review(connection);
 	}
-	/* free() alone returns nothing that lies below a block still in use. */
 	if (heap_has_grown && !heavy_count && unsent_bytes < BACKLOG_BYTES) {
 		heap_has_grown = false;
-		malloc_trim(0);
+		pages_give_back();
 	}
 }
 
