@@ -321,6 +321,8 @@ struct waiter {
 	__u32 fs;
 	__u32 sleep_fs; /* of the last sleep alone */
 	__u32 lock_flags;
+	__u32 uid, inspector_gid; /* at the first sleep: by the report it may have changed, or
+				     exited */
 	__u16 call;
 	__u8 waiting, sleep_flags;
 	__u8 searched; /* its stack, for the file */

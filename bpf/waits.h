@@ -60,6 +60,8 @@ __noinline int waiter_finish(__u32 tid)
 	if (report) {
 		slow_wait_set_times(report, waiter->cause_ns, waiter->end_ns - waiter->start_ns);
 		report->call.holder = waiter->holder;
+		report->call.uid = waiter->uid;
+		report->call.inspector_gid = waiter->inspector_gid;
 		report_waiters_file(&report->call, waiter);
 		slow_wait_send(report);
 	}
@@ -159,6 +161,8 @@ static __always_inline struct waiter *waiter_new(struct task_struct *task, struc
 		waiter->born = task->start_time;
 		waiter->signature = syscall_signature(user_registers(task));
 		waiter->start_ns = now;
+		waiter->uid = task->real_cred->uid.val;
+		waiter->inspector_gid = inspector_gid(task, true);
 	}
 	return waiter;
 }

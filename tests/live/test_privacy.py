@@ -57,7 +57,7 @@ def proc_shows(pid):
 
 @pytest.mark.guest
 def test_a_user_sees_the_calls_of_just_the_processes_that_proc_shows(daemon, new_fs, cleanup):
-    fs = new_fs()
+    fs = new_fs(size_mib=32)
     daemon.wait_monitored(fs)
 
     def writer(name, change):

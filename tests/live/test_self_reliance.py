@@ -145,3 +145,6 @@ def test_it_answers_while_its_own_disk_hangs_and_memory_is_short(folder, cgroup,
         finally:
             disk.release()
         reader.finish()
+    # The child that releases the hooks runs from that disk too.
+    wait_for(lambda: not run("umount", fs, check=False).returncode, "the daemon to be gone")
+    fs.mounted = False
