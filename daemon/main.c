@@ -69,10 +69,11 @@ static void catch_up(void)
 }
 
 static struct service service = {
-	.methods = (const struct method *const[]){ READING_METHODS, &subscribe_method,
-						   &unsubscribe_method, &enable_method,
-						   &disable_method, &recorder_state_method,
-						   &export_method, &findings_method, NULL },
+	.methods =
+		(const struct method *const[]){ READING_METHODS, &subscribe_method,
+						&unsubscribe_method, &stream_method, &enable_method,
+						&disable_method, &recorder_state_method,
+						&export_method, &findings_method, NULL },
 	.topics = (const struct topic *const[]){ READING_TOPICS, &findings_topic, NULL },
 	.catch_up = catch_up,
 };
@@ -265,6 +266,7 @@ static int serve(void)
 	if (listener < 0) {
 		exit_status = EXIT_FAILURE;
 	} else {
+		service.recorder_uid = recorder_uid();
 		/* A working directory would keep its filesystem from being unmounted. */
 		if (chdir("/"))
 			log_warn("cannot change to /: %s", strerror(errno));

@@ -216,3 +216,12 @@ void json_put_written(struct buffer *out, const char *name, const struct buffer 
 	json_put_name(out, name);
 	buffer_append(out, value->data, value->length);
 }
+
+void json_move_written(struct buffer *to, struct buffer *from)
+{
+	if (from->length < 2)
+		return;
+	buffer_append(to, from->data, from->length - 1);
+	from->data[0] = from->data[from->length - 1];
+	from->length = 1;
+}

@@ -34,6 +34,8 @@ void json_put_time(struct buffer *out, const char *name, double unix_seconds);
 void json_put_tree(struct buffer *out, const char *name, const cJSON *value);
 /* What was written into another buffer: a value, or without a name, some items or members. */
 void json_put_written(struct buffer *out, const char *name, const struct buffer *value);
+/* Moves out all but the last byte, by which the writing can go on. */
+void json_move_written(struct buffer *to, struct buffer *from);
 /* Only the name, for a value that is sent from elsewhere. */
 void json_put_name(struct buffer *out, const char *name);
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "client/export/exposition.h"
 
-#include "client/export/inventory.h"
+#include "client/export/scrape.h"
 #include "client/lib/filter.h"
 #include "client/lib/text.h"
 #include "proto/memory.h"
@@ -356,70 +356,31 @@ static void put_findings(FILE *out, struct connection *connection)
 	failure_clear(&refusal);
 }
 
-/*
- * Groups by every label that the daemon keys a total on. A sum over apps, or over filesystems that
- * have shared a mount point, would fall when one of them expired.
- */
-static cJSON *total_params(const cJSON *metric, bool with_who)
+static void put_all(FILE *out, const struct scrape *scrape)
 {
-	cJSON *params = cJSON_CreateObject();
-	cJSON *by = cJSON_AddArrayToObject(params, "by");
-	const cJSON *item;
+	const struct inventory *inventory = &scrape->inventory;
 
-	json_add_text(params, "metric", json_text(metric, "name"));
-	json_add_text(params, "window", "total");
-	if (metric_is(metric, "histogram"))
-		cJSON_AddTrueToObject(params, "buckets");
-	cJSON_ArrayForEach (item, json_field(metric, "labels")) {
-		const char *label = item->valuestring;
-		bool stored_who = text_equal(label, "cgroup") || text_equal(label, "app");
-
-		if (!label_is_who(label) || (with_who && stored_who))
-			cJSON_AddItemToArray(by, cJSON_CreateString(label));
-	}
-	return params;
-}
-
-static void put_all(FILE *out, const struct inventory *inventory, struct connection *connection,
-		    bool with_who, struct failure *failure)
-{
-	size_t room = (size_t)cJSON_GetArraySize(inventory->metrics) + 1, count = 0;
-	struct request *queries = xcalloc(room, sizeof(*queries));
-	const cJSON **metrics = xcalloc(room, sizeof(const cJSON *));
-	const cJSON *metric;
-
-	/* A ratio since the daemon started says little; its counters give one for any span. */
-	cJSON_ArrayForEach (metric, inventory->metrics) {
-		if (metric_is(metric, "ratio"))
-			continue;
-		metrics[count] = metric;
-		queries[count].method = "query";
-		queries[count++].params = total_params(metric, with_who);
-	}
-	if (!inventory_ask(inventory, connection, queries, count, failure)) {
-		for (size_t i = 0; i < count; i++) {
-			/* The totals of a collector that was switched off would read as a quiet
-			 * time. */
-			if (!field_is_true(metrics[i], "available")) {
-				cJSON_Delete(queries[i].result);
-				queries[i].result = NULL;
-			}
-			if (queries[i].result)
-				put_metric(out, inventory, metrics[i], queries[i].result);
-		}
-		put_coverage(out, inventory, queries, count);
-		put_findings(out, connection);
-		put_topology(out, inventory);
-		put_daemon(out, inventory->status);
-	}
-	requests_clear(queries, count);
-	free(queries);
-	free(metrics);
+	for (size_t i = 0; i < scrape->count; i++)
+		if (scrape->queries[i].result)
+			put_metric(out, inventory, scrape->metrics[i], scrape->queries[i].result);
+	put_coverage(out, inventory, scrape->queries, scrape->count);
+	put_header(out, "iolens_incomplete", "gauge",
+		   "A measured metric of which this scrape lacks the cgroups and apps, or all.");
+	for (size_t i = 0; i < scrape->count; i++)
+		if (scrape->missing[i])
+			put_flag(out, "iolens_incomplete",
+				 with_label(with_label(NULL, "metric",
+						       json_text(scrape->metrics[i], "name")),
+					    "missing", scrape->missing[i]),
+				 true);
+	put_findings(out, scrape->connection);
+	put_topology(out, inventory);
+	put_daemon(out, inventory->status);
 }
 
 char *exposition_scrape(struct connection *connection, bool with_who, struct failure *failure)
 {
-	struct inventory inventory;
+	struct scrape scrape;
 	char *text = NULL;
 	size_t length;
 	FILE *out = open_memstream(&text, &length);
@@ -427,11 +388,13 @@ char *exposition_scrape(struct connection *connection, bool with_who, struct fai
 	if (!out)
 		abort();
 	failure_clear(failure);
-	if (!inventory_load(&inventory, connection, failure))
-		put_all(out, &inventory, connection, with_who, failure);
-	inventory_clear(&inventory);
+	if (!scrape_take(&scrape, connection, with_who, failure))
+		put_all(out, &scrape);
 	put_header(out, "iolens_up", "gauge", "Whether the daemon answered.");
 	put_flag(out, "iolens_up", NULL, !failure->code);
+	if (!failure->code && scrape.shortfall.code)
+		failure_set(failure, scrape.shortfall.code, "%s", scrape.shortfall.message);
+	scrape_clear(&scrape);
 	if (ferror(out) | fclose(out))
 		abort();
 	return text;

@@ -15,7 +15,7 @@
 
 /*
  * Release with free(). When the daemon cannot be asked, sets the failure and gives `iolens_up 0`
- * alone.
+ * alone. It also sets the failure when the text is incomplete.
  */
 char *exposition_scrape(struct connection *connection, bool with_who, struct failure *failure);
 

@@ -70,8 +70,9 @@ static int run_prometheus(struct invocation *invocation)
 const struct command prometheus_command = {
 	.name = "prometheus",
 	.summary = "Print every total in Prometheus's text format",
-	.details = "Without a daemon it gives `iolens_up 0` alone, and exits with 1. `iolens web`\n"
-		   "serves the same text at /metrics.\n",
+	.details = "Without a daemon it gives `iolens_up 0` alone, and exits with 1. It exits\n"
+		   "with 1 too when `iolens_incomplete` names something that it could not get.\n"
+		   "`iolens web` serves the same text at /metrics.\n",
 	.examples = "  iolens prometheus --watch=15s \\\n"
 		    "      --output /var/lib/prometheus/node-exporter/iolens.prom\n",
 	.options =

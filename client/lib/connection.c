@@ -16,7 +16,7 @@
 #include <unistd.h>
 
 #define READ_SIZE 16384
-/* The most that max_reply can be, and room for a reply's id. */
+/* The most that max_reply can be, or that is taken as a stream, and room for a reply's id. */
 #define LONGEST_REPLY ((1U << 30) + READ_SIZE)
 /* A longer line is read on only if it opens as iolensd's do. */
 #define LONGEST_FOREIGN_LINE (64U << 10)
@@ -32,6 +32,7 @@ struct connection {
 	struct helper helper;
 	int timeout_ms;
 	int fd;
+	bool streams; /* the daemon has lifted max_reply for this connection */
 	unsigned next_id;
 	char *input;
 	size_t input_length, input_room;
@@ -97,6 +98,7 @@ void connection_close(struct connection *c)
 	if (c->fd >= 0)
 		close(c->fd);
 	c->fd = -1;
+	c->streams = false;
 	helper_stop(&c->helper);
 	drop_input(c, c->input_length);
 }
@@ -357,6 +359,25 @@ static void exchange(struct connection *c, struct request *requests, size_t coun
 	free(text);
 }
 
+/* Streaming is asked for only when it is needed, which spares every other call a request. */
+static void retry_large_replies(struct connection *c, struct request *requests, size_t count,
+				int64_t deadline, struct failure *failure)
+{
+	struct request stream = { .method = "stream" };
+
+	for (size_t i = 0; i < count && !failure->code && !stream.failure.code; i++) {
+		if (requests[i].failure.code != RPC_LIMIT)
+			continue;
+		if (!c->streams) {
+			exchange(c, &stream, 1, deadline, failure);
+			c->streams = stream.result;
+		}
+		if (c->streams)
+			exchange(c, &requests[i], 1, deadline, failure);
+	}
+	requests_clear(&stream, 1);
+}
+
 int connection_batch(struct connection *c, struct request *requests, size_t count)
 {
 	int64_t deadline = monotonic_ms() + c->timeout_ms;
@@ -372,6 +393,8 @@ int connection_batch(struct connection *c, struct request *requests, size_t coun
 	}
 	if (c->fd < 0 && !dial(c, &failure))
 		exchange(c, requests, count, deadline, &failure);
+	if (!c->streams)
+		retry_large_replies(c, requests, count, deadline, &failure);
 	if (!failure.code)
 		return 0;
 	connection_close(c);

@@ -8,6 +8,8 @@
 #include "proto/memory.h"
 
 #define CALLS_IN_A_PIECE 64
+/* A copy, with a usual path and cgroup. */
+#define BYTES_OF_A_CALL (sizeof(struct call_record) + 256)
 
 static int parse_limit(const cJSON *params, size_t *limit, struct rpc_error *error)
 {
@@ -135,7 +137,14 @@ static int step(void *state, struct buffer *result, struct rpc_error *error)
 	return 0;
 }
 
+static size_t bytes(const void *state)
+{
+	const struct call_listing *listing = state;
+
+	return count_of(listing) * BYTES_OF_A_CALL + batch_bytes(&listing->batch);
+}
+
 struct job call_listing_job(struct call_listing *listing)
 {
-	return (struct job){ .state = listing, .step = step, .release = release };
+	return (struct job){ listing, step, release, bytes };
 }

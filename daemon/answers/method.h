@@ -21,11 +21,15 @@ struct request {
 	gid_t gid;
 	struct moment now;
 	const struct recording *recording;
-	uint64_t max_reply_bytes;
+	uint64_t max_reply_bytes;      /* ANY_LENGTH once the client has called `stream` */
 	struct subscriber *subscriber; /* the connection's subscriptions */
 };
 
-/* Work that is cut into pieces. Ticks, mount changes and other clients come in between. */
+/*
+ * Work that is cut into pieces. Ticks, mount changes and other clients come in between. When too
+ * many are under way, one is released unfinished, and its method or topic is called again later.
+ * Between two pieces, all but the last byte of `result` may be sent and taken out of it.
+ */
 struct job {
 	void *state;
 	/*
@@ -35,6 +39,8 @@ struct job {
 	int (*step)(void *state, struct buffer *result, struct rpc_error *error);
 	/* Called once: after the last step, or sooner when the client has gone. May be NULL. */
 	void (*release)(void *state);
+	/* The memory that it holds now, besides `result`. NULL: never much. */
+	size_t (*bytes)(const void *state);
 };
 
 /* Starts zeroed. Write the result (see proto/json_writer.h), or set a job that finishes it. */
@@ -47,7 +53,7 @@ struct method {
 	const char *name;
 	/* Ends with NULL. The server refuses any other parameter. NULL: call() checks them. */
 	const char *const *params;
-	/* Without this, it is not called when nobody waits for the reply. */
+	/* Without this, it is not called when nobody waits for the reply. With it, only once. */
 	bool has_effect;
 	/* Returns 0, or rpc_fail(). */
 	int (*call)(const struct request *request, struct reply *reply, struct rpc_error *error);

@@ -5,7 +5,20 @@
 
 static int step(void *query, struct buffer *result, struct rpc_error *error)
 {
-	return query_work(query) ? 1 : query_take_json(query, result, error);
+	if (!query_work(query))
+		return query_take_json(query, result, error);
+	query_stream_json(query, result);
+	return 1;
+}
+
+static size_t bytes(const void *query)
+{
+	return query_bytes(query);
+}
+
+static void take_back(void *query)
+{
+	query_take_back(query);
 }
 
 static void release(void *query)
@@ -23,7 +36,7 @@ static int call(const struct request *request, struct reply *reply, struct rpc_e
 		query_free(query);
 		return -1;
 	}
-	reply->job = (struct job){ query, step, release };
+	reply->job = (struct job){ query, step, release, bytes };
 	return 0;
 }
 
@@ -48,7 +61,7 @@ static int next_tick(void *query, const struct request *request, struct reply *r
 		return 0;
 	if (query_start_next(query, request->now, request->max_reply_bytes, error))
 		return -1;
-	reply->job = (struct job){ .state = query, .step = step };
+	reply->job = (struct job){ query, step, take_back, bytes };
 	return 0;
 }
 

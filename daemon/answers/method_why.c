@@ -58,6 +58,11 @@ static void release(void *state)
 	free(state);
 }
 
+static size_t bytes(const void *state)
+{
+	return batch_bytes(&((const struct inquiry *)state)->report.batch);
+}
+
 static int parse(struct report *report, const struct request *request, struct rpc_error *error)
 {
 	if (span_parse(&report->window, request->params, request->now, error) ||
@@ -84,7 +89,7 @@ static int call_why(const struct request *request, struct reply *reply, struct r
 		release(inquiry);
 		return -1;
 	}
-	reply->job = (struct job){ .state = inquiry, .step = step, .release = release };
+	reply->job = (struct job){ inquiry, step, release, bytes };
 	return 0;
 }
 

@@ -6,6 +6,9 @@
 #include "proto/errors.h"
 #include "proto/json.h"
 
+/* As a limit on a reply: it is sent while it is being written, so there is none. */
+#define ANY_LENGTH UINT64_MAX
+
 extern const cJSON no_params;
 /* The first key that is not in `valid`, or NULL. */
 const char *unknown_key(const cJSON *object, const char *const *valid);

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "daemon/recording/members.h"
+#include "proto/errors.h"
 #include "proto/json_writer.h"
 #include "proto/memory.h"
 
@@ -74,7 +75,8 @@ static int exchange(struct daemon_link *link, const char *request)
 	return 0;
 }
 
-cJSON *link_call(struct daemon_link *link, const char *method, const char *params, char **problem)
+static cJSON *call_once(struct daemon_link *link, const char *method, const char *params,
+			bool *is_past_limit, char **problem)
 {
 	char *request = xasprintf(
 		"{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"%s\",\"params\":%s}\n", method, params);
@@ -96,7 +98,30 @@ cJSON *link_call(struct daemon_link *link, const char *method, const char *param
 
 	if (!result)
 		*problem = xstrdup(message ? message : "the answer is not one of iolensd's");
+	*is_past_limit = json_number(json_field(reply, "error"), "code") == RPC_LIMIT;
 	cJSON_Delete(reply);
+	return result;
+}
+
+/* One step of a busy host can be larger than max_reply, and cannot be asked for in parts. */
+cJSON *link_call(struct daemon_link *link, const char *method, const char *params, char **problem)
+{
+	bool is_past_limit = false;
+	cJSON *result = call_once(link, method, params, &is_past_limit, problem);
+	char *refusal = NULL;
+
+	if (!is_past_limit)
+		return result;
+
+	cJSON *streams = call_once(link, "stream", "{}", &is_past_limit, &refusal);
+
+	if (streams) {
+		free(*problem);
+		*problem = NULL;
+		result = call_once(link, method, params, &is_past_limit, problem);
+	}
+	cJSON_Delete(streams);
+	free(refusal);
 	return result;
 }
 

@@ -22,6 +22,7 @@ struct config *config_defaults(void)
 		.limits.max_nesting = 32,
 		.limits.max_request_bytes = 64 << 10,
 		.limits.max_reply_bytes = 16 << 20,
+		.limits.max_work_bytes = 64 << 20,
 		.history_bytes = 32 << 20,
 		.archive = { .enabled = true, .retention = retention_defaults() },
 	};
@@ -84,6 +85,7 @@ static void print_daemon(const struct config *config, FILE *out)
 	fprintf(out, "max_nesting = %u\n", config->limits.max_nesting);
 	fprintf(out, "max_batch = %u\n", config->limits.max_batch);
 	fprintf(out, "max_reply = %s\n", exact_size(config->limits.max_reply_bytes).text);
+	fprintf(out, "max_work = %s\n", exact_size(config->limits.max_work_bytes).text);
 }
 
 static void print_archive(const struct archive_settings *archive, FILE *out)

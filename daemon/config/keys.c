@@ -33,7 +33,7 @@ enum {
 	X(KEY_ATTRIBUTION, "attribution") X(KEY_ROWS, "rows") X(KEY_HISTORY, "history") \
 	X(KEY_MAX_FILESYSTEMS, "max_filesystems") X(KEY_MAX_CLIENTS, "max_clients") \
 	X(KEY_MAX_REQUEST, "max_request") X(KEY_MAX_NESTING, "max_nesting") \
-	X(KEY_MAX_BATCH, "max_batch") X(KEY_MAX_REPLY, "max_reply")
+	X(KEY_MAX_BATCH, "max_batch") X(KEY_MAX_REPLY, "max_reply") X(KEY_MAX_WORK, "max_work")
 enum daemon_key { DAEMON_KEYS(AS_ENUM) };
 #define ARCHIVE_KEYS(X) X(KEY_ENABLED, "enabled") X(KEY_PRIVATE, "private") X(KEY_KEEP, "keep") \
 	X(KEY_MAX_SIZE, "max_size") X(KEY_MIN_FREE, "min_free")
@@ -149,6 +149,8 @@ static char *set_in_daemon(struct draft *draft, const char *key, const char *val
 		return set_count(&config->limits.max_batch, key, value, 1, 4096);
 	case KEY_MAX_REPLY:
 		return set_size(&config->limits.max_reply_bytes, key, value, 64 * KIB, GIB);
+	case KEY_MAX_WORK:
+		return set_size(&config->limits.max_work_bytes, key, value, 4 * MIB, 16 * GIB);
 	default:
 		return unknown("[daemon] key", key, keys);
 	}

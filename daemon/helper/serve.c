@@ -55,7 +55,7 @@ static const struct service service = {
 		    .max_request_bytes = 16 << 20,
 		    .max_reply_bytes = 64 << 20 },
 	.methods = (const struct method *const[]){ &replay_status_method, READING_METHODS,
-						   &replay_subscribe_method, NULL },
+						   &replay_subscribe_method, &stream_method, NULL },
 	.topics = (const struct topic *const[]){ NULL },
 	.prepare = prepare,
 };

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "daemon/runtime/recorder_state.h"
 
+#include <pwd.h>
+
+#define RECORDER_USER "iolens-record"
 #define MOST_BYTES 9e15
 
 static struct recorders *recorders;
@@ -8,6 +11,13 @@ static struct recorders *recorders;
 void recorder_state_keep_in(struct recorders *table)
 {
 	recorders = table;
+}
+
+uid_t recorder_uid(void)
+{
+	const struct passwd *user = getpwnam(RECORDER_USER);
+
+	return user ? user->pw_uid : 0;
 }
 
 static int take_text(char *kept, const cJSON *params, const char *name, struct rpc_error *error)

@@ -10,5 +10,7 @@ extern const struct method recorder_state_method;
 
 /* Before the first request. */
 void recorder_state_keep_in(struct recorders *table);
+/* The user that the package's recorder runs as; 0 when there is none. It may read a disk. */
+uid_t recorder_uid(void);
 
 #endif

@@ -37,7 +37,7 @@ static int switch_collector(const struct request *request, bool on, struct reply
 	struct switched *switched = xcalloc(1, sizeof(*switched));
 
 	*switched = (struct switched){ request->recording, order.collector };
-	reply->job = (struct job){ switched, answer_when_attached, free };
+	reply->job = (struct job){ switched, answer_when_attached, .release = free };
 	return 0;
 }
 

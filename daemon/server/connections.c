@@ -4,11 +4,12 @@
 #include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
-#include <sys/queue.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "daemon/server/scheduler.h"
 #include "proto/clock.h"
 #include "proto/log.h"
 #include "proto/memory.h"
@@ -16,14 +17,6 @@
 
 /* How long clients are served before the loop turns, and a due tick is taken. */
 #define TURN_NS (2 * NS_PER_MS)
-/* A client whose last request cost less than this goes before the others. */
-#define QUICK_NS NS_PER_MS
-/* A job that has run this long is heavy. Only a few of those run at once, to bound memory. */
-#define HEAVY_NS (10 * NS_PER_MS)
-#define HEAVY_JOBS 4
-/* How far a client's replies may run ahead of its reading, while all backlogs are small. */
-#define BACKLOG_BYTES (1 << 20)
-#define ALL_BACKLOGS_BYTES (8 << 20)
 /* All unsent replies together may take this many times max_reply. */
 #define UNSENT_REPLIES 4
 /* A refused client is kept a moment, or its request would fail before it reads the reason. */
@@ -31,71 +24,40 @@
 #define LINGER_NS NS_PER_SECOND
 /* Descriptors that clients never get: BPF objects, and the files that a tick reads. */
 #define OWN_DESCRIPTORS 384
-
-TAILQ_HEAD(connection_list, connection);
+/* Root and the recorder may each have so many connections, however many the others have. */
+#define RESERVED_PLACES 16
 
 struct connection {
+	struct client client; /* first, so that either address gives the other */
 	uv_poll_t poll;
 	int fd;
 	int events;
 	pid_t pid;
-	struct session session;
-	size_t counted_bytes; /* its share of unsent_bytes */
 	uint64_t progress_ns; /* when it last took some of its replies */
-	uint64_t job_ns;      /* CPU time of the request that it is on */
-	bool costly;
-	bool heavy;
 	bool refused;
-	struct connection_list *queue; /* the one that it waits in, if any */
-	TAILQ_ENTRY(connection) in_queue, in_all;
+	TAILQ_ENTRY(connection) in_all;
 };
 
 static const struct service *service;
 static uv_idle_t worker;
-static struct connection_list all = TAILQ_HEAD_INITIALIZER(all);
-static struct connection_list quick = TAILQ_HEAD_INITIALIZER(quick);
-static struct connection_list costly = TAILQ_HEAD_INITIALIZER(costly);
-static struct connection_list waiting_heavy = TAILQ_HEAD_INITIALIZER(waiting_heavy);
-static size_t client_count, lingering_count, heavy_count, unsent_bytes;
+static TAILQ_HEAD(, connection) all = TAILQ_HEAD_INITIALIZER(all);
+static size_t client_count, lingering_count;
 static unsigned unread_news;
-static bool heap_has_grown;
 
 static void on_turn(uv_idle_t *handle);
 static void on_socket(uv_poll_t *handle, int status, int events);
 
-static void move_to(struct connection *connection, struct connection_list *queue)
+static void reschedule(struct connection *connection)
 {
-	if (connection->queue)
-		TAILQ_REMOVE(connection->queue, connection, in_queue);
-	connection->queue = queue;
-	if (queue)
-		TAILQ_INSERT_TAIL(queue, connection, in_queue);
-	if (queue == &quick || queue == &costly)
+	scheduler_review(&connection->client);
+	if (scheduler_next())
 		uv_idle_start(&worker, on_turn);
 }
 
-static void count_output(struct connection *connection)
+static void give_up_place(struct connection *connection)
 {
-	unsent_bytes += connection->session.outbox.bytes - connection->counted_bytes;
-	connection->counted_bytes = connection->session.outbox.bytes;
-}
-
-static void forget_job(struct connection *connection)
-{
-	struct connection *next = TAILQ_FIRST(&waiting_heavy);
-
-	connection->job_ns = 0;
-	if (connection->queue == &waiting_heavy)
-		move_to(connection, NULL);
-	if (!connection->heavy)
-		return;
-	connection->heavy = false;
-	if (next) {
-		next->heavy = true;
-		move_to(next, &costly);
-	} else {
-		heavy_count--;
-	}
+	connection->client.user->places--;
+	client_count--;
 }
 
 static void on_closed(uv_handle_t *handle)
@@ -105,30 +67,29 @@ static void on_closed(uv_handle_t *handle)
 
 static void close_connection(struct connection *connection)
 {
-	session_clear(&connection->session);
-	count_output(connection);
-	forget_job(connection);
-	move_to(connection, NULL);
+	session_clear(&connection->client.session);
+	reschedule(connection);
 	TAILQ_REMOVE(&all, connection, in_all);
 	if (connection->refused)
 		lingering_count--;
 	else
-		client_count--;
+		give_up_place(connection);
+	user_put(connection->client.user);
 	uv_close((uv_handle_t *)&connection->poll, on_closed);
 	close(connection->fd);
 }
 
 static void send_output(struct connection *connection)
 {
-	if (!connection->session.outbox.bytes)
+	if (!connection->client.session.outbox.bytes)
 		return;
 
-	ssize_t sent = outbox_send(&connection->session.outbox, connection->fd);
+	ssize_t sent = outbox_send(&connection->client.session.outbox, connection->fd);
 
 	if (sent > 0)
 		connection->progress_ns = monotonic_ns();
 	if (sent < 0)
-		session_abandon(&connection->session);
+		session_abandon(&connection->client.session);
 }
 
 /* End of input may be a half-close, and such a client still gets replies and notifications. */
@@ -137,12 +98,12 @@ static void notice_hangup(struct connection *connection)
 	struct pollfd state = { .fd = connection->fd };
 
 	if (poll(&state, 1, 0) > 0 && (state.revents & (POLLHUP | POLLERR)))
-		session_abandon(&connection->session);
+		session_abandon(&connection->client.session);
 }
 
 static void receive_input(struct connection *connection)
 {
-	struct session *session = &connection->session;
+	struct session *session = &connection->client.session;
 	char bytes[16384];
 	ssize_t count = read(connection->fd, bytes, sizeof(bytes));
 
@@ -155,42 +116,18 @@ static void receive_input(struct connection *connection)
 	}
 }
 
-static bool is_keeping_up(const struct connection *connection)
-{
-	size_t backlog = connection->session.outbox.bytes;
-
-	return !backlog || (backlog < BACKLOG_BYTES && unsent_bytes < ALL_BACKLOGS_BYTES);
-}
-
-static void schedule(struct connection *connection)
-{
-	if (connection->job_ns > HEAVY_NS && !connection->heavy && heavy_count < HEAVY_JOBS) {
-		connection->heavy = true;
-		heavy_count++;
-	}
-	if (connection->job_ns > HEAVY_NS && !connection->heavy)
-		move_to(connection, &waiting_heavy);
-	else
-		move_to(connection, connection->costly ? &costly : &quick);
-}
-
 /* After anything has happened to a connection: decides what it waits for, or closes it. */
 static void review(struct connection *connection)
 {
-	struct session *session = &connection->session;
+	struct session *session = &connection->client.session;
 	bool has_work = session_has_work(session);
 	int events = session->outbox.bytes ? UV_WRITABLE : 0;
 
-	count_output(connection);
-	if (!session_has_job(session))
-		forget_job(connection);
 	if (session->inbox.ended && !has_work && !events && !session->subscriber.count) {
 		close_connection(connection);
 		return;
 	}
-	if (has_work && !connection->queue &&
-	    (session_has_job(session) || is_keeping_up(connection)))
-		schedule(connection);
+	reschedule(connection);
 	if (!session->inbox.ended &&
 	    inbox_has_room(&session->inbox, service->limits.max_request_bytes))
 		events |= UV_READABLE;
@@ -209,27 +146,48 @@ static void on_socket(uv_poll_t *handle, int status, int events)
 	}
 	if (events & UV_READABLE)
 		receive_input(connection);
-	if (events & UV_WRITABLE)
+	if (events & UV_WRITABLE) {
+		scheduler_note_reading(&connection->client);
 		send_output(connection);
+	}
 	review(connection);
+}
+
+static void disconnect_deaf(struct connection *connection)
+{
+	const size_t *held = connection->client.held;
+
+	log_warn("disconnected pid %d, which is not reading %s of replies", connection->pid,
+		 format_size((double)(held[HELD_UNSENT] + held[HELD_BY_HEAVY_JOBS])).text);
+	close_connection(connection);
+}
+
+static struct user *user_with_most_unsent(void)
+{
+	struct user *most = user_first();
+
+	FOR_EACH_USER (user)
+		if (user->held[HELD_UNSENT] > most->held[HELD_UNSENT])
+			most = user;
+	return most;
 }
 
 static void drop_stalled_clients(void)
 {
-	while (unsent_bytes >
+	while (scheduler_held(HELD_UNSENT) >
 	       UNSENT_REPLIES * service->limits.max_reply_bytes + ALL_BACKLOGS_BYTES) {
+		const struct user *user = user_with_most_unsent();
 		struct connection *stalled = NULL;
 		struct connection *connection;
 
 		TAILQ_FOREACH (connection, &all, in_all)
-			if (connection->counted_bytes &&
+			if (connection->client.user == user &&
+			    connection->client.held[HELD_UNSENT] &&
 			    (!stalled || connection->progress_ns < stalled->progress_ns))
 				stalled = connection;
 		if (!stalled)
 			return;
-		log_warn("disconnected pid %d, which is not reading %s of replies", stalled->pid,
-			 format_size((double)stalled->counted_bytes).text);
-		close_connection(stalled);
+		disconnect_deaf(stalled);
 	}
 }
 
@@ -241,8 +199,8 @@ static void wake_subscribers(void)
 	for (struct connection *connection = TAILQ_FIRST(&all), *next; connection;
 	     connection = next) {
 		next = TAILQ_NEXT(connection, in_all);
-		if (connection->session.subscriber.count) {
-			subscriber_wake(&connection->session.subscriber, news);
+		if (connection->client.session.subscriber.count) {
+			subscriber_wake(&connection->client.session.subscriber, news);
 			review(connection);
 		}
 	}
@@ -250,19 +208,12 @@ static void wake_subscribers(void)
 
 static void serve(struct connection *connection)
 {
-	uint64_t before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-
-	move_to(connection, NULL);
-	session_step(&connection->session);
+	scheduler_serve(&connection->client);
 	send_output(connection);
-	connection->job_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
-	connection->costly = connection->job_ns > QUICK_NS;
-	heap_has_grown |= connection->job_ns > HEAVY_NS || unsent_bytes > BACKLOG_BYTES;
 	review(connection);
 	drop_stalled_clients();
 }
 
-/* Both queues advance in every turn, so neither can starve the other. */
 static void on_turn(uv_idle_t *handle)
 {
 	if (unread_news)
@@ -270,14 +221,9 @@ static void on_turn(uv_idle_t *handle)
 
 	uint64_t end_ns = monotonic_ns() + TURN_NS;
 
-	while (!TAILQ_EMPTY(&quick)) {
-		serve(TAILQ_FIRST(&quick));
-		if (monotonic_ns() > end_ns)
-			break;
-	}
-	if (!TAILQ_EMPTY(&costly))
-		serve(TAILQ_FIRST(&costly));
-	if (TAILQ_EMPTY(&quick) && TAILQ_EMPTY(&costly) && !unread_news)
+	for (struct client *next; (next = scheduler_next()) && monotonic_ns() <= end_ns;)
+		serve((struct connection *)next);
+	if (!scheduler_next() && !unread_news)
 		uv_idle_stop(handle);
 }
 
@@ -303,13 +249,15 @@ static void refuse(struct connection *connection)
 {
 	struct rpc_error error = { 0 };
 
-	rpc_fail(&error, RPC_LIMIT,
-		 "iolensd has %zu clients, which is its limit; close some, or raise %s",
-		 client_count,
-		 client_count < service->limits.max_clients ? "its limit on open files"
-							    : "max_clients");
+	rpc_fail(
+		&error, RPC_LIMIT,
+		"iolensd has %zu clients, which is its limit, and %zu are this user's; close some, "
+		"or raise %s",
+		client_count, connection->client.user->places,
+		client_count < service->limits.max_clients ? "its limit on open files"
+							   : "max_clients");
 	log_debug("refused pid %d: %s", connection->pid, error.message);
-	session_refuse(&connection->session, &error);
+	session_refuse(&connection->client.session, &error);
 	send_output(connection);
 	shutdown(connection->fd, SHUT_WR);
 	connection->refused = true;
@@ -321,6 +269,71 @@ static void refuse(struct connection *connection)
 	while (!oldest->refused)
 		oldest = TAILQ_NEXT(oldest, in_all);
 	close_connection(oldest);
+}
+
+static size_t reserve_of(const struct user *user)
+{
+	return user->has_reserve ? MIN(RESERVED_PLACES, service->limits.max_clients) : 0;
+}
+
+/* The lower, the less is lost by closing it. */
+static int busyness(struct connection *connection)
+{
+	struct session *session = &connection->client.session;
+
+	if (session_has_work(session) || session->outbox.bytes)
+		return 2;
+	return session->subscriber.count > 0;
+}
+
+/* The least busy and longest idle of the user who has most, if that is more than a fair share. */
+static struct connection *displaced_by(const struct user *newcomer)
+{
+	struct connection *found = NULL, *connection;
+	const struct user *most = newcomer;
+
+	FOR_EACH_USER (user)
+		if (user->places > MAX(most->places, reserve_of(user)))
+			most = user;
+	if (most->places <= newcomer->places + 1)
+		return NULL;
+	TAILQ_FOREACH (connection, &all, in_all) {
+		if (connection->client.user != most || connection->refused)
+			continue;
+		if (!found || busyness(connection) < busyness(found) ||
+		    (busyness(connection) == busyness(found) &&
+		     connection->progress_ns < found->progress_ns))
+			found = connection;
+	}
+	return found;
+}
+
+/* Anyone may use all the room there is. Shares count only when there is none. */
+static bool make_place_for(const struct user *user)
+{
+	if (client_count < MIN(service->limits.max_clients, descriptors_for_clients()) ||
+	    user->places < reserve_of(user))
+		return true;
+
+	struct connection *displaced = displaced_by(user);
+	struct rpc_error error = { 0 };
+
+	if (!displaced)
+		return false;
+	rpc_fail(&error, RPC_LIMIT,
+		 "iolensd has %zu clients, which is its limit, and gave this connection's place to "
+		 "a user who has fewer; close some, or raise max_clients",
+		 client_count);
+	log_debug("displaced pid %d: %s", displaced->pid, error.message);
+	/* In the middle of a reply, the reason could not be read. */
+	if (!displaced->client.session.outbox.bytes && !displaced->client.serial &&
+	    !displaced->client.session.in_batch) {
+		session_refuse(&displaced->client.session, &error);
+		send_output(displaced);
+	}
+	rpc_error_clear(&error);
+	close_connection(displaced);
+	return true;
 }
 
 void connections_add(int fd)
@@ -338,14 +351,20 @@ void connections_add(int fd)
 	connection->poll.data = connection;
 	connection->fd = fd;
 	connection->pid = peer.pid;
-	session_init(&connection->session, service, peer.uid);
-	connection->session.gid = peer.gid;
+	session_init(&connection->client.session, service, peer.uid);
+	connection->client.session.gid = peer.gid;
 	connection->progress_ns = monotonic_ns();
+	connection->client.user = user_get(service, peer.uid);
+
+	bool has_place = make_place_for(connection->client.user);
+
 	TAILQ_INSERT_TAIL(&all, connection, in_all);
-	if (client_count < service->limits.max_clients && client_count < descriptors_for_clients())
+	if (has_place) {
+		connection->client.user->places++;
 		client_count++;
-	else
+	} else {
 		refuse(connection);
+	}
 	review(connection);
 }
 
@@ -360,15 +379,17 @@ void connections_review(void)
 			close_connection(connection);
 			continue;
 		}
+		if (scheduler_is_held_up_by(&connection->client)) {
+			disconnect_deaf(connection);
+			continue;
+		}
 		if (!connection->events)
 			notice_hangup(connection);
-		subscriber_wake(&connection->session.subscriber, AFTER_A_TICK);
+		subscriber_wake(&connection->client.session.subscriber, AFTER_A_TICK);
 		review(connection);
 	}
-	if (heap_has_grown && !heavy_count && unsent_bytes < BACKLOG_BYTES) {
-		heap_has_grown = false;
+	if (scheduler_has_freed_much())
 		pages_give_back();
-	}
 }
 
 size_t connection_count(void)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The clients' sockets, and how they share the daemon's time and memory. */
+/* The clients' sockets, and who may have one. */
 #ifndef IOLENS_CONNECTIONS_H
 #define IOLENS_CONNECTIONS_H
 

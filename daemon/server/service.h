@@ -11,11 +11,13 @@ struct server_limits {
 	uint32_t max_nesting;
 	uint64_t max_request_bytes;
 	uint64_t max_reply_bytes;
+	uint64_t max_work_bytes;
 };
 
 struct service {
 	const struct recording *recording;
 	struct server_limits limits;
+	uid_t recorder_uid; /* it shares root's reserve; 0 when there is no such user */
 	/* Both end with NULL. The first topic is the default. */
 	const struct method *const *methods;
 	const struct topic *const *topics;
@@ -33,6 +35,6 @@ const struct topic *service_topic(const struct service *service, const char *nam
 				  struct rpc_error *error);
 
 /* The server's own methods, for a service to list. */
-extern const struct method subscribe_method, unsubscribe_method;
+extern const struct method subscribe_method, unsubscribe_method, stream_method;
 
 #endif

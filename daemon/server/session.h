@@ -16,20 +16,34 @@ struct session {
 	struct subscriber subscriber;
 	bool abandoned; /* nobody reads the replies any more */
 
-	cJSON *message;         /* the line that is being answered */
-	const cJSON *next_call; /* the part of it that has not been started */
-	size_t line_bytes;      /* how much of its reply has been written */
+	bool streams; /* its replies may be of any length */
+
+	/* The requests of the line that is being answered, as texts: trees can be 50 times larger.
+	 */
+	struct buffer calls;
+	size_t this_call, next_call; /* offsets */
+	bool in_batch;
+	size_t line_bytes; /* how much of its reply has been written */
 	bool notified_last;
 
 	struct reply reply;    /* or notification, in the making */
 	struct buffer opening; /* what goes before its result; empty when nobody waits for it */
 	struct subscription *notifying; /* NULL when that is a reply */
+	bool has_effect;                /* so its job cannot be started again */
+	bool is_partly_sent;
+	bool is_set_aside;
 };
 
 void session_init(struct session *session, const struct service *service, uid_t uid);
 bool session_has_work(struct session *session);
 /* One request, one notification, or one piece of either. */
 void session_step(struct session *session);
+/* The memory that its job holds. */
+size_t session_job_bytes(const struct session *session);
+/* Drops the job with all its memory; the next step starts it again. It must have sent nothing. */
+void session_set_aside(struct session *session);
+/* For a client that streams, sends what the job has written so far. */
+void session_flush(struct session *session);
 /* Sends an error that belongs to no request. */
 void session_refuse(struct session *session, struct rpc_error *error);
 /* From now on, only requests that have an effect are carried out. */

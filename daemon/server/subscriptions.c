@@ -5,6 +5,10 @@
 
 #include "proto/memory.h"
 
+/* A topic's own state. Its filter and its copies of the params come on top. */
+#define SUBSCRIPTION_BYTES 2048
+#define COPIES_OF_PARAMS 3
+
 void subscriber_wake(struct subscriber *subscriber, unsigned news)
 {
 	for (size_t i = 0; i < subscriber->count; i++)
@@ -31,10 +35,25 @@ struct subscription *subscriber_next_due(struct subscriber *subscriber)
 	return NULL;
 }
 
+void subscriber_repeat_turn(struct subscriber *subscriber)
+{
+	subscriber->turn--;
+}
+
+static size_t tree_bytes(const cJSON *value)
+{
+	size_t bytes = sizeof(*value) + (value->valuestring ? strlen(value->valuestring) : 0);
+
+	for (const cJSON *child = value->child; child; child = child->next)
+		bytes += tree_bytes(child);
+	return bytes;
+}
+
 static void end_subscription(struct subscriber *subscriber, size_t index)
 {
 	struct subscription *subscription = &subscriber->subscriptions[index];
 
+	subscriber->bytes -= subscription->bytes;
 	subscription->topic->close(subscription->state);
 	cJSON_Delete(subscription->params);
 	*subscription = subscriber->subscriptions[--subscriber->count];
@@ -62,6 +81,7 @@ static int subscribe(const struct request *request, struct reply *reply, struct 
 	const cJSON *name = json_field(request->params, "topic");
 	const cJSON *params = json_field(request->params, "params");
 	struct request inner = *request;
+	size_t bytes = SUBSCRIPTION_BYTES + COPIES_OF_PARAMS * tree_bytes(request->params);
 	void *state = NULL;
 
 	if (name && !cJSON_IsString(name))
@@ -75,6 +95,10 @@ static int subscribe(const struct request *request, struct reply *reply, struct 
 				"this connection has %d subscriptions, which is the limit; end "
 				"one, or open another connection",
 				MAX_SUBSCRIPTIONS);
+	if (bytes > subscriber->room_bytes)
+		return rpc_fail(error, RPC_LIMIT,
+				"subscriptions have used up their share of memory; end some, or "
+				"raise max_work");
 
 	const struct topic *topic =
 		name ? service_topic(subscriber->service, name->valuestring, error)
@@ -91,8 +115,10 @@ static int subscribe(const struct request *request, struct reply *reply, struct 
 		.topic = topic,
 		.params = cJSON_Duplicate(inner.params, true),
 		.state = state,
+		.bytes = bytes,
 		.due = true,
 	};
+	subscriber->bytes += bytes;
 	return reply_with_id(reply, subscriber->last_id);
 }
 

@@ -28,7 +28,8 @@ static const struct method disable = { "disable", switch_params, true, read_swit
 
 static struct service service = {
 	.methods = (const struct method *const[]){ READING_METHODS, &subscribe_method,
-						   &unsubscribe_method, &enable, &disable, NULL },
+						   &unsubscribe_method, &stream_method, &enable,
+						   &disable, NULL },
 	.topics = (const struct topic *const[]){ READING_TOPICS, NULL },
 };
 static int sockets[2];

@@ -92,9 +92,12 @@ class Client:
             message = json.dumps(message, default=os.fspath).encode() + b"\n"
         self.socket.sendall(message)
 
+    def receive_line(self):
+        return self._lines.readline()
+
     def receive(self):
         """The next message, which must be valid UTF-8, or None when the daemon has hung up."""
-        line = self._lines.readline()
+        line = self.receive_line()
         return json.loads(line.decode()) if line else None
 
     def call(self, method, params=None, /, **more):

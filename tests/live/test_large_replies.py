@@ -1,44 +1,77 @@
 # SPDX-License-Identifier: MIT
-"""Every client takes any reply that `max_reply` allows, and no endless one."""
+"""Every client takes a reply of any size, and no endless one."""
 import contextlib
 import json
+import re
 import socket
 import subprocess
-import sys
 import threading
 
 import pytest
 
+from lib.crowds import write_as_many
 from lib.daemon import run_program
 from lib.dashboards import Samples, Web
 from lib.place import BIN
 from lib.relay import Relay
-from lib.system import run, unique
 from lib.terminal import Terminal
 
 MIB = 1 << 20
 LARGE = 40 * MIB
 APPS = 700
-MANY_APPS = """
-import os, sys
-file = os.open(sys.argv[1], os.O_RDWR | os.O_CREAT)
-for number in range(int(sys.argv[2])):
-    with open("/proc/self/comm", "w") as name:
-        name.write(f"app{number}")
-    os.pwrite(file, b"x", 0)
-"""
 PATIENT = ("--timeout", "60")
 
 
 def test_a_large_answer_reaches_the_command_line(start_daemon, new_fs):
-    daemon, fs = start_daemon(config="[daemon]\nmax_reply = 256M\nrows = 16384\n"), new_fs()
+    daemon, fs = start_daemon(config="[daemon]\nrows = 16384\n"), new_fs()
     daemon.wait_monitored(fs)
-    run(sys.executable, "-c", MANY_APPS, fs / unique("file"), APPS)
+    write_as_many(fs / "file", [f"app{number}" for number in range(APPS)])
     daemon.settle()
     text = daemon.iolens("query", "fs.latency", fs, "op=write", "--by", "app", "--window", "8m",
                          "--step", "1s", "--json", *PATIENT).stdout
     assert len(text) > LARGE
     assert [row["count"] for row in json.loads(text)["rows"]] == [1] * APPS
+
+
+def test_the_exporter_and_a_capture_are_whole_past_max_reply(start_daemon, new_fs, cgroup, folder):
+    daemon, fs = start_daemon(config="[daemon]\nmax_reply = 64K\nrows = 16384\n"), new_fs()
+    daemon.wait_monitored(fs)
+    groups = [cgroup.child(f"{number}-{'x' * 200}") for number in range(300)]
+    write_as_many(fs / "file", ["one", "two"], groups)
+    daemon.settle()
+    assert daemon.refusal("export", step=1, tail=True, totals=True, start=daemon.call("status")["time"] - 1).kind == "limit"
+
+    samples = Samples(daemon.iolens("prometheus", "--who", *PATIENT).stdout)
+    counts = samples.values("iolens_fs_latency_seconds_count", mount=str(fs), op="write")
+    assert counts == [1] * 600 and not samples.values("iolens_incomplete")
+
+    daemon.iolens("save", folder / "capture")
+    saved = run_program("iolens", "--from", folder / "capture", "query", "fs.latency", fs, "op=write",
+                        "--by", "cgroup", "--window", "5m", "--json", *PATIENT).stdout
+    assert [row["count"] for row in json.loads(saved)["rows"]] == [2] * 300
+
+
+@pytest.mark.parametrize("missing, refused", [("who", "cgroup"), ("all", "op")])
+def test_an_incomplete_export_says_so_and_keeps_its_totals(daemon, new_fs, cleanup, missing, refused):
+    class Refusing(Relay):
+        def edit(self, request, reply):
+            params = request["params"]
+            if params.get("metric") == "fs.bytes" and refused in params["by"]:
+                reply = {"jsonrpc": "2.0", "id": reply["id"],
+                         "error": {"code": -32004, "message": "too many rows"}}
+            return super().edit(request, reply)
+
+    fs = new_fs("ext4", size_mib=32)
+    daemon.wait_monitored(fs)
+    write_as_many(fs / "file", ["one", "two", "three"])
+    daemon.settle()
+    done = cleanup(Refusing(daemon)).iolens("prometheus", "--who", *PATIENT, check=False)
+    assert done.returncode == 1 and re.search("incomplete.*fs.bytes.*too many rows", done.stderr)
+    samples, writes = Samples(done.stdout), {"mount": str(fs), "op": "write"}
+    assert samples.values("iolens_up") == samples.values("iolens_incomplete") == [1]
+    assert samples.values("iolens_incomplete", metric="fs.bytes", missing=missing) == [1]
+    assert samples.values("iolens_fs_bytes_total", **writes) == ([3] if missing == "who" else [])
+    assert samples.values("iolens_fs_latency_seconds_count", **writes) == [1, 1, 1]
 
 
 @pytest.fixture

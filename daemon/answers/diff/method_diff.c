@@ -20,6 +20,11 @@ static void release(void *state)
 	free(task);
 }
 
+static size_t bytes(const void *state)
+{
+	return batch_bytes(&((const struct task *)state)->profiler.batch);
+}
+
 static int step_profile(void *state, struct buffer *result, struct rpc_error *error)
 {
 	struct profiler *profiler = &((struct task *)state)->profiler;
@@ -56,7 +61,7 @@ static int call_profile(const struct request *request, struct reply *reply, stru
 		release(task);
 		return -1;
 	}
-	reply->job = (struct job){ task, step_profile, release };
+	reply->job = (struct job){ task, step_profile, release, bytes };
 	return 0;
 }
 
@@ -69,7 +74,7 @@ static int call_diff(const struct request *request, struct reply *reply, struct 
 		release(task);
 		return -1;
 	}
-	reply->job = (struct job){ task, step_diff, release };
+	reply->job = (struct job){ task, step_diff, release, bytes };
 	return 0;
 }
 

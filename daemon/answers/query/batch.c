@@ -58,6 +58,15 @@ int batch_work(struct batch *batch, struct moment now, struct rpc_error *error)
 	return 1;
 }
 
+size_t batch_bytes(const struct batch *batch)
+{
+	size_t bytes = 0;
+
+	for (const struct batch_item *item = batch->first; item; item = item->next)
+		bytes += query_bytes(item->query);
+	return bytes;
+}
+
 void batch_clear(struct batch *batch)
 {
 	while (batch->first)

@@ -24,6 +24,7 @@ void batch_add(struct batch *batch, struct query *query, struct batch_taker take
 	       const void *context, size_t context_bytes);
 /* Does one piece. Returns 1, or 0 when nothing was left, or fails as a query without excuse did. */
 int batch_work(struct batch *batch, struct moment now, struct rpc_error *error);
+size_t batch_bytes(const struct batch *batch);
 /* Drops the queries that have not been answered. */
 void batch_clear(struct batch *batch);
 

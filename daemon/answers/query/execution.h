@@ -12,6 +12,11 @@
 /* The run, and the second. */
 #define CURSOR_FORMAT "%" PRIx64 "-%" PRId64
 
+struct cursor {
+	uint64_t run; /* a store's start_ns tells its run from any other */
+	int64_t second;
+};
+
 struct row_points {
 	struct tally tally; /* of the point being read */
 	struct buffer done; /* JSON, or struct figures for a query without JSON */
@@ -73,12 +78,14 @@ struct execution {
 	struct plan plan;
 	struct period asked; /* before it was widened to whole steps */
 	bool restarted;
+	struct cursor followed_from; /* where a subscription stood before */
 	enum metric_unit unit;
 	struct term terms[3];
 	size_t term_count;
 	struct scan_place place;
 	bool has_data, has_attributed_data;
 	uint64_t memory_bytes; /* of the rows */
+	uint64_t verdict_bytes;
 
 	struct hash_table row_table;
 	struct buffer rows, heap, picked; /* of struct row * */
@@ -107,8 +114,7 @@ struct query {
 	bool buckets, has_over;
 	uint32_t over_bucket;
 	bool has_cursor;
-	uint64_t cursor_run; /* a store's start_ns tells its run from any other */
-	int64_t cursor;
+	struct cursor cursor;
 	struct rpc_error refusal; /* of something that the daemon asked itself */
 
 	struct execution exec;

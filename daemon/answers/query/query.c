@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "daemon/answers/params.h"
 #include "daemon/answers/query/execution.h"
 #include "daemon/answers/query/unmeasured.h"
 #include "proto/json_writer.h"
@@ -16,7 +17,8 @@
 #define EFFORT_PER_BYTE_WRITTEN 3
 /* No point is written in fewer bytes, so a hopeless query can be refused early. */
 #define SHORTEST_POINT 32
-#define MAX_MEMORY_BYTES (64ULL << 20)
+#define ROWS_BYTES (64ULL << 20)
+#define BYTES_OF_A_PATTERN 128
 #define MAX_PLAIN_POINTS_BYTES (16ULL << 20)
 
 /* Lets the store free what only this query could still read. */
@@ -29,6 +31,7 @@ static void stop_reading(struct query *query)
 	exec->holding = false;
 	while (exec->term_count)
 		free(exec->terms[--exec->term_count].verdicts);
+	exec->verdict_bytes = 0;
 }
 
 static void end_execution(struct query *query)
@@ -57,7 +60,7 @@ void query_free(struct query *query)
 
 static bool cursor_is_from_another_run(const struct query *query)
 {
-	return query->has_cursor && query->cursor_run != query->recording->store->start_ns;
+	return query->has_cursor && query->cursor.run != query->recording->store->start_ns;
 }
 
 /* Where `after` points: at this run's start, if the cursor is from another. */
@@ -65,7 +68,7 @@ static int64_t cursor_second(const struct query *query)
 {
 	if (!query->has_cursor)
 		return NO_CURSOR;
-	return cursor_is_from_another_run(query) ? 0 : query->cursor;
+	return cursor_is_from_another_run(query) ? 0 : query->cursor.second;
 }
 
 static int check_question(struct query *query, struct period period, struct rpc_error *error)
@@ -105,6 +108,8 @@ static void prepare_scan(struct query *query)
 	struct covered covered = covered_find(&subjects, query->span.total);
 
 	scan_prepare(query, &covered);
+	query->exec.verdict_bytes = query->exec.term_count * sizeof(uint32_t) *
+				    series_id_limit(&query->recording->store->series);
 	covered_release(&covered);
 	subjects_release(&subjects);
 }
@@ -179,8 +184,8 @@ static int check_zeros(const struct query *query, struct period period, struct r
 static void move_cursor(struct query *query, int64_t second)
 {
 	query->has_cursor = true;
-	query->cursor_run = query->recording->store->start_ns;
-	query->cursor = second;
+	query->cursor.run = query->recording->store->start_ns;
+	query->cursor.second = second;
 }
 
 int query_follow(struct query *query, struct rpc_error *error)
@@ -210,20 +215,52 @@ int query_start_next(struct query *query, struct moment now, uint64_t max_reply_
 
 	int result = begin_execution(query, now, until, error);
 
+	query->exec.followed_from = query->cursor;
 	move_cursor(query, until);
 	return result ? -1 : want_json(query, max_reply_bytes);
 }
 
-static bool check_limits(struct execution *exec, uint64_t reply_bytes)
+void query_take_back(struct query *query)
 {
+	if (query->exec.phase != PHASE_IDLE)
+		query->cursor = query->exec.followed_from;
+	end_execution(query);
+}
+
+size_t query_bytes(const struct query *query)
+{
+	const struct execution *exec = &query->exec;
+
+	return sizeof(*query) + filter_pattern_count(query->filter) * BYTES_OF_A_PATTERN +
+	       exec->memory_bytes + exec->verdict_bytes + exec->points_bytes + exec->rows.size +
+	       exec->heap.size + exec->picked.size + exec->plan.steps.size +
+	       exec->plan.points.size + exec->qualifiers.size + exec->json.size;
+}
+
+/* Rows are made of series, so a larger history may need more of them. */
+static uint64_t most_memory(const struct query *query)
+{
+	return MAX(ROWS_BYTES, 2 * query->recording->store->budget_bytes);
+}
+
+/* A streamed reply is never held whole, but all its points are. */
+static bool check_limits(struct query *query, uint64_t reply_bytes, uint64_t points_bytes)
+{
+	struct execution *exec = &query->exec;
+
 	if (exec->error.code)
 		return false;
-	if (exec->memory_bytes > MAX_MEMORY_BYTES)
+	if (exec->memory_bytes > most_memory(query))
 		rpc_fail(&exec->error, RPC_LIMIT,
 			 "the query has too many rows to work out in %s; group by fewer labels, or "
 			 "narrow it with `where` or a shorter span",
-			 format_size(MAX_MEMORY_BYTES).text);
-	else if (reply_bytes > exec->max_reply_bytes)
+			 format_size((double)most_memory(query)).text);
+	else if (exec->max_reply_bytes == ANY_LENGTH && points_bytes > most_memory(query))
+		rpc_fail(&exec->error, RPC_LIMIT,
+			 "the query has too many points to work out in %s; ask for fewer rows with "
+			 "`limit`, or for a larger `step`",
+			 format_size((double)most_memory(query)).text);
+	else if (MAX(reply_bytes, points_bytes) > exec->max_reply_bytes)
 		rpc_fail(&exec->error, RPC_LIMIT,
 			 "the reply would be larger than %s; ask for fewer rows with `limit`, or "
 			 "for a larger `step`",
@@ -238,7 +275,8 @@ static bool read_rows(struct query *query)
 	struct answer *answer = &exec->answer;
 	bool finished = scan_steps(query, plan_step_count(plan), false);
 
-	if (!check_limits(exec, 0) || !finished || check_zeros(query, exec->asked, &exec->error))
+	if (!check_limits(query, 0, 0) || !finished ||
+	    check_zeros(query, exec->asked, &exec->error))
 		return false;
 	exec->place = (struct scan_place){ 0 };
 	exec->extent = scan_extent(exec, 0, plan_step_count(plan));
@@ -250,7 +288,7 @@ static bool read_rows(struct query *query)
 	answer->row_count = answer->truncated ? query->limit : ROW_COUNT(&exec->rows);
 	answer->points = BUFFER_ITEMS(&plan->points, struct answer_point);
 	answer->point_count = BUFFER_COUNT(&plan->points, struct answer_point);
-	return check_limits(exec, answer->row_count * answer->point_count * SHORTEST_POINT);
+	return check_limits(query, 0, answer->row_count * answer->point_count * SHORTEST_POINT);
 }
 
 static bool close_point(struct query *query, const struct answer_point *point, struct extent extent)
@@ -262,7 +300,7 @@ static bool close_point(struct query *query, const struct answer_point *point, s
 		struct buffer *done = &row->points->done;
 		size_t before = done->length;
 
-		if (exec->effort < 0 || !check_limits(exec, exec->points_bytes))
+		if (exec->effort < 0 || !check_limits(query, 0, exec->points_bytes))
 			return false;
 
 		struct figures figures = tally_figures(&row->points->tally, query->metric, extent,
@@ -317,7 +355,7 @@ static bool render(struct query *query)
 	for (; exec->next_row < exec->answer.row_count; exec->next_row++) {
 		size_t before = exec->json.length;
 
-		if (exec->effort < 0 || !check_limits(exec, before))
+		if (exec->effort < 0 || !check_limits(query, before, 0))
 			return false;
 		render_row(query, ROW_AT(&exec->picked, exec->next_row));
 		exec->effort -= FIGURES_EFFORT +
@@ -325,7 +363,7 @@ static bool render(struct query *query)
 	}
 	json_close_list(&exec->json);
 	json_close_object(&exec->json);
-	return check_limits(exec, exec->json.length);
+	return check_limits(query, exec->json.length, 0);
 }
 
 bool query_work(struct query *query)
@@ -363,12 +401,22 @@ const struct answer *query_answer(struct query *query, struct rpc_error *error)
 	return NULL;
 }
 
+void query_stream_json(struct query *query, struct buffer *result)
+{
+	if (query->exec.max_reply_bytes == ANY_LENGTH)
+		json_move_written(result, &query->exec.json);
+}
+
 int query_take_json(struct query *query, struct buffer *result, struct rpc_error *error)
 {
 	if (!query_answer(query, error))
 		return -1;
-	*result = query->exec.json;
-	query->exec.json = (struct buffer){ 0 };
+	if (result->data) {
+		buffer_append(result, query->exec.json.data, query->exec.json.length);
+	} else {
+		*result = query->exec.json;
+		query->exec.json = (struct buffer){ 0 };
+	}
 	/* A subscription's query lives on, and should hold nothing between ticks. */
 	end_execution(query);
 	return 0;

@@ -30,7 +30,11 @@ int query_start(struct query *query, struct moment now, uint64_t max_reply_bytes
 		struct rpc_error *error);
 /* Does about a millisecond of the work. Returns whether more is waiting. */
 bool query_work(struct query *query);
-/* Moves the method's `result` into an empty buffer. */
+/* The memory that it holds now. */
+size_t query_bytes(const struct query *query);
+/* After a start with ANY_LENGTH, moves on what has been written of the method's `result`. */
+void query_stream_json(struct query *query, struct buffer *result);
+/* Moves the rest of it, or all. */
 int query_take_json(struct query *query, struct buffer *result, struct rpc_error *error);
 
 /*
@@ -43,6 +47,8 @@ bool query_is_behind(const struct query *query);
 /* As query_start(), for the oldest such tick. An error skips that tick. */
 int query_start_next(struct query *query, struct moment now, uint64_t max_reply_bytes,
 		     struct rpc_error *error);
+/* Undoes query_start_next(), unless its answer or error has been taken. */
+void query_take_back(struct query *query);
 
 /* The rest is the same without JSON. */
 

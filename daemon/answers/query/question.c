@@ -210,10 +210,10 @@ static int parse_cursor(struct query *query, const cJSON *after, struct rpc_erro
 				"`after` gives everything since its cursor; leave out `window`, "
 				"`start` and `end`");
 	query->has_cursor = true;
-	query->cursor_run = strtoull(text, &end, 16);
-	query->cursor = *end ? strtoll(end + 1, NULL, 10) : -1;
-	snprintf(again, sizeof(again), CURSOR_FORMAT, query->cursor_run, query->cursor);
-	if (query->cursor < 0 || strcmp(again, text) != 0)
+	query->cursor.run = strtoull(text, &end, 16);
+	query->cursor.second = *end ? strtoll(end + 1, NULL, 10) : -1;
+	snprintf(again, sizeof(again), CURSOR_FORMAT, query->cursor.run, query->cursor.second);
+	if (query->cursor.second < 0 || strcmp(again, text) != 0)
 		return rpc_fail(error, RPC_INVALID_PARAMS,
 				"`after` must be the `cursor` of an earlier answer");
 	return 0;

@@ -111,6 +111,7 @@ void render_row(struct query *query, struct row *row)
 		json_open_list(out, "points");
 		json_put_written(out, NULL, &row->points->done);
 		json_close_list(out);
+		query->exec.points_bytes -= row->points->done.length;
 		buffer_release(&row->points->done);
 	}
 	json_close_object(out);
