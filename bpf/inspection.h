@@ -77,7 +77,7 @@ static __always_inline bool is_dumpable(struct task_struct___inspect *task)
 }
 
 /* The group that the task's own user needs in order to inspect it, or NO_INSPECTOR. */
-static __always_inline __u32 inspector_gid(struct task_struct *task, bool is_typed)
+static __always_inline __u32 read_inspector_gid(struct task_struct *task, bool is_typed)
 {
 	struct cred___inspect *cred = (void *)READ_FIELD(is_typed, task, real_cred);
 
@@ -100,6 +100,12 @@ static __always_inline __u32 inspector_gid(struct task_struct *task, bool is_typ
 			       : NO_INSPECTOR;
 	return word_at((__u64)cred + bpf_core_field_offset(cred->cap_permitted)) ? NO_INSPECTOR
 										 : gid;
+}
+
+/* A function of its own, so that the verifier checks it once. */
+__noinline __u32 inspector_gid(__u64 task)
+{
+	return read_inspector_gid((void *)task, false);
 }
 
 #endif

@@ -56,7 +56,7 @@ __noinline int lock_find_holder(struct holder *holder, __u64 lock, __u32 flags)
 		return 0;
 	holder->pid = PROBE(task, tgid);
 	holder->uid = PROBE(task, real_cred, uid.val);
-	holder->inspector_gid = inspector_gid(task, false);
+	holder->inspector_gid = inspector_gid((__u64)task);
 	who_probe(&holder->who, task);
 	return 0;
 }

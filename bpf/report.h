@@ -65,7 +65,7 @@ static __always_inline void report_identity(struct call_report *report, struct t
 	report->pid = task->tgid;
 	report->tid = task->pid;
 	report->uid = PROBE(task, real_cred, uid.val);
-	report->inspector_gid = inspector_gid(task, false);
+	report->inspector_gid = inspector_gid(address_of(task));
 }
 
 #endif

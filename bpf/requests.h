@@ -142,7 +142,7 @@ __noinline int request_begin(__u64 address, __u64 file, __u64 ring, __u32 op, __
 	flight->pid = task->tgid;
 	flight->tid = task->pid;
 	flight->uid = PROBE(task, real_cred, uid.val);
-	flight->inspector_gid = inspector_gid(task, true);
+	flight->inspector_gid = read_inspector_gid(task, true);
 	flight->op = op;
 	flight->flags = flags;
 	STORE_RELEASE(flight->submitted_ns, bpf_ktime_get_ns());

@@ -161,8 +161,8 @@ static __always_inline struct waiter *waiter_new(struct task_struct *task, struc
 		waiter->born = task->start_time;
 		waiter->signature = syscall_signature(user_registers(task));
 		waiter->start_ns = now;
-		waiter->uid = task->real_cred->uid.val;
-		waiter->inspector_gid = inspector_gid(task, true);
+		waiter->uid = PROBE(task, real_cred, uid.val);
+		waiter->inspector_gid = inspector_gid(address_of(task));
 	}
 	return waiter;
 }
