@@ -95,10 +95,15 @@ char *label_to_name(const char *label)
 
 bool label_matches(const char *pattern, const char *label)
 {
+	return label_matches_counting(pattern, label, &(size_t){ 0 });
+}
+
+bool label_matches_counting(const char *pattern, const char *label, size_t *steps)
+{
 	const char *after_star = NULL;
 	const char *retry = NULL;
 
-	while (*label) {
+	for (; *label; ++*steps) {
 		bool quoted = pattern[0] == '\\' && pattern[1] == '*';
 
 		if (*pattern == '*') {
@@ -114,7 +119,9 @@ bool label_matches(const char *pattern, const char *label)
 			return false;
 		}
 	}
-	return pattern[strspn(pattern, "*")] == '\0';
+	for (; *pattern == '*'; ++*steps)
+		pattern++;
+	return !*pattern;
 }
 
 bool pattern_has_wildcard(const char *pattern)

@@ -23,6 +23,8 @@ char *label_from_name(const char *name);
 char *label_to_name(const char *label);
 /* In a pattern, `*` matches anything, `/` too, and `\*` is a star. */
 bool label_matches(const char *pattern, const char *label);
+/* The same, and adds the steps that it took: at worst, the product of the two lengths. */
+bool label_matches_counting(const char *pattern, const char *label, size_t *steps);
 bool pattern_has_wildcard(const char *pattern);
 /* The pattern that matches just this label. Release with free(). */
 char *pattern_of_literal(const char *label);

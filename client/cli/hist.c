@@ -8,6 +8,7 @@
 #include "client/lib/caveats.h"
 #include "client/lib/filter.h"
 #include "client/lib/format.h"
+#include "client/lib/index.h"
 #include "client/lib/text.h"
 #include "proto/memory.h"
 
@@ -29,8 +30,9 @@ struct bars {
 /* One answer, or many ticks added up. */
 struct tally {
 	cJSON *result; /* the first answer, with the span and the losses of all */
-	struct bars *rows;
+	struct bars **rows;
 	size_t row_count;
+	struct index by_labels;
 };
 
 static uint64_t whole_number(const cJSON *object, const char *name)
@@ -42,12 +44,19 @@ static uint64_t whole_number(const cJSON *object, const char *name)
 
 static struct bars *find_bars(struct tally *tally, const cJSON *labels)
 {
-	for (size_t i = 0; i < tally->row_count; i++)
-		if (cJSON_Compare(tally->rows[i].labels, labels, true))
-			return &tally->rows[i];
-	tally->rows = xreallocarray(tally->rows, tally->row_count + 1, sizeof(*tally->rows));
-	tally->rows[tally->row_count] = (struct bars){ .labels = cJSON_Duplicate(labels, true) };
-	return &tally->rows[tally->row_count++];
+	char *key = json_print_exact(labels);
+	struct bars *bars = index_get(&tally->by_labels, key);
+
+	if (!bars) {
+		bars = xcalloc(1, sizeof(*bars));
+		bars->labels = cJSON_Duplicate(labels, true);
+		tally->rows =
+			xreallocarray(tally->rows, tally->row_count + 1, sizeof(struct bars *));
+		tally->rows[tally->row_count++] = bars;
+		index_put(&tally->by_labels, key, bars);
+	}
+	free(key);
+	return bars;
 }
 
 static void set_number(cJSON *object, const char *name, double value)
@@ -80,8 +89,11 @@ static void tally_add(struct tally *tally, const cJSON *result)
 
 static void tally_clear(struct tally *tally)
 {
-	for (size_t i = 0; i < tally->row_count; i++)
-		cJSON_Delete(tally->rows[i].labels);
+	for (size_t i = 0; i < tally->row_count; i++) {
+		cJSON_Delete(tally->rows[i]->labels);
+		free(tally->rows[i]);
+	}
+	index_clear(&tally->by_labels);
 	free(tally->rows);
 	cJSON_Delete(tally->result);
 }
@@ -130,16 +142,16 @@ static void print_chart(struct view *view, const struct tally *tally)
 	for (size_t i = 0; i < tally->row_count; i++) {
 		const cJSON *label;
 
-		if (!tally->rows[i].count)
+		if (!tally->rows[i]->count)
 			continue;
 		any = true;
 		putchar('\n');
-		cJSON_ArrayForEach (label, tally->rows[i].labels)
+		cJSON_ArrayForEach (label, tally->rows[i]->labels)
 			print_text(STYLE_HEADING, "%s=%s%s", label->string, label->valuestring,
 				   label->next ? " " : "");
-		if (cJSON_GetArraySize(tally->rows[i].labels))
+		if (cJSON_GetArraySize(tally->rows[i]->labels))
 			putchar('\n');
-		print_bars(&tally->rows[i], json_text(tally->result, "unit"));
+		print_bars(tally->rows[i], json_text(tally->result, "unit"));
 	}
 	if (!any)
 		puts(view_empty_text(tally->result, "Nothing happened."));
@@ -152,7 +164,9 @@ static void print_csv(const struct view *view, const struct tally *tally)
 
 	table_label_columns(table, view->requests->params);
 	table_columns(table, ALIGN_RIGHT, "up_to", "count", NULL);
-	for (const struct bars *bars = tally->rows; bars < tally->rows + tally->row_count; bars++) {
+	for (size_t i = 0; i < tally->row_count; i++) {
+		const struct bars *bars = tally->rows[i];
+
 		for (int bin = 0; bin < BIN_COUNT; bin++) {
 			if (!bars->bins.counts[bin])
 				continue;

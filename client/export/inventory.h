@@ -3,7 +3,7 @@
 #ifndef IOLENS_INVENTORY_H
 #define IOLENS_INVENTORY_H
 
-#include "client/export/index.h"
+#include "client/lib/index.h"
 #include "client/lib/connection.h"
 
 #include <stdbool.h>

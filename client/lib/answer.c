@@ -2,6 +2,7 @@
 #include "client/lib/answer.h"
 
 #include "client/lib/filter.h"
+#include "client/lib/join.h"
 #include "client/lib/text.h"
 
 #include <math.h>
@@ -37,23 +38,39 @@ static bool agrees(const cJSON *row, const cJSON *labels)
 	return true;
 }
 
+/* All rows of a result have the same labels. */
+static struct join_key shared_labels(const cJSON *result, const cJSON *labels, const char *label,
+				     const char *value)
+{
+	struct join_key key = { .within = "labels" };
+	const cJSON *own;
+
+	cJSON_ArrayForEach (own, json_field(first_row(result), "labels")) {
+		const char *wanted[] = { json_text(labels, own->string),
+					 text_equal(own->string, label) ? value : NULL };
+
+		for (size_t i = 0; i < 2 && key.count < MOST_JOIN_FIELDS; i++) {
+			key.names[key.count] = own->string;
+			key.values[key.count] = wanted[i];
+			key.count += wanted[i] != NULL;
+		}
+	}
+	return key;
+}
+
 const cJSON *next_row_like(const cJSON *result, const cJSON *labels, const cJSON *after)
 {
-	const cJSON *row = after ? after->next : first_row(result);
+	struct join_key key = shared_labels(result, labels, NULL, NULL);
 
-	while (row && !agrees(row, labels))
-		row = row->next;
-	return row;
+	return join_next(json_field(result, "rows"), &key, after);
 }
 
 const cJSON *row_with(const cJSON *result, const cJSON *labels, const char *label,
 		      const char *value)
 {
-	const cJSON *row = next_row_like(result, labels, NULL);
+	struct join_key key = shared_labels(result, labels, label, value);
 
-	while (row && !has_value_or_none(row, label, value))
-		row = next_row_like(result, labels, row);
-	return row;
+	return join_next(json_field(result, "rows"), &key, NULL);
 }
 
 bool was_measured(const cJSON *result)
@@ -76,16 +93,30 @@ static bool gap_covers(const cJSON *gap, const cJSON *labels, const char *label)
 	return named && agrees(gap, labels);
 }
 
+/* Among the gaps on this mount point, or with NULL, among those on none. */
+static bool has_gap(const cJSON *result, const char *mount, const cJSON *labels, const char *label,
+		    const char *value)
+{
+	const struct join_key key = { "labels", 1, { "mount" }, { mount } };
+
+	for (const cJSON *gap = NULL;
+	     (gap = join_next(json_field(result, "unmeasured"), &key, gap));)
+		if (gap_covers(gap, labels, label) && has_value_or_none(gap, label, value))
+			return true;
+	return false;
+}
+
 double amount_with(const cJSON *result, const cJSON *labels, const char *label, const char *value,
 		   const char *stat)
 {
-	const cJSON *row = row_with(result, labels, label, value), *gap;
+	const cJSON *row = row_with(result, labels, label, value);
+	const char *mount = text_equal(label, "mount") ? value : json_text(labels, "mount");
 
 	if (row)
 		return json_number(row, stat);
-	cJSON_ArrayForEach (gap, json_field(result, "unmeasured"))
-		if (gap_covers(gap, labels, label) && has_value_or_none(gap, label, value))
-			return NAN;
+	if (has_gap(result, NULL, labels, label, value) ||
+	    (mount && has_gap(result, mount, labels, label, value)))
+		return NAN;
 	return was_measured(result) ? 0 : NAN;
 }
 
@@ -128,21 +159,19 @@ bool disk_is_picked(const struct request *mounts, const cJSON *result, const cha
 {
 	const cJSON *filesystem;
 
+	if (!params_use_labels(mounts->params, FILESYSTEM_LABELS))
+		return true;
 	cJSON_ArrayForEach (filesystem, json_field(mounts->result, "filesystems"))
-		if (filesystem_is_present_or_named(filesystem, result) &&
-		    find_by(json_field(filesystem, "disks"), "name", disk))
+		if (find_by(json_field(filesystem, "disks"), "name", disk) &&
+		    filesystem_is_present_or_named(filesystem, result))
 			return true;
-	return !params_use_labels(mounts->params, FILESYSTEM_LABELS);
+	return false;
 }
 
 const cJSON *find_by(const cJSON *list, const char *field, const char *text)
 {
-	const cJSON *item;
-
-	cJSON_ArrayForEach (item, list)
-		if (text_equal(json_text(item, field), text))
-			return item;
-	return NULL;
+	return text ? join_next(list, &(struct join_key){ NULL, 1, { field }, { text } }, NULL)
+		    : NULL;
 }
 
 const cJSON *catalogue_metric(const cJSON *catalogue, const char *metric)

@@ -34,7 +34,7 @@ bool filesystem_was_watched(const cJSON *filesystem, const cJSON *params, const 
 /* Whether a disk is beneath a filesystem that a `mounts` request picked. True without a filter. */
 bool disk_is_picked(const struct request *mounts, const cJSON *result, const char *disk);
 
-/* The item of a list whose field has this text. */
+/* The item of a list whose field has this text. The list must not change afterwards. */
 const cJSON *find_by(const cJSON *list, const char *field, const char *text);
 const cJSON *catalogue_metric(const cJSON *catalogue, const char *metric);
 /* The unit of a metric's values: some differ by label, as given by the row or the filters. */

@@ -16,7 +16,7 @@ add_custom_command(
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(iolens-web ${sources} ${CMAKE_CURRENT_BINARY_DIR}/assets.c
-               ../export/exposition.c ../export/index.c ../export/inventory.c
+               ../export/exposition.c ../export/inventory.c
                ../export/scrape.c)
 target_link_libraries(iolens-web PRIVATE clientlib PkgConfig::MICROHTTPD Threads::Threads)
 install(TARGETS iolens-web DESTINATION ${CMAKE_INSTALL_BINDIR})

@@ -12,6 +12,34 @@ static const struct metric single_calls = {
 	.labels = { { "op", .values = ops }, { "io", .values = io_kinds } },
 };
 
+static int try_on_log(const struct call_view *view, const struct call_log *log,
+		      struct rpc_error *error)
+{
+	for (const struct call_record *call = call_log_first(log); call && !error->code;
+	     call = call_log_next(call)) {
+		view_keeps_stuck_call(view, call);
+		filter_check_effort(view->filter, error);
+	}
+	return error->code;
+}
+
+/* The methods pick their calls in one piece, so a filter that is too slow for that is refused. */
+static int try_on_calls(const struct call_view *view, struct rpc_error *error)
+{
+	const struct stuck_list *stuck = &view->recording->stuck_calls;
+
+	if (!filter_may_be_costly(view->filter) || !filter_uses_who(view->filter))
+		return 0;
+	for (size_t i = 0; i < stuck->now_count && !error->code; i++) {
+		view_keeps_stuck_call(view, stuck->now[i]);
+		filter_check_effort(view->filter, error);
+	}
+	return try_on_log(view, &stuck->ended, error) ||
+			       try_on_log(view, &view->recording->slow_calls, error)
+		       ? -1
+		       : 0;
+}
+
 int call_view_parse(struct call_view *view, const struct request *request, struct period period,
 		    struct rpc_error *error)
 {
@@ -22,7 +50,9 @@ int call_view_parse(struct call_view *view, const struct request *request, struc
 	if (redact && !cJSON_IsBool(redact))
 		return rpc_fail(error, RPC_INVALID_PARAMS, "\"redact\" must be true or false");
 	view->filter = filter_parse(view->recording, &single_calls, request->params, error);
-	return view->filter ? filter_resolve(view->filter, period, error) : -1;
+	if (!view->filter || filter_resolve(view->filter, period, error))
+		return -1;
+	return try_on_calls(view, error);
 }
 
 void call_view_release(struct call_view *view)

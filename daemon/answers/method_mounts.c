@@ -7,6 +7,8 @@
 #include "daemon/answers/query/span.h"
 #include "proto/memory.h"
 
+#define PIECE_BYTES (128 << 10)
+
 static const struct metric filesystem_labels = { .name = "mounts", .by_filesystem = true };
 
 static void put_disk_members(struct buffer *out, const struct disk *disk)
@@ -129,37 +131,73 @@ static void put_events(struct buffer *out, const struct request *request,
 	json_close_list(out);
 }
 
-static void put_listing(struct buffer *out, const struct request *request,
-			const struct filter *filter)
+/* Filesystems come and go between its pieces. It is of those that were there at its start. */
+struct listing {
+	struct request request; /* without its params */
+	struct filter *filter;
+	uint32_t written_fsid, last_fsid;
+	struct buffer ending;
+};
+
+static int step(void *state, struct buffer *out, struct rpc_error *error)
 {
-	json_open_object(out, NULL);
-	json_open_list(out, "filesystems");
-	FOR_EACH_FILESYSTEM (fs, &request->recording->filesystems)
-		if (filter_keeps_filesystem(filter, fs))
-			put_filesystem(out, request, fs);
+	struct listing *listing = state;
+	size_t end = out->length + PIECE_BYTES;
+
+	FOR_EACH_FILESYSTEM (fs, &listing->request.recording->filesystems) {
+		if (fs->fsid <= listing->written_fsid || fs->fsid > listing->last_fsid)
+			continue;
+		if (out->length > end)
+			return 1;
+		if (filter_keeps_filesystem(listing->filter, fs))
+			put_filesystem(out, &listing->request, fs);
+		listing->written_fsid = fs->fsid;
+	}
 	json_close_list(out);
-	put_host_disks(out, &request->recording->disks);
-	put_events(out, request, filter);
+	json_put_written(out, NULL, &listing->ending);
 	json_close_object(out);
+	return 0;
+}
+
+static void release(void *state)
+{
+	struct listing *listing = state;
+
+	filter_free(listing->filter);
+	buffer_release(&listing->ending);
+	free(listing);
+}
+
+static size_t bytes(const void *state)
+{
+	return ((const struct listing *)state)->ending.size;
 }
 
 static int call(const struct request *request, struct reply *reply, struct rpc_error *error)
 {
+	const struct recording *recording = request->recording;
 	struct filter *filter;
 	struct span span;
 
 	if (span_parse(&span, request->params, request->now, error) ||
-	    !(filter =
-		      filter_parse(request->recording, &filesystem_labels, request->params, error)))
+	    !(filter = filter_parse(recording, &filesystem_labels, request->params, error)))
 		return -1;
+	if (filter_resolve(filter, span.given ? span_mounts(span) : period_present(), error)) {
+		filter_free(filter);
+		return -1;
+	}
 
-	int result =
-		filter_resolve(filter, span.given ? span_mounts(span) : period_present(), error);
+	struct listing *listing = xcalloc(1, sizeof(*listing));
 
-	if (!result)
-		put_listing(&reply->result, request, filter);
-	filter_free(filter);
-	return result;
+	listing->request = (struct request){ .now = request->now, .recording = recording };
+	listing->filter = filter;
+	listing->last_fsid = recording->filesystems.last_fsid;
+	put_host_disks(&listing->ending, &recording->disks);
+	put_events(&listing->ending, request, filter);
+	json_open_object(&reply->result, NULL);
+	json_open_list(&reply->result, "filesystems");
+	reply->job = (struct job){ listing, step, release, bytes };
+	return 0;
 }
 
 static int follow(const struct request *request, void **state, struct rpc_error *error)

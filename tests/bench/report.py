@@ -154,13 +154,27 @@ def cpus():
           ["kernel maps", f"{mib:.1f}", verdict(mib, 64)])
 
 
+def growth_verdict(small, large):
+    """Neither time nor memory may grow faster than n log n."""
+    return verdict(max(large[key] / small[key] for key in ("cpu_ms", "mib")),
+                   round(10 * math.log(large["size"]) / math.log(small["size"]), 1))
+
+
 def growth():
     table(["load", "size", "CPU, ms", "for each", "MiB", "at 10 times: CPU", "MiB", "target"],
           *([name, f"{small['size']:,}", f"{small['cpu_ms']:.1f}", small["each"],
              f"{small['mib']:.1f}", f"{large['cpu_ms']:.1f}", f"{large['mib']:.1f}",
-             verdict(max(large[key] / small[key] for key in ("cpu_ms", "mib")),
-                     round(10 * math.log(large["size"]) / math.log(small["size"]), 1))]
+             growth_verdict(small, large)]
             for name, (small, large) in here("growth.py").items()))
+
+
+def serving():
+    table(["load", "size", "CPU, ms", "peak MiB", "at 10 times: CPU", "peak MiB",
+           "longest turn, ms of CPU", "target"],
+          *([name, f"{small['size']:,}", f"{small['cpu_ms']:.1f}", f"{small['mib']:.1f}",
+             f"{large['cpu_ms']:.1f}", f"{large['mib']:.1f}", f"{large['turn_ms']:.1f}",
+             growth_verdict(small, large)]
+            for name, (small, large) in here("serving.py").items()))
 
 
 def node():
@@ -168,7 +182,8 @@ def node():
 
 
 PARTS = {part.__name__: part
-         for part in (instructions, clock, block, daemon, history, archive, cpus, growth, node)}
+         for part in (instructions, clock, block, daemon, history, archive, cpus, growth, serving,
+                      node)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="tests/bench/run", description=__doc__)

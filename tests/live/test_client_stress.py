@@ -5,25 +5,17 @@ import os
 import resource
 import select
 import signal
-import sys
 
 import pytest
 
+from lib.crowds import write_as_many
 from lib.daemon import Daemon
 from lib.place import SANITIZED
 from lib.rpc import request
-from lib.system import run, unique, wait_for
+from lib.system import unique, wait_for
 from lib.workload import Workload, run_workload
 
 APPS = 1500
-MANY_APPS = """
-import os, sys
-file = os.open(sys.argv[1], os.O_RDWR | os.O_CREAT)
-for number in range(int(sys.argv[3])):
-    with open("/proc/self/comm", "w") as name:
-        name.write(f"{sys.argv[2]}{number}")
-    os.pwrite(file, b"x", 0)
-"""
 
 
 def descriptors(daemon):
@@ -53,7 +45,7 @@ def busy(shared_fs):
     with Daemon(config="[daemon]\nrows = 16384\n") as daemon:
         daemon.wait_monitored(fs)
         started = daemon.call("status")["time"]
-        run(sys.executable, "-c", MANY_APPS, fs.new_folder() / "file", prefix, APPS)
+        write_as_many(fs.new_folder() / "file", [f"{prefix}{number}" for number in range(APPS)])
         daemon.settle()
         daemon.heavy = {"metric": "fs.latency", "by": ["app", "cgroup", "mount"], "buckets": True,
                         "where": {**fs.where, "app": f"{prefix}*", "op": "write"}, "step": 1,

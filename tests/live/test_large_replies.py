@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """Every client takes a reply of any size, and no endless one."""
 import contextlib
+import csv
 import json
 import re
 import socket
@@ -33,26 +34,33 @@ def test_a_large_answer_reaches_the_command_line(start_daemon, new_fs):
     assert [row["count"] for row in json.loads(text)["rows"]] == [1] * APPS
 
 
-def test_the_exporter_and_a_capture_are_whole_past_max_reply(start_daemon, new_fs, cgroup, folder):
+def test_exports_and_views_are_whole_past_max_reply(start_daemon, new_fs, cgroup, folder):
     daemon, fs = start_daemon(config="[daemon]\nmax_reply = 64K\nrows = 16384\n"), new_fs()
     daemon.wait_monitored(fs)
     groups = [cgroup.child(f"{number}-{'x' * 200}") for number in range(300)]
     write_as_many(fs / "file", ["one", "two"], groups)
     daemon.settle()
-    assert daemon.refusal("export", step=1, tail=True, totals=True, start=daemon.call("status")["time"] - 1).kind == "limit"
+    assert daemon.refusal("query", metric="fs.latency", by=["cgroup"]).kind == "limit"
 
     samples = Samples(daemon.iolens("prometheus", "--who", *PATIENT).stdout)
     counts = samples.values("iolens_fs_latency_seconds_count", mount=str(fs), op="write")
     assert counts == [1] * 600 and not samples.values("iolens_incomplete")
 
     daemon.iolens("save", folder / "capture")
-    saved = run_program("iolens", "--from", folder / "capture", "query", "fs.latency", fs, "op=write",
-                        "--by", "cgroup", "--window", "5m", "--json", *PATIENT).stdout
-    assert [row["count"] for row in json.loads(saved)["rows"]] == [2] * 300
+    for source in ["--socket", daemon.socket], ["--from", folder / "capture"]:
+        table = run_program("iolens", *source, "fs", fs, "op=write", "--by", "cgroup", "--csv",
+                            "--window", "9m", *PATIENT).stdout
+        rows = list(csv.DictReader(table.splitlines()))
+        assert {row["cgroup"] for row in rows} == {group.path for group in groups}
+        # Two calls of a byte each. The second figure is joined from another answer.
+        for row in rows:
+            assert row["count"] == "2"
+            assert float(row["bytes"]) == pytest.approx(float(row["rate"]), rel=0.5)
 
 
 @pytest.mark.parametrize("missing, refused", [("who", "cgroup"), ("all", "op")])
-def test_an_incomplete_export_says_so_and_keeps_its_totals(daemon, new_fs, cleanup, missing, refused):
+def test_an_incomplete_export_says_so_and_keeps_its_totals(daemon, new_fs, cleanup, missing,
+                                                           refused):
     class Refusing(Relay):
         def edit(self, request, reply):
             params = request["params"]

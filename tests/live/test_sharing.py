@@ -43,13 +43,15 @@ def busy(shared_fs):
 
 
 def peak_memory(daemon):
-    return int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{daemon.pid}/status").read_text())[1]) << 10
+    status = Path(f"/proc/{daemon.pid}/status").read_text()
+    return int(re.search(r"VmHWM:\s+(\d+)", status)[1]) << 10
 
 
 def send_together(daemon, requests):
     """While the daemon is paused, so that it finds them all waiting."""
     for client, _ in requests:
-        client.call("status")
+        client.send(request("status", 0))
+        client.receive_line()
     with daemon.stopped():
         for client, message in requests:
             client.send(message)
@@ -80,7 +82,8 @@ def test_a_greedy_user_does_not_make_others_queue_behind_it(busy, cleanup):
     batch = [request("query", 1, **narrow)] * 3 + [request("status", 2)]
     send_together(busy, [(client, batch) for client in greedy + others])
     # The daemon's own clock gives the order.
-    finished = [client.receive()[-1]["result"]["uptime"] for client in others + greedy]
+    finished = [float(re.search(rb'"uptime":([\d.]+)', client.receive_line())[1])
+                for client in others + greedy]
     assert max(finished[:2]) < sorted(finished[2:])[len(greedy) // 2]
 
 
@@ -89,10 +92,12 @@ def test_a_subscription_that_waits_its_turn_misses_no_tick(busy, cleanup):
     params = {**busy.following, "window": 100, "limit": 150}
     for client in followers:
         client.call("subscribe", params=params)
-    seconds = [[int(client.notification()["result"]["cursor"].split("-")[1]) for client in followers]
+    cursors = [[client.notification()["result"]["cursor"] for client in followers]
                for _ in range(3)]
-    for first, *later in zip(*seconds):
-        assert later == [first + 1, first + 2]
+    late = busy.call("status")["cost"]["late_ticks"]
+    for own in zip(*cursors):
+        first, second, third = (int(cursor.split("-")[1]) for cursor in own)
+        assert first < second < third <= first + 2 + late
 
 
 def test_a_stream_that_is_not_read_gives_way_to_those_who_wait(busy, cleanup):

@@ -2,6 +2,7 @@ pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
 # Each test_NAME.c is a program. All of the recording and the answers go into it, with neither libbpf
 # nor libuv, so a call from them into any other part fails the build.
+set(also_for_test_join clientlib)
 set(also_for_test_config config)
 set(also_for_test_xfs_stats collectors)
 set(also_for_test_recorder archive pthread)

@@ -26,8 +26,16 @@ void export_present(struct buffer *out, const struct call_view *view);
 /* Those that ended in the period; of the slow ones only the `most` longest. */
 void export_calls(struct buffer *out, const struct call_view *view, struct period period,
 		  size_t most);
+
+/* A step's record, written in pieces. Ticks may come in between. */
+struct step_encoder;
+
 /* With a resolution of 0, it is the running totals. */
-void export_step(struct buffer *out, const struct store *store, const struct step *step,
-		 uint32_t resolution);
+struct step_encoder *step_encoder_new(struct store *store, const struct step *step,
+				      uint32_t resolution);
+/* Spends of the effort, in rough nanoseconds. Returns whether more is waiting. */
+bool step_encoder_work(struct step_encoder *encoder, struct buffer *out, int64_t *effort);
+size_t step_encoder_bytes(const struct step_encoder *encoder);
+void step_encoder_free(struct step_encoder *encoder);
 
 #endif

@@ -8,8 +8,11 @@
 
 #include "daemon/answers/export/export.h"
 #include "daemon/answers/query/span.h"
+#include "proto/memory.h"
 
-/* A page ends after the step that takes it past one of these: about a millisecond's work. */
+#define PIECE_EFFORT ((int64_t)NS_PER_MS)
+/* A page ends after the step that takes it past one of these. */
+#define PAGE_EFFORT (4 * PIECE_EFFORT)
 #define PAGE_BYTES (128 << 10)
 #define PAGE_SECONDS 1200
 /* A call can reach its log a tick after it ended, and counts can come just after an unmount. */
@@ -144,26 +147,39 @@ static const struct step *step_after(const struct store *store, const struct ord
 	return step;
 }
 
+/* All is settled at the call. Only the writing of its last step and of the totals goes on later. */
 struct page {
 	struct buffer records;
+	struct step_encoder *unfinished[2];
+	struct buffer last_records; /* which come after those */
 	struct period period;
 	int64_t second;
 	size_t steps;
 	bool more;
 };
 
-static void fill_with_steps(struct page *page, const struct store *store, const struct order *order)
+/* Frees the encoder once it is done. */
+static bool is_written(struct step_encoder **encoder, struct buffer *out, int64_t *effort)
+{
+	if (*encoder && step_encoder_work(*encoder, out, effort))
+		return false;
+	step_encoder_free(*encoder);
+	*encoder = NULL;
+	return true;
+}
+
+static void fill_with_steps(struct page *page, struct store *store, const struct order *order)
 {
 	const struct step *step;
-	int64_t first = 0;
+	int64_t first = 0, effort = PAGE_EFFORT;
 	size_t level;
 
 	if (page->second == NO_SECOND)
 		page->second = first_second(store, order);
 	while ((step = step_after(store, order, page->second, &level)) &&
 	       (int64_t)step->start_ns < order->period.end_ns) {
-		if (page->steps &&
-		    (page->records.length > PAGE_BYTES || step->end - first > PAGE_SECONDS)) {
+		if (page->steps && (page->unfinished[0] || page->records.length > PAGE_BYTES ||
+				    step->end - first > PAGE_SECONDS)) {
 			page->more = true;
 			return;
 		}
@@ -171,7 +187,9 @@ static void fill_with_steps(struct page *page, const struct store *store, const 
 			first = step->start;
 			page->period.start_ns = (int64_t)step->start_ns;
 		}
-		export_step(&page->records, store, step, store->levels[level].resolution);
+		page->unfinished[0] =
+			step_encoder_new(store, step, store->levels[level].resolution);
+		is_written(&page->unfinished[0], &page->records, &effort);
 		page->period.start_ns = MIN(page->period.start_ns, (int64_t)step->start_ns);
 		page->period.end_ns = (int64_t)step->end_ns;
 		page->second = step->end;
@@ -180,7 +198,7 @@ static void fill_with_steps(struct page *page, const struct store *store, const 
 
 static void fill(struct page *page, const struct request *request, const struct order *order)
 {
-	const struct store *store = request->recording->store;
+	struct store *store = request->recording->store;
 	struct call_view view = { request->recording, .uid = request->uid, .gid = request->gid,
 				  .redact = order->redact };
 
@@ -191,14 +209,14 @@ static void fill(struct page *page, const struct request *request, const struct 
 	else if (page->second == NO_SECOND)
 		page->second = store->now;
 	if (order->totals)
-		export_step(&page->records, store, &store->running, 0);
+		page->unfinished[1] = step_encoder_new(store, &store->running, 0);
 	if (page->steps)
 		export_calls(
-			&page->records, &view,
+			&page->last_records, &view,
 			(struct period){ page->period.start_ns - OVERLAP_NS, page->period.end_ns },
 			order->most_calls);
 	if (page->steps ? !page->more : order->level == NO_LEVEL)
-		export_present(&page->records, &view);
+		export_present(&page->last_records, &view);
 }
 
 static void put_list(struct buffer *out, const char *name, const struct buffer *items)
@@ -230,19 +248,56 @@ static void put_head(struct buffer *out, const struct request *request, const st
 	json_close_object(out);
 }
 
+static int finish(void *state, struct buffer *out, struct rpc_error *error)
+{
+	struct page *page = state;
+	int64_t effort = PIECE_EFFORT;
+
+	if (!is_written(&page->unfinished[0], out, &effort) ||
+	    !is_written(&page->unfinished[1], out, &effort))
+		return 1;
+	if (page->last_records.length)
+		json_put_written(out, NULL, &page->last_records);
+	json_close_list(out);
+	json_close_object(out);
+	return 0;
+}
+
+static size_t bytes(const void *state)
+{
+	const struct page *page = state;
+	size_t sum = page->last_records.size;
+
+	for (size_t i = 0; i < ARRAY_SIZE(page->unfinished); i++)
+		sum += page->unfinished[i] ? step_encoder_bytes(page->unfinished[i]) : 0;
+	return sum;
+}
+
+static void release(void *state)
+{
+	struct page *page = state;
+
+	for (size_t i = 0; i < ARRAY_SIZE(page->unfinished); i++)
+		step_encoder_free(page->unfinished[i]);
+	buffer_release(&page->last_records);
+	free(page);
+}
+
 static int call(const struct request *request, struct reply *reply, struct rpc_error *error)
 {
 	struct buffer *out = &reply->result, state = { 0 };
 	struct order order = { 0 };
-	struct page page = { 0 };
 
 	if (parse(&order, request, error))
 		return -1;
-	fill(&page, request, &order);
+
+	struct page *page = xcalloc(1, sizeof(*page));
+
+	fill(page, request, &order);
 
 	/* The state goes with steps, so a page without any can be dropped. */
-	if (page.steps || order.level == NO_LEVEL) {
-		int64_t start_ns = page.steps ? page.period.start_ns : order.period.start_ns;
+	if (page->steps || order.level == NO_LEVEL) {
+		int64_t start_ns = page->steps ? page->period.start_ns : order.period.start_ns;
 		uint32_t digest =
 			export_state(&state, request->recording,
 				     (struct state_request){ start_ns - OVERLAP_NS,
@@ -258,14 +313,15 @@ static int call(const struct request *request, struct reply *reply, struct rpc_e
 	}
 	json_open_object(out, NULL);
 	json_put_u64(out, "format", FORMAT_VERSION);
-	json_put_u64(out, "steps", page.steps);
-	json_put_bool(out, "more", page.more);
-	put_head(out, request, &order, &page);
+	json_put_u64(out, "steps", page->steps);
+	json_put_bool(out, "more", page->more);
+	put_head(out, request, &order, page);
 	put_list(out, "state", &state);
-	put_list(out, "records", &page.records);
-	json_close_object(out);
+	json_open_list(out, "records");
+	json_put_written(out, NULL, &page->records);
 	buffer_release(&state);
-	buffer_release(&page.records);
+	buffer_release(&page->records);
+	reply->job = (struct job){ page, finish, release, bytes };
 	return 0;
 }
 

@@ -33,6 +33,7 @@ void filter_free(struct filter *filter)
 			for (size_t i = 0; i < condition->count; i++)
 				free(condition->patterns[i]);
 			free(condition->patterns);
+			pattern_index_free(condition->index);
 		}
 		buffer_release(&filter->mounts[negated].picks.all);
 		buffer_release(&filter->mounts[negated].disks);
@@ -81,6 +82,12 @@ static int check_fixed_value(const struct metric_label *label, const char *patte
 	return -1;
 }
 
+static void drop_index(struct condition *condition)
+{
+	pattern_index_free(condition->index);
+	condition->index = NULL;
+}
+
 static void add_pattern(struct filter *filter, enum label_id label, const char *pattern,
 			bool negated)
 {
@@ -96,6 +103,7 @@ static void add_pattern(struct filter *filter, enum label_id label, const char *
 		xreallocarray(condition->patterns, condition->count + 1, sizeof(char *));
 	condition->patterns[condition->count++] = text;
 	filter->pattern_count++;
+	drop_index(condition);
 }
 
 static void add_own_pattern(struct filter *filter, const char *name, const char *pattern,
@@ -157,6 +165,7 @@ void filter_forget(struct filter *filter, enum label_id label)
 	struct condition *condition = &filter->conditions[label][0];
 
 	filter->pattern_count -= condition->count;
+	drop_index(condition);
 	while (condition->count)
 		free(condition->patterns[--condition->count]);
 }
@@ -229,83 +238,6 @@ struct filter *filter_parse(const struct recording *recording, const struct metr
 		filter_free(filter);
 		return NULL;
 	}
+	filter_make_indexes(filter);
 	return filter;
-}
-
-/*
- * In `not`, a wildcard is held only against the main mount point: leaving out what is mounted
- * under /var/lib/kubelet must not take the root filesystem with it for one bind mount.
- */
-static int pick(struct filter *filter, const char *pattern, bool negated, struct period period,
-		struct rpc_error *error)
-{
-	const struct filesystems *filesystems = &filter->recording->filesystems;
-	struct mount_picks *picks = &filter->mounts[negated].picks;
-
-	if (pattern_has_wildcard(pattern)) {
-		mount_pick_wildcard(picks, filesystems, pattern, negated, period);
-		return 0;
-	}
-	char *path = xstrdup(pattern);
-	int result = 0;
-
-	for (char *star = path; (star = strstr(star, "\\*")); star++)
-		memmove(star, star + 1, strlen(star));
-	/* To leave out what is not there is no mistake: one filter may serve many hosts. */
-	if (strcmp(path, label_of_no_filesystem(filter->metric)) != 0 &&
-	    !mount_pick_path(picks, filesystems, path, period) && !negated && error &&
-	    strcmp(path, LABEL_OTHER) != 0)
-		result = mount_fail_unknown(filesystems, path, error);
-	free(path);
-	return result;
-}
-
-static void add_stay(struct mount_condition *mounts, const char name[DISK_NAME_SIZE],
-		     const struct filesystem *fs)
-{
-	struct disk_stay *stay = BUFFER_PUSH(&mounts->disks, struct disk_stay);
-
-	memcpy(stay->name, name, sizeof(stay->name));
-	stay->period = filesystem_life(fs);
-}
-
-static void find_disks(struct filter *filter, bool negated, struct period period)
-{
-	struct mount_condition *mounts = &filter->mounts[negated];
-
-	mounts->disks.length = 0;
-	FOR_EACH_FILESYSTEM (fs, &filter->recording->filesystems) {
-		if (!mount_pick_of(&mounts->picks, fs->fsid) ||
-		    (negated && !periods_overlap(filesystem_life(fs), period)))
-			continue;
-		for (size_t i = 0; i < fs->disk_count; i++) {
-			const struct disk_use *use = &fs->disks[i];
-			size_t between = metric_is_by_volume(filter->metric) ? use->via_count : 0;
-
-			add_stay(mounts, use->disk.name, fs);
-			for (size_t step = 0; step < between; step++)
-				add_stay(mounts, use->via[step], fs);
-		}
-	}
-}
-
-int filter_resolve(struct filter *filter, struct period period, struct rpc_error *error)
-{
-	int result = 0;
-
-	if (filter->refusal.code && error)
-		return rpc_fail(error, filter->refusal.code, "%s", filter->refusal.message);
-	for (int negated = 0; negated < 2; negated++) {
-		const struct condition *condition = &filter->conditions[LABEL_MOUNT][negated];
-
-		if (!filter->picks_are_inherited) {
-			filter->mounts[negated].picks.all.length = 0;
-			for (size_t i = 0; i < condition->count; i++)
-				result |= pick(filter, condition->patterns[i], negated, period,
-					       result ? NULL : error);
-		}
-		if (condition->count && metric_is_by_disk(filter->metric))
-			find_disks(filter, negated, period);
-	}
-	return result;
 }

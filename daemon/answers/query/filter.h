@@ -32,10 +32,17 @@ void filter_inherit_who(struct filter *filter, const struct filter *from);
 void filter_forget(struct filter *filter, enum label_id label);
 /*
  * Looks up the filesystems and disks that its mount points stand for in a period. Call it again
- * when the mounts may have changed. Fails with `not_mounted`, unless `error` is NULL: then a mount
- * point that is not known picks nothing.
+ * when the mounts may have changed. Fails with `not_mounted` or `limit`, unless `error` is NULL:
+ * then a mount point that is not known picks nothing.
  */
 int filter_resolve(struct filter *filter, struct period period, struct rpc_error *error);
+
+/* Roughly the nanoseconds that all its matching has taken. */
+uint64_t filter_effort(const struct filter *filter);
+/* Fails with `limit` when too much of that came after filter_resolve() began. */
+int filter_check_effort(const struct filter *filter, struct rpc_error *error);
+/* Whether it has enough patterns for that to happen. */
+bool filter_may_be_costly(const struct filter *filter);
 
 /* The key's metric may be NULL. */
 bool filter_keeps(const struct filter *filter, const struct series_key *key);

@@ -10,6 +10,8 @@
 
 static bool value_matches(const struct condition *condition, const char *value)
 {
+	if (condition->index)
+		return pattern_index_matches(condition->index, value, ALL_PATTERNS);
 	for (size_t i = 0; i < condition->count; i++)
 		if (label_matches(condition->patterns[i], value))
 			return true;
@@ -26,8 +28,19 @@ static bool mount_matches(const struct filter *filter, uint32_t fsid, bool negat
 
 static bool has_disk(const struct mount_condition *mounts, const char *name, struct period period)
 {
-	BUFFER_FOR_EACH (const struct disk_stay, stay, &mounts->disks)
-		if (strcmp(stay->name, name) == 0 && periods_overlap(stay->period, period))
+	const struct disk_stay *stays = BUFFER_ITEMS(&mounts->disks, struct disk_stay);
+	size_t count = BUFFER_COUNT(&mounts->disks, struct disk_stay), first = 0;
+
+	for (size_t high = count; first < high;) {
+		size_t middle = (first + high) / 2;
+
+		if (strcmp(stays[middle].name, name) < 0)
+			first = middle + 1;
+		else
+			high = middle;
+	}
+	for (size_t i = first; i < count && strcmp(stays[i].name, name) == 0; i++)
+		if (periods_overlap(stays[i].period, period))
 			return true;
 	return false;
 }
@@ -151,13 +164,12 @@ bool filter_names_filesystem(const struct filter *filter, const struct filesyste
 	struct label_buffer buffer;
 
 	for (enum label_id label = LABEL_MOUNT + 1; label < LABEL_OWN; label++) {
-		const struct condition *condition = &filter->conditions[label][0];
+		struct pattern_index *index = filter->conditions[label][0].index;
 
-		for (size_t i = 0; i < condition->count; i++)
-			if (!pattern_has_wildcard(condition->patterns[i]) &&
-			    label_matches(condition->patterns[i],
-					  label_value_of(filter->recording, &key, label, &buffer)))
-				return true;
+		if (index && pattern_index_matches(
+				     index, label_value_of(filter->recording, &key, label, &buffer),
+				     LITERAL_PATTERNS))
+			return true;
 	}
 	return picked && picked->named;
 }

@@ -5,9 +5,10 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "proto/label.h"
+#include "proto/memory.h"
 
 #define SUGGESTIONS 3
+#define MOST_EDITS 2
 /* Only the ends of two paths are compared, which bounds the work. */
 #define COMPARED_BYTES 48
 #define QUOTED_BYTES 300
@@ -38,7 +39,7 @@ const struct mount_pick *mount_pick_of(const struct mount_picks *picks, uint32_t
 		       : NULL;
 }
 
-static void add_pick(struct mount_picks *picks, uint32_t fsid, bool named)
+void mount_pick_add(struct mount_picks *picks, uint32_t fsid, bool named)
 {
 	size_t place = place_of(picks, fsid);
 
@@ -87,62 +88,83 @@ static void offer(struct stay *last, struct stay stay, struct period period)
 		*last = stay;
 }
 
-static const struct filesystem *last_at(const struct filesystems *filesystems, const char *path,
-					struct period period)
-{
-	struct stay last = { 0 };
+/* The last filesystem at a wanted path. */
+struct search {
+	struct wanted_path *wanted;
+	struct stay in_period, ever;
+};
 
+static int by_path(const void *a, const void *b)
+{
+	return strcmp(((const struct search *)a)->wanted->path,
+		      ((const struct search *)b)->wanted->path);
+}
+
+static struct search *search_for(struct search *searches, size_t count, const char *path)
+{
+	struct search key = { .wanted = &(struct wanted_path){ .path = (char *)path } };
+
+	return bsearch(&key, searches, count, sizeof(*searches), by_path);
+}
+
+static void offer_to(struct search *search, struct stay stay, struct period period)
+{
+	if (!search)
+		return;
+	offer(&search->in_period, stay, period);
+	offer(&search->ever, stay, period_always());
+}
+
+static void pick_with_earlier_mounts(struct mount_picks *picks, const struct filesystem *last,
+				     const struct buffer *unmounted, struct period period)
+{
+	mount_pick_add(picks, last->fsid, true);
+	BUFFER_FOR_EACH (const struct filesystem *const, fs, unmounted)
+		if ((*fs)->fsid < last->fsid && periods_overlap(filesystem_life(*fs), period) &&
+		    filesystems_are_same(*fs, last))
+			mount_pick_add(picks, (*fs)->fsid, true);
+}
+
+void mount_pick_paths(struct mount_picks *picks, const struct filesystems *filesystems,
+		      struct wanted_path *paths, size_t count, struct period period)
+{
+	struct search *searches = xcalloc(count, sizeof(*searches));
+	struct buffer unmounted = { 0 };
+
+	for (size_t i = 0; i < count; i++)
+		searches[i].wanted = &paths[i];
+	qsort(searches, count, sizeof(*searches), by_path);
 	FOR_EACH_FILESYSTEM (fs, filesystems) {
 		for (size_t i = 0; i < fs->point_count; i++)
-			if (strcmp(fs->points[i].path, path) == 0)
-				offer(&last, stay_at(fs, &fs->points[i]), period);
+			offer_to(search_for(searches, count, fs->points[i].path),
+				 stay_at(fs, &fs->points[i]), period);
 		/* One that is mounted nowhere has only the name that it is shown under. */
-		if (!fs->point_count && strcmp(fs->mount, path) == 0)
-			offer(&last, (struct stay){ fs, filesystem_life(fs), 0 }, period);
+		if (!fs->point_count)
+			offer_to(search_for(searches, count, fs->mount),
+				 (struct stay){ fs, filesystem_life(fs), 0 }, period);
+		if (fs->unmounted_ns)
+			*BUFFER_PUSH(&unmounted, const struct filesystem *) = fs;
 	}
-	return last.fs;
+	for (size_t i = 0; i < count; i++) {
+		/* Of a path that is wanted twice, only one search has had the offers. */
+		const struct search *found = search_for(searches, count, paths[i].path);
+
+		paths[i].is_known = found->in_period.fs || found->ever.fs;
+		if (found->in_period.fs)
+			pick_with_earlier_mounts(picks, found->in_period.fs, &unmounted, period);
+		else if (found->ever.fs)
+			pick_with_earlier_mounts(picks, found->ever.fs, &unmounted,
+						 period_present());
+	}
+	buffer_release(&unmounted);
+	free(searches);
 }
 
-bool mount_pick_path(struct mount_picks *picks, const struct filesystems *filesystems,
-		     const char *path, struct period period)
+bool mount_point_counts(const struct filesystem *fs, const struct mount_point *point,
+			struct period period)
 {
-	const struct filesystem *last = last_at(filesystems, path, period);
-
-	if (!last) {
-		last = last_at(filesystems, path, period_always());
-		period = period_present();
-	}
-	if (!last)
-		return false;
-	add_pick(picks, last->fsid, true);
-	FOR_EACH_FILESYSTEM (fs, filesystems)
-		if (fs->fsid < last->fsid && fs->unmounted_ns &&
-		    periods_overlap(filesystem_life(fs), period) && filesystems_are_same(fs, last))
-			add_pick(picks, fs->fsid, true);
-	return true;
-}
-
-static bool matches_any_point(const char *pattern, const struct filesystem *fs,
-			      struct period period)
-{
-	for (size_t i = 0; i < fs->point_count; i++) {
-		const struct mount_point *point = &fs->points[i];
-
-		if ((!point->gone_ns || fs->unmounted_ns ||
-		     periods_overlap(stay_at(fs, point).period, period)) &&
-		    label_matches(pattern, point->path))
-			return true;
-	}
-	return false;
-}
-
-void mount_pick_wildcard(struct mount_picks *picks, const struct filesystems *filesystems,
-			 const char *pattern, bool by_main_point_only, struct period period)
-{
-	FOR_EACH_FILESYSTEM (fs, filesystems)
-		if (label_matches(pattern, fs->mount) ||
-		    (!by_main_point_only && matches_any_point(pattern, fs, period)))
-			add_pick(picks, fs->fsid, false);
+	return !point->gone_ns || fs->unmounted_ns ||
+	       periods_overlap(stay_at(fs, point).period, period);
 }
 
 static const char *tail_of(const char *text)
@@ -152,6 +174,7 @@ static const char *tail_of(const char *text)
 	return text + length - MIN(length, COMPARED_BYTES);
 }
 
+/* Exact up to MOST_EDITS. */
 static size_t edit_distance(const char *a, const char *b)
 {
 	size_t costs[COMPARED_BYTES + 1];
@@ -160,14 +183,17 @@ static size_t edit_distance(const char *a, const char *b)
 	for (size_t k = 0; k <= length; k++)
 		costs[k] = k;
 	for (; *a; a++) {
-		size_t diagonal = costs[0]++;
+		size_t diagonal = costs[0]++, least = costs[0];
 
 		for (size_t k = 1; k <= length; k++) {
 			size_t replaced = diagonal + (*a != b[k - 1]);
 
 			diagonal = costs[k];
 			costs[k] = MIN(replaced, MIN(costs[k], costs[k - 1]) + 1);
+			least = MIN(least, costs[k]);
 		}
+		if (least > MOST_EDITS)
+			return least;
 	}
 	return costs[length];
 }
@@ -188,7 +214,7 @@ static void consider(struct suggestions *found, const char *path, const char *po
 	if (length && strncmp(path, point, length) == 0 && (path[length] == '/' || length == 1) &&
 	    (!found->parent || length > strlen(found->parent)))
 		found->parent = point;
-	if (distance > 2 || distance >= length)
+	if (distance > MOST_EDITS || distance >= length)
 		return;
 	for (; place < found->count && found->distances[place] <= distance; place++)
 		if (strcmp(found->names[place], point) == 0)

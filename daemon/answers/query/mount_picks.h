@@ -16,15 +16,22 @@ struct mount_picks {
 	struct buffer all; /* of struct mount_pick, by fsid */
 };
 
+struct wanted_path {
+	char *path;
+	bool is_known; /* set by mount_pick_paths(): some filesystem is or was there */
+};
+
 /*
- * Adds the last filesystem that was at the path within the period, and the earlier mounts of that
- * same filesystem. If none was there then: the one that is there now, else the last one that was.
- * Returns whether any ever was.
+ * For each path, adds the last filesystem that was there within the period, and the earlier mounts
+ * of that same filesystem. If none was there then: the one that is there now, else the last one.
  */
-bool mount_pick_path(struct mount_picks *picks, const struct filesystems *filesystems,
-		     const char *path, struct period period);
-void mount_pick_wildcard(struct mount_picks *picks, const struct filesystems *filesystems,
-			 const char *pattern, bool by_main_point_only, struct period period);
+void mount_pick_paths(struct mount_picks *picks, const struct filesystems *filesystems,
+		      struct wanted_path *paths, size_t count, struct period period);
+/* Quickest in order of fsid. */
+void mount_pick_add(struct mount_picks *picks, uint32_t fsid, bool named);
+/* Whether a wildcard that matches this mount point picks its filesystem in the period. */
+bool mount_point_counts(const struct filesystem *fs, const struct mount_point *point,
+			struct period period);
 /* NULL when it was not picked. */
 const struct mount_pick *mount_pick_of(const struct mount_picks *picks, uint32_t fsid);
 

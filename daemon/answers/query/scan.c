@@ -11,7 +11,6 @@
 #define ENTRY_EFFORT 20
 #define EFFORT_PER_BYTE 2
 #define JUDGE_EFFORT 300
-#define PATTERN_EFFORT 200
 
 /* A series is held against the filter once, and the verdict kept. */
 enum verdict {
@@ -106,8 +105,6 @@ static uint32_t judge(struct query *query, const struct term *term, uint32_t id,
 	const struct series *series = series_by_id(table, id);
 	struct series_key key = series_key_of(table, series);
 
-	query->exec.effort -=
-		JUDGE_EFFORT + PATTERN_EFFORT * (int64_t)filter_pattern_count(query->filter);
 	if (term->role == TERM_LOST)
 		return strcmp(key.labels[0], collector_names[query->metric->collector]) == 0
 			       ? NO_ROW
@@ -190,8 +187,13 @@ static bool scan_section(struct query *query, const struct term *term, struct pl
 		uint32_t *verdict = &term->verdicts[entry.series_id];
 
 		exec->effort -= ENTRY_EFFORT;
-		if (*verdict == UNSEEN || (*verdict == KEPT_TOTAL && wants_row))
+		if (*verdict == UNSEEN || (*verdict == KEPT_TOTAL && wants_row)) {
+			uint64_t before = filter_effort(query->filter);
+
 			*verdict = judge(query, term, entry.series_id, wants_row);
+			exec->effort -=
+				JUDGE_EFFORT + (int64_t)(filter_effort(query->filter) - before);
+		}
 		if (*verdict == REJECTED ||
 		    (picks_disks && !was_beneath(query, entry.series_id, &planned->step)))
 			continue;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "client/export/index.h"
+#include "client/lib/index.h"
 
 #include "proto/memory.h"
 
