@@ -211,7 +211,7 @@ static void each_subscriber_is_told_of_its_own(void **state)
 		subscribe("{'where':{'mount':'/apart'}}"),
 		subscribe("{'where':{'op':'fsync'}}"),
 		subscribe("{'where':{'unit':'web.service'}}"),
-		subscribe("{'not':{'mount':'/data'}}"),
+		subscribe("{'not':{'mount':['/data','/logs']}}"),
 	};
 
 	watch(10, slow(CAUSE_DISK));

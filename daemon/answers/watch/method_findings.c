@@ -12,13 +12,17 @@
 static bool keeps_place(const struct call_view *view, const cJSON *entry)
 {
 	const char *fsid = json_text(entry, "fsid"), *disk = json_text(entry, "disk");
+	bool is_bare = !fsid;
 
-	FOR_EACH_FILESYSTEM (fs, &view->recording->filesystems)
-		if ((fsid ? fs->fsid == strtoul(fsid, NULL, 10)
-			  : disk && filesystem_has_disk(fs, disk)) &&
-		    filter_keeps_filesystem(view->filter, fs))
+	FOR_EACH_FILESYSTEM (fs, &view->recording->filesystems) {
+		if (fsid ? fs->fsid != strtoul(fsid, NULL, 10)
+			 : !disk || !filesystem_has_disk(fs, disk))
+			continue;
+		if (filter_keeps_filesystem(view->filter, fs))
 			return true;
-	return !fsid && !filter_picks_filesystems(view->filter);
+		is_bare = false;
+	}
+	return is_bare && !filter_picks_filesystems(view->filter);
 }
 
 static bool keeps_activity(const struct call_view *view, const cJSON *entry)

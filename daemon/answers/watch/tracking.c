@@ -45,6 +45,16 @@ static bool same_place(const cJSON *a, const cJSON *b)
 	return agree_on(a, b, "fsid") && agree_on(a, b, "disk");
 }
 
+static bool lies_on_disk_of(const cJSON *finding, const cJSON *other)
+{
+	const cJSON *disk;
+
+	cJSON_ArrayForEach (disk, json_field(finding, "disks"))
+		if (!json_text(other, "fsid") && agree_on(disk, other, "disk"))
+			return true;
+	return false;
+}
+
 static bool is_at(const cJSON *entry, const cJSON *place, const char *op)
 {
 	return same_place(entry, place) && same_text(json_text(entry, "op"), op);
@@ -89,10 +99,10 @@ static enum likeness likeness_of(const struct followed_finding *followed, const 
 	if (leads_in(known, finding) || leads_in(finding, known))
 		return agree_on(known, finding, "cause") ? SAME_CAUSE_TOO : SAME_OPERATION;
 	/* A longer window may tell of the same past in other words. */
-	return same_place(known, finding) &&
-			       (agree_on(known, finding, "root_cause") || !is_ongoing(finding))
-		       ? SAME_PLACE
-		       : UNLIKE;
+	if (!is_ongoing(finding) && (same_place(known, finding) || lies_on_disk_of(known, finding)))
+		return SAME_PLACE;
+	return same_place(known, finding) && agree_on(known, finding, "root_cause") ? SAME_PLACE
+										    : UNLIKE;
 }
 
 static void set_text(char **text, const char *value)

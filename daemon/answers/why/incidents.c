@@ -48,6 +48,14 @@ static struct who main_culprit(const struct finding *finding)
 	return verdict->neighbours.count ? verdict->neighbours.loads[0].who : (struct who){ 0 };
 }
 
+/* A disk that somebody fills is news of its own, unless the finding leads there. */
+static bool accounts_for_disk(const struct finding *lead, const struct finding *disk)
+{
+	return chain_has(lead, &disk_cause) ||
+	       (!disk->verdict.neighbours.count && lead->split_ns[CAUSE_DISK] &&
+		4 * lead->split_ns[CAUSE_DISK] >= cause_total(lead->split_ns));
+}
+
 static bool share_a_root(const struct finding *lead, const struct finding *other)
 {
 	const struct cause_rule *root = finding_root(lead), *others = finding_root(other);
@@ -57,7 +65,7 @@ static bool share_a_root(const struct finding *lead, const struct finding *other
 		return false;
 	/* The disk's own figures are part of whatever made its users wait. */
 	if (source_is_by_disk(other->activity.source) && on_one_disk &&
-	    (root == &errors_cause || root == &memory_cause || chain_has(lead, &disk_cause)))
+	    (root == &errors_cause || root == &memory_cause || accounts_for_disk(lead, other)))
 		return true;
 	if (root->reach == REACH_DISK && others->reach == REACH_DISK)
 		return on_one_disk || are_on_one_filesystem(lead, other);

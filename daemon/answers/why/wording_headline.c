@@ -134,6 +134,14 @@ static void say_reason(struct prose *prose, const struct finding *finding)
 	}
 }
 
+static void say_request_time(struct prose *prose, struct figures requests)
+{
+	say(prose, "a request takes %s", duration_text(requests.mean).text);
+	/* The mean of a disk that is slow only at times would read as healthy. */
+	if (requests.max > 8 * requests.mean)
+		say(prose, " on average and up to %s", duration_text(requests.max).text);
+}
+
 static void say_wait(struct prose *prose, const struct finding *finding)
 {
 	const struct verdict *verdict = &finding->verdict;
@@ -142,8 +150,7 @@ static void say_wait(struct prose *prose, const struct finding *finding)
 		say(prose, "a request was not completed in %s",
 		    duration_text(finding->hung_ns).text);
 	else if (finding->activity.source == SOURCE_DISK)
-		say(prose, "a request takes %s",
-		    duration_text(finding_calls(finding).now.mean).text);
+		say_request_time(prose, finding_calls(finding).now);
 	else if (finding->share_base == SHARE_INFERRED)
 		say(prose, "its requests are %s", verdict->chain[0]->phrase);
 	else
