@@ -72,13 +72,27 @@ def guest_tests(kernel, boot, folder, pytest_options, half=None):
     return with_exit_code(tally_junit(folder), code)
 
 
+def scoreboard(arguments, folder, pytest_options):
+    code = run_logged(["tests/scenes/run", "--keep", folder, "-v", *arguments], folder,
+                      IOLENS_BIN=str(PLAIN.resolve() / "bin"))
+    if not code:
+        print((folder / "log").read_text(errors="replace").partition("\n\n")[2], flush=True)
+    return collections.Counter(failed=1) if code else collections.Counter(passed=1)
+
+
 def linters(folder, pytest_options):
     code = run_logged(["chrt", "--idle", "0", "tests/lint"], folder)
     return with_exit_code(tally_tap(folder), code)
 
 
 # Longest first, so that the short ones fill the gaps at the end.
+SCOREBOARDS = {
+    "scenes-6.12": functools.partial(scoreboard, ["--kernel=6.12"]),
+    "scenes-6.1": functools.partial(scoreboard, ["--kernel=6.1"]),
+    "scenes-rest": functools.partial(scoreboard, ["--kernel=6.12", "--method=syscall", "--light"]),
+}
 GUEST_PARTS = {
+    **SCOREBOARDS,
     "zfs": functools.partial(guest_tests, "6.1", "zfs"),
     "6.12": functools.partial(guest_tests, "6.12", "plain", half=2),
     "6.1": functools.partial(guest_tests, "6.1", "plain", half=1),
@@ -94,7 +108,7 @@ HOST_PARTS = {
     "unit": functools.partial(unit_tests, PLAIN),
 }
 PARTS = {**HOST_PARTS, **GUEST_PARTS, "lint": linters}
-SYNONYMS = {"live": ["live-1", "live-2"]}
+SYNONYMS = {"live": ["live-1", "live-2"], "scenes": list(SCOREBOARDS)}
 
 
 def describe(tally):
@@ -110,7 +124,7 @@ def run_part(name, options):
     tally = PARTS[name](folder, ["-vv", "--durations=15"] + ["--long"] * options.long)
     if options.strict:
         tally["failed"] += tally.pop("skipped", 0)
-    report = f"{name:<10} {describe(tally):<26} {time.monotonic() - started:4.0f} s"
+    report = f"{name:<11} {describe(tally):<26} {time.monotonic() - started:4.0f} s"
     if tally["failed"]:
         lines = (folder / "log").read_text(errors="replace").splitlines()
         news = [line for line in lines if " PASSED " not in line and not line.startswith("ok ")]
@@ -146,7 +160,7 @@ def parse_arguments():
     add("--zfs", action="store_true", help="also test ZFS, whose module takes minutes to build")
     add("--lint", action="store_true", help="also run the linters")
     add("--long", action="store_true",
-        help="also run the tests that take minutes, and every guest test on both kernels")
+        help="also run the scoreboards, the tests that take minutes, and every guest test twice")
     add("--strict", action="store_true", help="compiler warnings and skipped tests are failures")
     add("--jobs", type=int, default=max(2, os.cpu_count() // 2), metavar="N",
         help="guests to run at once (default %(default)s)")
@@ -154,7 +168,7 @@ def parse_arguments():
     named = {part for name in options.parts for part in SYNONYMS.get(name, [name])}
     for name in named - PARTS.keys():
         parser.error(f"no part {name}: there are {', '.join(PARTS)}")
-    chosen = named or PARTS.keys() - {"zfs", "lint"}
+    chosen = named or PARTS.keys() - {"zfs", "lint", *([] if options.long else SCOREBOARDS)}
     options.parts = [name for name in PARTS if name in chosen or getattr(options, name, False)]
     return options
 

@@ -37,8 +37,9 @@ PAGE = [("status", {}), ("metrics", {}), ("mounts", {}), ("stuck", {}), ("why", 
 
 def memory_bound(status):
     """By the table in docs/limits.md."""
-    history = status["cost"]["history_budget"]
-    return 2 * history + 32 * MIB + 2 * PODS * 1024 + MOUNTS * 4096
+    tables = 12 * MIB + MOUNTS * 4096 + PODS * 2048
+    # Nobody subscribes, and every client reads its replies.
+    return tables + status["cost"]["history_budget"] + 5 * MIB + 144 * MIB
 
 
 def scrape(daemon):
