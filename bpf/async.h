@@ -5,13 +5,18 @@
 
 #include "bpf/layout.h"
 
-/* Its rows have one kind. detail: FS_DETAIL(op, io). */
+enum async_row_kind {
+	ASYNC_ROW_REQUESTS, /* detail: FS_DETAIL(op, io) */
+	ASYNC_ROW_ERRORS,   /* detail: FS_DETAIL(op, errno). Its first value is the count */
+	ASYNC_ROW_KINDS,
+};
+
 enum async_value {
 	ASYNC_SUM_NS,
 	ASYNC_BYTES,
 	ASYNC_VALUE_COUNT,
 };
-ASSERT_ROWS_FIT(1, FS_DETAIL(0, IO_COUNT), ASYNC_VALUE_COUNT);
+ASSERT_ROWS_FIT(ASYNC_ROW_KINDS, 1 << (OP_BITS + ERRNO_BITS), ASYNC_VALUE_COUNT);
 
 struct stuck_request {
 	__u64 since_ns;

@@ -183,6 +183,11 @@ static __always_inline enum fs_io io_of_buffered_read(struct flight *flight)
 		       : IO_UNCACHED;
 }
 
+static __always_inline __u64 request_row(enum async_row_kind kind, __u32 op, __u32 outcome, int fs)
+{
+	return ROW_WHAT(COLLECTOR_ASYNC, kind, FS_DETAIL(op, outcome), fs) | ROW_ON_FILESYSTEM;
+}
+
 /* `result` is a negative errno, or the bytes moved. */
 __noinline int request_end(__u64 address, __u64 file, __s64 result)
 {
@@ -202,10 +207,8 @@ __noinline int request_end(__u64 address, __u64 file, __s64 result)
 
 	if (io == IO_COUNT)
 		io = io_of_buffered_read(flight);
-	struct row_key key = {
-		ROW_WHAT(COLLECTOR_ASYNC, 0, FS_DETAIL(flight->op, io), fs) | ROW_ON_FILESYSTEM,
-		.who = flight->who,
-	};
+	__u32 op = flight->op;
+	struct row_key key = { request_row(ASYNC_ROW_REQUESTS, op, io, fs), .who = flight->who };
 
 	request_release(flight);
 	if (fs == FS_TABLE_FULL)
@@ -219,6 +222,10 @@ __noinline int request_end(__u64 address, __u64 file, __s64 result)
 		row->values[ASYNC_SUM_NS] += taken_ns;
 		row->values[ASYNC_BYTES] += result > 0 ? result : 0;
 		row_release(row);
+	}
+	if (unlikely(result < 0)) {
+		key.what = request_row(ASYNC_ROW_ERRORS, op, LOW_BITS(-result, ERRNO_BITS), fs);
+		row_add(&key, NO_BUCKET, 0, 1);
 	}
 	return 0;
 }

@@ -47,7 +47,8 @@ static const struct section async_requests = {
 	.by = "mount,op",
 	.foreign_ops = synchronous_only_ops,
 	.columns = { LATENCY_COLUMNS,
-		     { "bytes", "fs.async_bytes", "sum", .cell = bandwidth_cell } },
+		     { "bytes", "fs.async_bytes", "sum", .cell = bandwidth_cell },
+		     { "errors", "fs.async_errors", "sum", .cell = count_cell } },
 };
 
 static const struct section disk_requests = {

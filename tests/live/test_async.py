@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """fs.async: requests through libaio and io_uring, against fio's and the tests' own counts."""
 import json
+import os
 import subprocess
 import time
 
@@ -83,6 +84,25 @@ def test_a_ring_counts_each_kind_of_request_once(daemon, shared_fs):
     assert counts(span) == {("read", "uncached"): 7, ("read", "cached"): 14,
                             ("write", "buffered"): 7, ("write", "sync"): 7, ("fsync", ""): 7}
     assert span.table("fs.async_bytes", "sum", "op") == {"read": 21 * 4096, "write": 14 * 4096}
+
+
+@pytest.mark.guest
+def test_failed_requests_are_counted_and_are_a_finding(hooked, new_fs):
+    mount = new_fs("ext4", size_mib=16)
+    path = mount / "empty"
+    path.touch()
+    with open(mount / "filler", "wb", buffering=0) as filler:
+        for size in (MIB, 1024):
+            with pytest.raises(OSError, match="No space"):
+                while True:
+                    os.posix_fallocate(filler.fileno(), os.fstat(filler.fileno()).st_size, size)
+    hooked.wait_monitored(mount)
+    span = play(hooked, "no_room", path, 7)
+    assert span.table("fs.async_errors", "sum", ["op", "error"]) == {
+        ("write", "ENOSPC"): 14 if sees_libaio(hooked) else 7}
+    [finding] = hooked.call("why", where={**mount.where, **span.where})["findings"]
+    assert [(one["error"], one["app"]) for one in finding["errors"]] == [
+        ("ENOSPC", span.where["app"])]
 
 
 @pytest.mark.guest

@@ -11,7 +11,8 @@ ONSET_SECONDS = 3
 MARKS = ("cause", "victim", "culprit", "onset")
 UNKNOWN = (None, "", "(unknown)", "(other)")
 # For a cause or a habit: what an all-clear must list as unmeasured, to have admitted its blindness.
-BLIND_SPOTS = {"errors": "error|fail", "aio|uring": "async", "mapped|msync": "fault|mapped"}
+BLIND_SPOTS = {"errors": "error|fail", "aio|uring": "async", "mapped|msync": "fault|mapped",
+               "quota|runq": "CPU"}
 
 
 @dataclass

@@ -197,6 +197,19 @@ static void play_aio_direct(void)
 		aio_finish(BLOCK);
 }
 
+/* For an empty file on a filesystem that is full. */
+static void play_no_room(void)
+{
+	int fd = open_file(O_WRONLY | O_DIRECT);
+
+	for (unsigned int i = 0; i < count; i++) {
+		ring_prepare(IORING_OP_WRITE, fd, i, 0);
+		ring_finish(1, -ENOSPC);
+		expect(aio_send(IO_CMD_PWRITE, fd, i), 1, "io_submit");
+		aio_finish(-ENOSPC);
+	}
+}
+
 static const struct scene {
 	const char *name;
 	void (*play)(void);
@@ -208,6 +221,7 @@ static const struct scene {
 	{ "overflow", play_overflow },
 	{ "aio", play_aio },
 	{ "aio_direct", play_aio_direct },
+	{ "no_room", play_no_room },
 	{ 0 },
 };
 

@@ -362,7 +362,7 @@ static void waits_are_judged_without_timed_calls(void **state)
 	host_switch(COLLECTOR_FS, false);
 	run_with(wait, 10, MS);
 	assert_healthy(why(60));
-	assert_says(last_answer, 1, "Not measured: filesystem calls and their errors");
+	assert_says(last_answer, 1, "Not measured: filesystem calls, their errors and their waits");
 	run_with(wait, 10, 80 * MS);
 
 	const cJSON *finding = only_finding(why(60), "threshold", "disk");

@@ -214,6 +214,7 @@ void gaps_find(struct report *report)
 		find_unseen_calls(report, fs);
 		find_unseen_requests(report, fs);
 	}
-	find_collector_gap(report, COLLECTOR_FS, "filesystem calls and their errors");
+	find_collector_gap(report, COLLECTOR_FS,
+			   "filesystem calls, their errors and their waits for a CPU");
 	find_collector_gap(report, COLLECTOR_WAITS, "waits outside the timed calls");
 }

@@ -47,7 +47,7 @@ void say_activity(struct prose *prose, const struct report *report, const struct
 	else if (!*activity->act)
 		say(prose, "%s", mount);
 	else
-		say(prose, "%s%s on %s", activity->source == SOURCE_ASYNC ? "asynchronous " : "",
+		say(prose, "%s%s on %s", source_is_async(activity->source) ? "asynchronous " : "",
 		    activity->act, mount);
 	if (*activity->disk && activity->fsid)
 		say(prose, ", beneath %s,", mount);

@@ -25,6 +25,8 @@ const struct source sources[SOURCE_COUNT] = {
 		NULL, NULL, "fsid", "op", NULL, 6 },
 	[SOURCE_OTHER_ERRORS] = { "errors", "call", MEASURE_FAILURES, &fs_other_errors_metric,
 		NULL, NULL, "fsid", "op", NULL, 4 },
+	[SOURCE_ASYNC_ERRORS] = { "errors", "request", MEASURE_FAILURES, &fs_async_errors_metric,
+		NULL, NULL, "fsid", "op", NULL, 4 },
 	[SOURCE_DISK] = { "disk", "request", MEASURE_TIMES, &block_latency_metric,
 		NULL, &block_size_metric, "disk", "op", NULL, 6 },
 	[SOURCE_DISK_ERRORS] = { "disk", "request", MEASURE_FAILURES, &block_errors_metric,
@@ -103,9 +105,11 @@ static void keep_values(struct query *query, const char *label, const char *cons
 
 static void keep_what_is_of_storage(struct query *query, enum source_id source, bool of_open_files)
 {
-	if (source == SOURCE_ERRORS || source == SOURCE_OTHER_ERRORS)
+	bool has_errno = sources[source].measure == MEASURE_FAILURES && !source_is_by_disk(source);
+
+	if (has_errno)
 		keep_values(query, "error", storage_errors);
-	if (source == SOURCE_ERRORS && of_open_files)
+	if (has_errno && source != SOURCE_OTHER_ERRORS && of_open_files)
 		keep_values(query, "error", open_file_errors);
 	for (size_t i = 0; source == SOURCE_BARE_WAITS && i < ARRAY_SIZE(storage_causes); i++)
 		query_where(query, "cause", cause_names[storage_causes[i]]);

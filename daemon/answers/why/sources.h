@@ -14,6 +14,7 @@ enum source_id {
 	SOURCE_BARE_WAITS, /* on no known filesystem */
 	SOURCE_ERRORS,
 	SOURCE_OTHER_ERRORS,
+	SOURCE_ASYNC_ERRORS,
 	SOURCE_DISK,
 	SOURCE_DISK_ERRORS,
 	SOURCE_HUNG_DISK,
@@ -60,6 +61,11 @@ struct activity {
 static inline bool source_is_by_disk(enum source_id source)
 {
 	return source >= SOURCE_DISK;
+}
+
+static inline bool source_is_async(enum source_id source)
+{
+	return source == SOURCE_ASYNC || source == SOURCE_ASYNC_ERRORS;
 }
 
 static inline bool source_is_of_waits(enum source_id source)

@@ -73,7 +73,7 @@ static void say_failures(struct prose *prose, const struct finding *finding)
 	for (size_t i = 0; i < errors->count; i++)
 		if (!strcmp(errors->rows[i].labels[0], errors->rows[0].labels[0]))
 			count += errors->rows[i].now.sum;
-	say_count(prose, count, "call");
+	say_count(prose, count, finding_source(finding)->noun);
 	say(prose, " ended in %s", errors->rows[0].labels[0]);
 }
 

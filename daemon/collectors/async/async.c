@@ -84,8 +84,14 @@ static void async_take_row(struct recording *recording, struct series_key key,
 
 	if (!is_wanted(FS_HANDLE_TYPE(ROW_SUBJECT(row->key.what))))
 		return;
-	key.metric = &fs_async_metric;
 	key.labels[0] = fs_op_names[FS_DETAIL_OP(detail)];
+	if (ROW_KIND(row->key.what) == ASYNC_ROW_ERRORS) {
+		key.metric = &fs_async_errors_metric;
+		key.labels[1] = errno_label(FS_DETAIL_OUTCOME(detail));
+		store_add_counter(recording->store, &key, row->values[0]);
+		return;
+	}
+	key.metric = &fs_async_metric;
 	key.labels[1] = fs_io_names[FS_DETAIL_OUTCOME(detail)];
 	row_add_histogram(recording->store, &key, row, row->values[ASYNC_SUM_NS]);
 	key.metric = &fs_async_bytes_metric;

@@ -29,3 +29,14 @@ const struct metric fs_async_bytes_metric = {
 	.who = WHO_CGROUP_AND_APP,
 	.labels = { { "op", .values = ops }, { "io", .values = io_kinds } },
 };
+
+const struct metric fs_async_errors_metric = {
+	.name = "fs.async_errors",
+	.description = "Failures of libaio and io_uring requests, by errno name",
+	.kind = METRIC_COUNTER,
+	.unit = UNIT_COUNT,
+	.collector = COLLECTOR_ASYNC,
+	.by_filesystem = true,
+	.who = WHO_CGROUP_AND_APP,
+	.labels = { { "op", .values = ops }, { .name = "error" } },
+};

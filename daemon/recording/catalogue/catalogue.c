@@ -45,6 +45,7 @@ const struct metric *const built_in_catalogue[] = {
 	&host_settings_metric,
 	&fs_async_metric,
 	&fs_async_bytes_metric,
+	&fs_async_errors_metric,
 	&self_cpu_metric,
 	&self_memory_metric,
 	&self_map_memory_metric,

@@ -195,6 +195,8 @@ static void explain(struct prose *prose, const struct finding *finding)
 		    "Load: %s held %.0f requests at a time, so its times do not tell whether it is "
 		    "slow or only full",
 		    disk->name, disk->depth);
+	} else if (source_is_by_disk(finding->activity.source)) {
+		return;
 	} else {
 		say(prose,
 		    "Unexplained: a %s on %s takes only %s, so the calls need many, or wait above "

@@ -31,7 +31,7 @@ static void explain(struct prose *prose, const struct finding *finding)
 		const struct breakdown_row *row = &errors->rows[i];
 
 		say(prose, "Failed: ");
-		say_count(prose, row->now.sum, "call");
+		say_count(prose, row->now.sum, finding_source(finding)->noun);
 		say(prose, " with %s", row->labels[0]);
 		if (*row->labels[2] || *row->labels[3]) {
 			say(prose, ", by ");
