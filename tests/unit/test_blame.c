@@ -180,6 +180,41 @@ static void memory_is_the_cgroups_or_else_the_hosts(void **state)
 	assert_text(json_field(lack_memory("/db"), "limit"), "value", "8388608");
 }
 
+/* Its reads were cached, and now each takes the 4 ms that the disk has always taken. */
+static const cJSON *read_evicted_pages(const char *limited_cgroup)
+{
+	struct load cached = reads(200, 2 * US);
+
+	cached.io = IO_CACHED;
+	cached.cause = CAUSE_CPU;
+	run(30, cached);
+	for (int second = 0; second < 20; second++) {
+		struct load missing = reads(200, 4 * MS);
+
+		missing.io = IO_UNCACHED;
+		record((struct series_key){ &memory_refaults_metric, 0, "/db", "", { 0 } },
+		       missing.count * missing.size);
+		record(
+			(struct series_key){
+				&memory_limit_hits_metric, 0, limited_cgroup, "", { "max" } },
+			9);
+		run(1, missing);
+	}
+	return why(40);
+}
+
+static void ordinary_reads_of_evicted_pages_are_the_limits_doing(void **state)
+{
+	assert_int_equal(size_of(read_evicted_pages("/other"), "findings"), 0);
+
+	const cJSON *finding = only_finding(read_evicted_pages("/db"), "held", "disk");
+
+	assert_text(finding, "root_cause", "memory");
+	assert_text(json_field(finding, "limit"), "cgroup", "/db");
+	assert_near(json_number(finding, "since"), host.now.unix_seconds - 20, 1);
+	assert_flag(finding, "has_better_past", true);
+}
+
 static void use_cpu(const char *cgroup, const char *app, uint64_t used_ns, uint64_t waited_ns)
 {
 	record((struct series_key){ &cpu_usage_metric, 0, cgroup, app, { 0 } }, used_ns);
@@ -245,6 +280,7 @@ int main(void)
 		TEST(one_incident_is_one_finding),
 		TEST(a_holder_that_is_throttled_is_named_with_its_limit),
 		TEST(memory_is_the_cgroups_or_else_the_hosts),
+		TEST(ordinary_reads_of_evicted_pages_are_the_limits_doing),
 		TEST(only_its_own_quota_excuses_the_neighbours),
 		TEST(the_recorder_is_no_neighbour),
 		TEST(nobody_is_blamed_for_a_freeze),

@@ -32,7 +32,7 @@ struct streak {
 
 /* Its part of the window. */
 struct streak_totals {
-	double lost_ns, max_ns, by_the_line_ns;
+	double lost_ns, max_ns, by_the_line_ns, by_refaults_ns;
 	double by_symptom[SYMPTOM_COUNT], by_io[IO_COUNT];
 	double steps, steps_ns, length_ns;
 };
@@ -110,6 +110,7 @@ static struct streak_totals totals_of(const struct search *search, struct streak
 		totals.steps_ns += step_length(&search->steps[i]);
 		totals.lost_ns += lost_ns;
 		totals.by_the_line_ns += score->by_the_line ? lost_ns : 0;
+		totals.by_refaults_ns += score->by_refaults ? lost_ns : 0;
 		totals.by_symptom[score->symptom] += lost_ns;
 		totals.by_io[score->io] += lost_ns;
 		totals.max_ns = fmax(totals.max_ns, score->max_ns);
@@ -263,7 +264,9 @@ static void find_better_stretch(const struct search *search, struct streak strea
 		if (is_slow(search, i, streak.grade) && step->end_ns > episode->better_from_ns) {
 			trouble_end_ns = MAX(trouble_end_ns, step->end_ns);
 			lost_ns += lost_in(search, i, streak.grade);
-		} else if (!is_slow(search, i, streak.grade) && step->io[episode->io].count > 0) {
+		} else if (!is_slow(search, i, streak.grade) &&
+			   (episode->only_refaults ? step->measured
+						   : step->io[episode->io].count > 0)) {
 			episode->has_better_past = true;
 			first_calls_ns = step->start_ns;
 		}
@@ -301,6 +304,8 @@ static struct episode episode_of(const struct search *search, struct streak stre
 		.until_step_ns = (int64_t)step_length(&search->steps[streak.last]),
 		.at_edge = !streak.first || !first[-1].measured,
 		.ongoing = is_ongoing(search, streak, &totals),
+		.only_refaults = totals.by_refaults_ns > 0 &&
+				 totals.lost_ns - totals.by_refaults_ns < LEAST_LOST_NS,
 		.lost_ns = totals.lost_ns,
 	};
 

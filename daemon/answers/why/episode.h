@@ -20,6 +20,7 @@ struct episode {
 	bool has_better_past;                 /* calls were made earlier, and fared better */
 	bool at_edge;                         /* nothing was measured just before it */
 	bool ongoing;                         /* at the window's end */
+	bool only_refaults;                   /* it is a trouble only if a limit evicts its pages */
 	double lost_ns;                       /* within the window */
 	double usual_ns;                      /* the mean of that kind before it; 0: unknown */
 	unsigned others;                      /* lesser episodes in the window */

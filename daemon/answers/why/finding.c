@@ -104,6 +104,14 @@ struct breakdown_row finding_calls(const struct finding *finding)
 	return kind ? *kind : breakdown_first(finding->calls);
 }
 
+bool finding_is_no_slower(const struct finding *finding)
+{
+	struct breakdown_row calls = finding_calls(finding);
+
+	return calls.before.count && calls.now.mean <= calls.before.mean &&
+	       (double)calls.now.max < STALL_NS;
+}
+
 bool finding_may_be_older(const struct finding *finding)
 {
 	const struct episode *episode = &finding->episode;

@@ -171,6 +171,8 @@ const struct filesystem *finding_filesystem(const struct finding *finding);
 double finding_seconds(const struct finding *finding);
 /* Its calls of the kind that suffered most. */
 struct breakdown_row finding_calls(const struct finding *finding);
+/* Whether those take no longer than they did before. */
+bool finding_is_no_slower(const struct finding *finding);
 /* It was already there when measuring began. */
 bool finding_may_be_older(const struct finding *finding);
 /* Of the troubles that it has taken in, one for each activity but its own. */

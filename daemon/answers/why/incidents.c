@@ -10,12 +10,11 @@
 #define OVERLAP_SLACK_NS SECONDS(2)
 
 /* A finding must agree with its own figures. */
-static bool is_no_slower_than_before(const struct finding *trouble)
+static bool is_unfounded(const struct finding *trouble)
 {
-	struct breakdown_row calls = finding_calls(trouble);
-
-	return trouble->episode.symptom != SYMPTOM_STUCK && calls.before.count &&
-	       calls.now.mean <= calls.before.mean && (double)calls.now.max < STALL_NS;
+	if (trouble->episode.only_refaults)
+		return finding_root(trouble) != &memory_cause;
+	return trouble->episode.symptom != SYMPTOM_STUCK && finding_is_no_slower(trouble);
 }
 
 /* Whether half of the first's time lies within the second's. */
@@ -172,12 +171,13 @@ void findings_gather(struct report *report)
 	BUFFER_FOR_EACH (struct finding *, trouble, &report->troubles)
 		BUFFER_FOR_EACH (struct finding *, other, &report->troubles)
 			(*trouble)->is_a_culprit |=
+				!source_is_by_disk((*other)->activity.source) &&
 				waits_as_a_culprit_of(*trouble, *other) &&
 				!finding_blames(*trouble, (*trouble)->waiters[0].who);
 	if (count)
 		qsort(report->troubles.data, count, sizeof(struct finding *), worst_first);
 	BUFFER_FOR_EACH (struct finding *, trouble, &report->troubles)
-		if (!is_no_slower_than_before(*trouble))
+		if (!is_unfounded(*trouble))
 			place(report, *trouble);
 	for (size_t i = 0; i < report->finding_count; i++)
 		list_victims(report->findings[i]);

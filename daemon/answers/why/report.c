@@ -36,6 +36,13 @@ const struct breakdown_row *report_seen(const struct report *report,
 	return NULL;
 }
 
+bool report_has_refaults_of(const struct report *report, const struct activity *activity)
+{
+	return activity->who.cgroup && sources[activity->source].causes &&
+	       (activity->op == OP_READ || activity->op == OP_FAULT) &&
+	       breakdown_figures(&report->refaults, activity->who.cgroup, NULL).sum;
+}
+
 double suspicion_of(const struct breakdown_row *row)
 {
 	return (double)row->now.sum * sqrt((double)row->now.p99);
@@ -85,6 +92,7 @@ void report_clear(struct report *report)
 	breakdown_clear(&report->waits);
 	breakdown_clear(&report->async_requests);
 	breakdown_clear(&report->submissions);
+	breakdown_clear(&report->refaults);
 	for (enum source_id source = 0; source < SOURCE_COUNT; source++) {
 		breakdown_clear(&report->seen[source]);
 		breakdown_clear(&report->seen_by_who[source]);

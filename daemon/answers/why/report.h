@@ -33,6 +33,7 @@ struct report {
 	struct figures calls; /* these two are of fs.latency's operations alone */
 	struct breakdown causes;
 	struct breakdown other_calls, waits, async_requests, submissions;
+	struct breakdown refaults;                  /* by cgroup */
 	struct breakdown seen[SOURCE_COUNT];        /* by place and act */
 	struct breakdown seen_by_who[SOURCE_COUNT]; /* and by cgroup and app */
 	struct buffer suspects;                     /* of struct suspect */
@@ -71,6 +72,8 @@ double report_covered(const struct report *report);
 /* The survey's row for an activity, or NULL. */
 const struct breakdown_row *report_seen(const struct report *report,
 					const struct activity *activity);
+/* Whether it is one program's reading, whose cgroup has read evicted pages again. */
+bool report_has_refaults_of(const struct report *report, const struct activity *activity);
 /* Of an operation's timed calls, as rows of fsid and op: the most suspicious first. Free it. */
 const struct breakdown_row **report_operations(const struct report *report, size_t *count);
 /* Far above the others for an activity with long calls; a merely busy one comes after those. */

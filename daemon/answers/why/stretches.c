@@ -72,6 +72,21 @@ static int compare_with_end(const void *time, const void *element)
 /* `index` is that of the row's second label among `names`, or 0. */
 typedef void step_filler(struct time_step *step, unsigned index, struct figures figures);
 
+static void fill_suspect(struct suspect *suspect, const struct stretch *stretch,
+			 const struct query *query, const struct answer *answer, size_t row,
+			 unsigned index, step_filler *fill)
+{
+	for (size_t point = 0; suspect->timeline.count && point < answer->point_count; point++) {
+		int64_t end_ns = (int64_t)answer->points[point].end_ns;
+		struct time_step *step =
+			bsearch(&end_ns, suspect->timeline.steps, suspect->timeline.count,
+				sizeof(*step), compare_with_end);
+
+		if (step && step->measured && span_holds(&stretch->span, (uint64_t)end_ns))
+			fill(step, index, query_point(query, row, point));
+	}
+}
+
 static void fill_steps(const struct stretch *stretch, const struct query *query,
 		       const struct answer *answer, const char *const *names, step_filler *fill)
 {
@@ -79,17 +94,8 @@ static void fill_steps(const struct stretch *stretch, const struct query *query,
 		struct suspect *suspect = suspect_at(stretch, query_row_label(query, row, 0));
 		unsigned index = names ? index_of_name(names, query_row_label(query, row, 1)) : 0;
 
-		if (!suspect || !suspect->timeline.count || (names && !names[index]))
-			continue;
-		for (size_t point = 0; point < answer->point_count; point++) {
-			int64_t end_ns = (int64_t)answer->points[point].end_ns;
-			struct time_step *step =
-				bsearch(&end_ns, suspect->timeline.steps, suspect->timeline.count,
-					sizeof(*step), compare_with_end);
-
-			if (step && step->measured && span_holds(&stretch->span, (uint64_t)end_ns))
-				fill(step, index, query_point(query, row, point));
-		}
+		if (suspect && (!names || names[index]))
+			fill_suspect(suspect, stretch, query, answer, row, index, fill);
 	}
 }
 
@@ -122,6 +128,11 @@ static void fill_bytes(struct time_step *step, unsigned io, struct figures figur
 	step->io[io].bytes = (float)figures.sum;
 }
 
+static void fill_refaults(struct time_step *step, unsigned io, struct figures figures)
+{
+	step->refaulted = (float)figures.sum;
+}
+
 static void fill_cause(struct time_step *step, unsigned cause, struct figures figures)
 {
 	if (cause == CAUSE_RUNQ)
@@ -147,6 +158,15 @@ static void take_bytes(const struct query *query, const struct answer *answer, v
 static void take_causes(const struct query *query, const struct answer *answer, void *context)
 {
 	fill_steps(context, query, answer, cause_names, fill_cause);
+}
+
+static void take_refaults(const struct query *query, const struct answer *answer, void *context)
+{
+	const struct stretch *stretch = context;
+
+	FOR_EACH_OF_STRETCH(suspect, stretch)
+	if (answer->row_count)
+		fill_suspect(suspect, stretch, query, answer, 0, 0, fill_refaults);
 }
 
 /* Adds the answer's steps that end within the span, before those that it has or after them. */
@@ -220,6 +240,16 @@ static bool excuse_unmeasured(struct rpc_error *error, void *context)
 	return error->code == RPC_NOT_MEASURED;
 }
 
+static struct query *refaults_query(const struct stretch *stretch)
+{
+	struct query *query =
+		query_new(stretch->report->view.recording, &memory_refaults_metric, stretch->span);
+
+	query_where(query, "cgroup", stretch->first->activity.who.cgroup);
+	query_set_step(query, stretch->step);
+	return query;
+}
+
 static void ask_details(const struct stretch *stretch)
 {
 	const struct source *source = source_of(stretch);
@@ -233,6 +263,10 @@ static void ask_details(const struct stretch *stretch)
 	if (source->bytes && (op == OP_READ || op == OP_WRITE))
 		batch_add(batch, stretch_query(stretch, source->bytes, source->lane),
 			  (struct batch_taker){ take_bytes, excuse_unmeasured }, stretch,
+			  sizeof(*stretch));
+	if (report_has_refaults_of(stretch->report, &stretch->first->activity))
+		batch_add(batch, refaults_query(stretch),
+			  (struct batch_taker){ take_refaults, excuse_unmeasured }, stretch,
 			  sizeof(*stretch));
 }
 

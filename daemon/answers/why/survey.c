@@ -40,6 +40,9 @@ static void take_window(const struct query *query, const struct answer *answer, 
 	ask_total(report, &report->async_requests, &fs_async_metric);
 	breakdown_ask(&report->batch, &report->submissions, window_query(report, &fs_queued_metric),
 		      (const char *const[]){ "fsid", NULL });
+	breakdown_ask(&report->batch, &report->refaults,
+		      query_new(report->view.recording, &memory_refaults_metric, report->window),
+		      (const char *const[]){ "cgroup", NULL });
 	/* A wait has no operation. */
 	if (!filter_uses(report->view.filter, LABEL_OWN))
 		ask_total(report, &report->waits, &wait_latency_metric);

@@ -158,7 +158,8 @@ void suspects_pick_by_who(struct report *report)
 			activity.who = (struct who){ row->labels[2], row->labels[3] };
 			if (all && who_is_known(activity.who) &&
 			    ((double)row->now.count < DOMINANT_SHARE * (double)all->now.count ||
-			     (double)row->now.sum < DOMINANT_SHARE * (double)all->now.sum))
+			     (double)row->now.sum < DOMINANT_SHARE * (double)all->now.sum ||
+			     report_has_refaults_of(report, &activity)))
 				consider(report, &picks, activity, row);
 		}
 	}

@@ -10,7 +10,9 @@
 #define HELD_SHARE (1.0 / 3)
 /* Every wake-up on a working host waits a little for a CPU. */
 #define RUNQ_SHARE_OF_STEP 0.1
+#define REFAULTING_SHARE_OF_STEP 0.25
 #define STEP_LOST_SHARE 0.01
+#define LEAST_READ_BYTES 4096
 
 #define DEPARTURE_FACTOR 4
 #define SLOW_DEPARTURE_FACTOR 2.5
@@ -204,6 +206,18 @@ static double held_ns(const struct time_step *step)
 	return held >= HELD_SHARE * sum_ns && held >= step->served_ns ? held : 0;
 }
 
+/* Each read may be as fast as ever, and the trouble is that it has to be made at all. */
+static bool waits_for_evicted_pages(const struct time_step *step)
+{
+	double read = 0;
+
+	for (enum fs_io io = 0; io < IO_COUNT; io++)
+		if (io != IO_CACHED)
+			read += fmax(step->io[io].bytes, step->io[io].count * LEAST_READ_BYTES);
+	return step->served_ns >= REFAULTING_SHARE_OF_STEP * step_length(step) &&
+	       step->refaulted >= read / 2 && step->refaulted < BULK_BYTES_PER_NS * step->served_ns;
+}
+
 static struct sample sample_of(const struct timeline *rules, const struct time_step *step,
 			       enum fs_io io)
 {
@@ -242,6 +256,10 @@ static struct score score_step(const struct timeline *rules, const struct time_s
 			busiest_ns = step->io[io].sum_ns;
 			busiest = score;
 		}
+	}
+	if (held <= 0 && worst.lost_ns[GRADE_SLOW] <= 0 && waits_for_evicted_pages(step)) {
+		held = step->served_ns;
+		busiest.by_refaults = true;
 	}
 	if (held > worst.lost_ns[GRADE_SLOW]) {
 		worst = busiest;

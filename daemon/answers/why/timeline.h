@@ -44,6 +44,7 @@ struct time_step {
 	float runq_ns, dirty_ns;
 	float held_ns;   /* by a limit, a freeze or a lack of memory */
 	float served_ns; /* in every other wait */
+	float refaulted; /* bytes that its cgroup read again after their eviction */
 	struct io_step io[IO_COUNT];
 };
 
@@ -68,6 +69,7 @@ struct score {
 	enum symptom symptom;
 	enum fs_io io;
 	bool by_the_line; /* nothing but its mean speaks against it */
+	bool by_refaults; /* nothing but that it waits for what was evicted */
 	double max_ns;
 	/* Against what each grade up to its own is measured from. */
 	double lost_ns[GRADE_WORSENS + 1], usual_ns[GRADE_WORSENS + 1];

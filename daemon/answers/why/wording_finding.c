@@ -44,7 +44,8 @@ static void say_calls(struct prose *prose, const struct finding *finding)
 	enum source_id source = finding->activity.source;
 	bool has_kind = *io && breakdown_find(finding->calls_by_io, io, NULL);
 
-	if (!row.now.count || source_is_by_disk(source))
+	if (!row.now.count || source_is_by_disk(source) ||
+	    (finding->episode.only_refaults && finding_is_no_slower(finding)))
 		return;
 	say(prose, "%s: %s%s%s",
 	    source_is_of_waits(source) ? "Sleeps"

@@ -13,8 +13,10 @@ static const char *state_of(const struct finding *finding)
 {
 	if (finding->episode.symptom == SYMPTOM_ERRORS)
 		return "failing";
+	/* One that somebody keeps busy does complete requests, however late. */
 	if (finding->activity.source == SOURCE_HUNG_DISK)
-		return "hung";
+		return same_text(finding->verdict.slow_device, finding->hung_disk) ? "hung"
+										   : "slow";
 	return finding->episode.symptom == SYMPTOM_STUCK ? "stuck" : "slow";
 }
 

@@ -97,7 +97,10 @@ def discards(stage):
 @anywhere
 def own_load(stage):
     """The victim itself starts to ask far more of the disk."""
-    fs, victim = shared_disk(stage, ["direct_read"])
+    fs = stage.mount(stage.disk(3, mib_ms=15))
+    victim = stage.regular(fs, ["direct_read"], period_ms=40)
+    # One that shared the disk would be the victim, and this program its neighbour.
+    stage.bystander(fs, ["append"])
     crowd_out(stage, victim, stage.player(fs, ["direct_read"], 128 * KIB, threads=CROWD,
                                           twin_of=victim))
 
