@@ -7,6 +7,7 @@
 #include "daemon/answers/why/evidence.h"
 #include "daemon/answers/why/report.h"
 
+#define BEHIND_LEAST_REQUESTS 5
 #define DEVICE_LINE_NS 10e6
 #define MOST_DISKS_OF_A_WAITER 4
 
@@ -134,6 +135,15 @@ static const struct breakdown *ask_disks(struct finding *finding, const struct m
 					 .metric = metric, of_its_disks, when, { "disk", "op" } });
 }
 
+/* A disk that still completes requests of about that age has a long queue, and is not hung. */
+static bool is_only_behind(const struct finding *finding, const struct breakdown_row *age)
+{
+	const struct device *disk = &finding->disk;
+
+	return finding->episode.ongoing && same_text(disk->name, age->labels[0]) &&
+	       disk->count >= BEHIND_LEAST_REQUESTS && 4 * disk->mean_ns >= (double)age->now.max;
+}
+
 static void look_at_disks(struct finding *finding)
 {
 	finding->disk_times = ask_disks(finding, &block_latency_metric, COMPARED);
@@ -151,7 +161,7 @@ static void look_at_disks(struct finding *finding)
 
 		if ((double)row->now.max >= STALL_NS && row->now.max > finding->hung_ns) {
 			finding->hung_ns = row->now.max;
-			finding->hung_disk = row->labels[0];
+			finding->hung_disk = is_only_behind(finding, row) ? NULL : row->labels[0];
 		}
 	}
 }

@@ -15,8 +15,7 @@ static const char *state_of(const struct finding *finding)
 		return "failing";
 	/* One that somebody keeps busy does complete requests, however late. */
 	if (finding->activity.source == SOURCE_HUNG_DISK)
-		return same_text(finding->verdict.slow_device, finding->hung_disk) ? "hung"
-										   : "slow";
+		return finding->hung_disk && finding->verdict.slow_device ? "hung" : "slow";
 	return finding->episode.symptom == SYMPTOM_STUCK ? "stuck" : "slow";
 }
 

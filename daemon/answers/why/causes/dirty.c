@@ -4,10 +4,23 @@
 #include "daemon/answers/why/causes/loads.h"
 #include "daemon/answers/why/causes/settings.h"
 
+/* A writer's own write-back follows from the limit, and does not show that it writes more. */
+static bool follow_to_disk(struct finding *finding, struct who who)
+{
+	struct verdict before = finding->verdict;
+
+	if (!chain_follow(finding, &disk_cause, who))
+		return false;
+	if (!finding->verdict.own_load.who.app || finding->verdict.only_busy)
+		return true;
+	finding->verdict = before;
+	return false;
+}
+
 static bool judge(struct finding *finding, struct who who)
 {
 	if (!(is_at_io_limit(finding, who) && chain_follow(finding, &throttle_cause, who)) &&
-	    !chain_follow(finding, &disk_cause, who))
+	    !follow_to_disk(finding, who))
 		blame_file_loads(finding, LOAD_OF_DIRTY_PAGES);
 	note_settings_named(finding, "dirty_bytes");
 	note_settings_named(finding, "dirty_ratio");
