@@ -7,7 +7,7 @@ from lib.system import run
 
 from scenes.players import KIB, MIB, READS
 from scenes.plots.neighbours import CROWD, crowd_out, shared_disk
-from scenes.stage import in_guests, origin, program, setting
+from scenes.stage import device, in_guests, origin, program, setting
 
 
 def limit_dirty_pages(stage, size):
@@ -35,6 +35,8 @@ def dirty_limit(stage):
     victim = stage.regular(fs, ["append"], 128 * KIB)
     stage.bystander(stage.mount(stage.disk()), ["direct_read", "cold_read"])
     fs.disk.behave(1, mib_ms=400)
+    # At 2.5 MiB/s it is slow indeed.
+    stage.may_be_blamed.append(device(fs.disk))
     stage.calm()
     stage.planted(victim, "dirty", limit_dirty_pages(stage, 16 * MIB), program(victim),
                   beneath=["disk"])
