@@ -203,6 +203,9 @@ static void ask_stretch(struct stretch stretch);
 
 static void ask_earlier_stretch(struct stretch stretch, int64_t end_ns)
 {
+	int64_t oldest_tick_ns =
+		(int64_t)store_oldest_tick_ns(stretch.report->view.recording->store);
+
 	while (stretch.next < ARRAY_SIZE(earlier) && earlier[stretch.next].step < stretch.step / 2)
 		stretch.next++;
 	if (stretch.next == ARRAY_SIZE(earlier) || end_ns <= stretch.report->history_start_ns)
@@ -213,6 +216,9 @@ static void ask_earlier_stretch(struct stretch stretch, int64_t end_ns)
 		span_between(MAX(end_ns - SECONDS(stretch.step * earlier[stretch.next].count),
 				 stretch.report->history_start_ns),
 			     end_ns);
+	/* Reaching past the ticks that are left would lose them all to longer steps. */
+	if (stretch.step == 1 && oldest_tick_ns < end_ns)
+		stretch.span = span_between(MAX(stretch.span.start_ns, oldest_tick_ns), end_ns);
 	stretch.next++;
 	ask_stretch(stretch);
 }

@@ -236,6 +236,11 @@ uint64_t store_oldest_ns(const struct store *store)
 	return oldest_ns;
 }
 
+uint64_t store_oldest_tick_ns(const struct store *store)
+{
+	return store->levels->count ? level_step(store->levels, 0)->start_ns : store->now_ns;
+}
+
 uint64_t store_end_ns(const struct store *store)
 {
 	return store->now_ns;

@@ -57,6 +57,8 @@ unsigned int store_take_sacrifices(struct store *store);
 uint64_t store_start_ns(const struct store *store);
 /* Where the oldest step that is still kept begins. */
 uint64_t store_oldest_ns(const struct store *store);
+/* The same, of the finest steps. */
+uint64_t store_oldest_tick_ns(const struct store *store);
 /* Where the open tick begins. */
 uint64_t store_end_ns(const struct store *store);
 uint64_t store_budget(const struct store *store);
