@@ -40,9 +40,9 @@ void say_activity(struct prose *prose, const struct report *report, const struct
 	else if (*activity->disk)
 		say(prose, "%s on the disk %s", activity->act, activity->disk);
 	else if (!activity->fsid && !*activity->act)
-		say(prose, "Something, perhaps not a filesystem,");
+		say(prose, "Something (perhaps not a filesystem)");
 	else if (!activity->fsid)
-		say(prose, "%s, on no known filesystem,",
+		say(prose, "%s (on no known filesystem)",
 		    strcmp(activity->act, "resume") ? activity->act : "The return to user space");
 	else if (!*activity->act)
 		say(prose, "%s", mount);
@@ -50,7 +50,7 @@ void say_activity(struct prose *prose, const struct report *report, const struct
 		say(prose, "%s%s on %s", source_is_async(activity->source) ? "asynchronous " : "",
 		    activity->act, mount);
 	if (*activity->disk && activity->fsid)
-		say(prose, ", beneath %s,", mount);
+		say(prose, " (beneath %s)", mount);
 }
 
 struct unit_text duration_text(uint64_t ns)
