@@ -62,6 +62,8 @@ int main(int argc, char **argv)
 
 	join_cgroup(argv[2]);
 	prctl(PR_SET_NAME, argv[1]);
+	/* One huge page in a stack is more than the scenes' memory limits allow. */
+	prctl(PR_SET_THP_DISABLE, 1L, 0L, 0L, 0L);
 	habit = habit_find(argv[3]);
 	period_ns = parse_number(argv[7]) * 1000000;
 	pthread_barrier_init(&start_line, NULL, count + 1);
