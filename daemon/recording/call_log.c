@@ -70,7 +70,7 @@ static void remove_entry(struct call_log *log, struct call_log_entry *entry)
 {
 	if (entry->record.end_ns > log->complete_after_ns)
 		log->complete_after_ns = entry->record.end_ns;
-	*(entry->older ? &entry->older->newer : &log->oldest) = entry->newer;
+	*(entry == log->oldest ? &log->oldest : &entry->older->newer) = entry->newer;
 	*(entry->newer ? &entry->newer->older : &log->newest) = entry->older;
 	log->count--;
 	log->older_bytes -= entry->bytes;

@@ -210,7 +210,7 @@ static void start_call(struct session *session)
 
 static void keep_calls(struct session *session, const cJSON *message)
 {
-	session->in_batch = cJSON_IsArray(message);
+	session->in_batch = message && cJSON_IsArray(message);
 	for (const cJSON *call = session->in_batch ? message->child : message; call;
 	     call = call->next) {
 		char *text = json_print_exact(call);

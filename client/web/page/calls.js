@@ -96,7 +96,7 @@ function stuckList(title, table, params) {
         { title: 'State',
           cell: item => item.ongoing ? el('b', { class: 'bad' }, 'stuck') : 'over' },
       ], stuck.calls);
-      const inAll = `${stuck.count ?? stuck.calls.length}${stuck.exact ? '' : ' or more'} in all`;
+      const inAll = `${stuck.count || stuck.calls.length}${stuck.exact ? '' : ' or more'} in all`;
       return [stuck.truncated ? warning(`There are more than are listed: ${inAll}.`) : null,
         thinningNote(stuck),
         redactionNote(stuck.calls)];

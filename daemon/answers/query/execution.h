@@ -67,17 +67,16 @@ enum phase {
 /* Everything that one start of a query makes. Starts zeroed. */
 struct execution {
 	enum phase phase;
-	struct moment now;
 	bool as_json;
+	struct moment now;
 	uint64_t max_reply_bytes;
 	int64_t effort; /* what is left of this piece, in rough nanoseconds */
 	struct rpc_error error;
 
-	bool holding;
+	bool holding, restarted;
 	struct store_hold hold;
 	struct plan plan;
-	struct period asked; /* before it was widened to whole steps */
-	bool restarted;
+	struct period asked;         /* before it was widened to whole steps */
 	struct cursor followed_from; /* where a subscription stood before */
 	enum metric_unit unit;
 	struct term terms[3];

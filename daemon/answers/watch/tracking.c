@@ -318,7 +318,7 @@ void tracking_update(struct recording *recording, const cJSON *answer, struct mo
 	struct sighting sightings[MAX_FINDINGS];
 	size_t count = read_sightings(answer, now, collectors, sightings);
 	bool measured = answer && !same_text(json_text(answer, "verdict"), "unknown");
-	bool missed_before[BOARD_MOST_FINDINGS];
+	bool missed_before[BOARD_MOST_FINDINGS] = { 0 };
 
 	board_forget(board, now.mono_ns - MIN(now.mono_ns, REMEMBER_NS));
 	for (size_t i = 0; i < board->count; i++) {
