@@ -123,7 +123,8 @@ static void say_reason(struct prose *prose, const struct finding *finding)
 		say_resource(prose, finding);
 		say(prose, " busy");
 	} else if (verdict->own_load.who.app) {
-		say(prose, "%s %s's own load has grown", because, verdict->own_load.who.app);
+		say(prose, "%s %s's own load has grown", because,
+		    short_name(verdict->own_load.who));
 	} else if (verdict->slow_device && !verdict->limit.file) {
 		say(prose, ", because the %s %s is %s", finding_root(finding)->name,
 		    verdict->slow_device,

@@ -43,6 +43,11 @@ bool who_may_be_blamed(struct who who)
 	return who_is_known(who) && strcmp(who.app, "iolens-record") != 0;
 }
 
+const char *short_name(struct who who)
+{
+	return strcmp(who.app, LABEL_UNKNOWN) != 0 ? who.app : who.cgroup;
+}
+
 bool cgroup_is_within(const char *cgroup, const char *ancestor)
 {
 	size_t length = strlen(ancestor);

@@ -15,6 +15,8 @@ bool same_who(struct who a, struct who b);
 /* Whether a cgroup and an app stand for someone in particular. */
 bool who_is_known(struct who who);
 bool who_may_be_blamed(struct who who);
+/* Its app, or its cgroup where only that is known. */
+const char *short_name(struct who who);
 bool cgroup_is_within(const char *cgroup, const char *ancestor);
 
 #endif

@@ -228,7 +228,8 @@ bool advise_on_load(struct prose *prose, const struct finding *finding)
 			say_setting(prose, verdict->settings[i]);
 		}
 	} else if (verdict->own_load.who.app) {
-		say(prose, "find out why %s does more than it did", verdict->own_load.who.app);
+		say(prose, "find out why %s does more than it did",
+		    short_name(verdict->own_load.who));
 	} else {
 		return false;
 	}

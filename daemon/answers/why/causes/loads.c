@@ -11,6 +11,7 @@
 #define TOTAL_GROWTH_FACTOR 2
 #define GROWN_LEAST_SHARE 0.6
 #define NAMED_LEAST_SHARE 0.15
+#define OWN_LEAST_SHARE 0.5
 #define DOMINANT_SHARE 0.75
 #define LEAST_WORK 16
 #define LEAST_WORK_A_SECOND 4
@@ -23,6 +24,13 @@ static bool is_same_owner(const struct load *a, const struct load *b)
 	return same_who(a->who, b->who) && (a->who.app || same_text(a->origin, b->origin));
 }
 
+static void add_work(struct tally_of_load *sum, const struct tally_of_load *tally)
+{
+	sum->count += tally->count;
+	sum->bytes += tally->bytes;
+	sum->work_before += tally->work_before;
+}
+
 void loads_add(struct loads *loads, struct tally_of_load tally)
 {
 	BUFFER_FOR_EACH (struct tally_of_load, known, &loads->all) {
@@ -30,9 +38,7 @@ void loads_add(struct loads *loads, struct tally_of_load tally)
 			continue;
 		if (work_of(&tally) > work_of(known))
 			known->load = tally.load;
-		known->count += tally.count;
-		known->bytes += tally.bytes;
-		known->work_before += tally.work_before;
+		add_work(known, &tally);
 		return;
 	}
 	*BUFFER_PUSH(&loads->all, struct tally_of_load) = tally;
@@ -43,25 +49,29 @@ static bool is_load_of(const struct load *load, struct who who)
 	return load_list_has(&(struct load_list){ { *load }, 1 }, who);
 }
 
-static double work_done_by(const struct loads *loads, struct who who)
+/* With its cgroup's write-back, since the same pages may go out either way. */
+static struct tally_of_load whole_load_of(const struct loads *loads, struct who who)
 {
-	double work = 0;
+	struct tally_of_load whole = { 0 };
 
 	BUFFER_FOR_EACH (const struct tally_of_load, tally, &loads->all)
-		work += is_load_of(&tally->load, who) ? work_of(tally) : 0;
-	return work;
+		if (is_load_of(&tally->load, who))
+			add_work(&whole, tally);
+	return whole;
 }
 
 static struct tally_of_load total_of(const struct loads *loads)
 {
 	struct tally_of_load total = { 0 };
 
-	BUFFER_FOR_EACH (const struct tally_of_load, tally, &loads->all) {
-		total.count += tally->count;
-		total.bytes += tally->bytes;
-		total.work_before += tally->work_before;
-	}
+	BUFFER_FOR_EACH (const struct tally_of_load, tally, &loads->all)
+		add_work(&total, tally);
 	return total;
+}
+
+static bool has_grown(const struct loads *loads, const struct tally_of_load *tally)
+{
+	return work_of(tally) / loads->seconds >= GROWTH_FACTOR * tally->work_before;
 }
 
 static bool suffers(const struct finding *finding, const struct waiter *waiter)
@@ -81,10 +91,11 @@ static bool holds_up_another(const struct finding *finding, const struct loads *
 {
 	for (size_t i = 0; i < finding->waiter_count; i++) {
 		const struct waiter *waiter = &finding->waiters[i];
+		struct tally_of_load own = whole_load_of(loads, waiter->who);
+		double factor = has_grown(loads, &own) ? OUTWEIGHS_FACTOR : 1;
 
 		if (who_is_known(waiter->who) && !is_load_of(&tally->load, waiter->who) &&
-		    suffers(finding, waiter) &&
-		    work_of(tally) >= OUTWEIGHS_FACTOR * work_done_by(loads, waiter->who))
+		    suffers(finding, waiter) && work_of(tally) >= factor * work_of(&own))
 			return true;
 	}
 	return false;
@@ -104,11 +115,6 @@ static struct load measured_load(const struct tally_of_load *tally,
 	return load;
 }
 
-static bool has_grown(const struct loads *loads, const struct tally_of_load *tally)
-{
-	return work_of(tally) / loads->seconds >= GROWTH_FACTOR * tally->work_before;
-}
-
 static bool growth_explains_it(const struct finding *finding, const struct loads *loads,
 			       const struct tally_of_load *total)
 {
@@ -125,6 +131,15 @@ static bool growth_explains_it(const struct finding *finding, const struct loads
 	       grown >= LEAST_WORK_A_SECOND * loads->seconds;
 }
 
+static bool waiter_brought_it_on(const struct finding *finding, const struct loads *loads)
+{
+	struct tally_of_load own = whole_load_of(loads, finding->waiters[0].who);
+	struct tally_of_load total = total_of(loads);
+
+	return (finding->episode.has_better_past || loads->was_faster) && has_grown(loads, &own) &&
+	       work_of(&own) >= OWN_LEAST_SHARE * work_of(&total);
+}
+
 static void name(struct finding *finding, const struct loads *loads,
 		 const struct tally_of_load *tally, struct load load)
 {
@@ -138,7 +153,7 @@ static void name(struct finding *finding, const struct loads *loads,
 	} else if (!finding->waiter_count || holds_up_another(finding, loads, tally)) {
 		load_list_add(&verdict->neighbours, load);
 	} else if (is_load_of(&load, finding->waiters[0].who) && !verdict->neighbours.count &&
-		   (finding->episode.has_better_past || loads->was_faster)) {
+		   waiter_brought_it_on(finding, loads)) {
 		verdict->own_load = load;
 	}
 }
@@ -180,8 +195,12 @@ bool loads_are_the_waiters_own(const struct finding *finding, const struct loads
 {
 	struct tally_of_load total = total_of(loads);
 
-	return finding->waiter_count && work_of(&total) > 0 && !finding->verdict.neighbours.count &&
-	       work_done_by(loads, finding->waiters[0].who) >= DOMINANT_SHARE * work_of(&total);
+	if (!finding->waiter_count || work_of(&total) <= 0 || finding->verdict.neighbours.count)
+		return false;
+
+	struct tally_of_load own = whole_load_of(loads, finding->waiters[0].who);
+
+	return work_of(&own) >= DOMINANT_SHARE * work_of(&total);
 }
 
 bool blame_file_loads(struct finding *finding, enum file_load kind)
