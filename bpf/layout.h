@@ -266,22 +266,23 @@ struct call {
 	__u64 away_ns; /* the last time off the CPU, not yet split between `waiting` and runq */
 	__u64 run_delay;
 	__u64 cause_ns[CAUSE_COUNT];
-	__u32 waiting;
-	__u32 exposure; /* how many times its hooks could have been skipped: see expose() */
+	__u32 wait_fs;  /* where it last slept, for as long as `fs` is not known */
+	__u16 exposure; /* how many times its hooks could have been skipped: see expose() */
+	__u16 wait_call;
 
 	__u64 idle_ns;   /* the part of CAUSE_OTHER in which it was not blocked */
 	__u64 io_limit;  /* the throtl_grp that held the last sleep's request back, or 0 */
 	__u64 served_ns; /* of away_ns, the time since that let it go */
 	struct progress progress;
 	struct holder holder;
-	__u32 wait_fs; /* where it last slept, for as long as `fs` is not known */
-	__u16 wait_call;
-	__u8 sleep_flags;
+	__u8 waiting, sleep_flags;
 
 	/* Of the home: the lock that one of its tasks last had to wait for. */
-	__u32 lock_tid, lock_flags;
+	__u16 lock_flags;
+	__u32 lock_tid;
 	__u64 lock;
 } __attribute__((aligned(64)));
+_Static_assert(sizeof(struct call) == 5 * 64, "one more cache line costs half a MiB");
 _Static_assert(OP_COUNT < 256 && IO_COUNT < 256, "a call keeps its op and its io in a byte each");
 
 enum call_flag {

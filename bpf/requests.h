@@ -41,7 +41,7 @@ struct flight {
 	__u64 read_bytes, signature;
 	__u32 sleeps;
 	__u32 pid, tid, uid, inspector_gid;
-	__u32 op, flags;
+	__u16 op, flags;
 };
 
 #include "bpf/flights.h"
