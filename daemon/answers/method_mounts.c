@@ -191,7 +191,9 @@ static int call(const struct request *request, struct reply *reply, struct rpc_e
 
 	listing->request = (struct request){ .now = request->now, .recording = recording };
 	listing->filter = filter;
-	listing->last_fsid = recording->filesystems.last_fsid;
+	/* An archive numbers those of earlier runs above any that was given out. */
+	FOR_EACH_FILESYSTEM (fs, &recording->filesystems)
+		listing->last_fsid = fs->fsid;
 	put_host_disks(&listing->ending, &recording->disks);
 	put_events(&listing->ending, request, filter);
 	json_open_object(&reply->result, NULL);
