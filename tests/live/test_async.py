@@ -98,11 +98,11 @@ def test_failed_requests_are_counted_and_are_a_finding(hooked, new_fs):
                     os.posix_fallocate(filler.fileno(), os.fstat(filler.fileno()).st_size, size)
     hooked.wait_monitored(mount)
     span = play(hooked, "no_room", path, 7)
-    assert span.table("fs.async_errors", "sum", ["op", "error"]) == {
-        ("write", "ENOSPC"): 14 if sees_libaio(hooked) else 7}
+    failed = 14 if sees_libaio(hooked) else 7
+    assert span.table("fs.async_errors", "sum", ["op", "error"]) == {("write", "ENOSPC"): failed}
     [finding] = hooked.call("why", where={**mount.where, **span.where})["findings"]
-    assert [(one["error"], one["app"]) for one in finding["errors"]] == [
-        ("ENOSPC", span.where["app"])]
+    assert [(one["error"], one["app"], one["count"]) for one in finding["errors"]
+            if one["metric"] == "fs.async_errors"] == [("ENOSPC", span.where["app"], failed)]
 
 
 @pytest.mark.guest

@@ -208,6 +208,7 @@ static void put_error_rows(struct buffer *out, const struct breakdown *errors)
 		json_put_text(out, "cgroup", row->labels[2]);
 		json_put_text(out, "app", row->labels[3]);
 		json_put_u64(out, "count", row->now.sum);
+		json_put_text(out, "metric", errors->metric->name);
 		json_close_object(out);
 	}
 }
