@@ -16,12 +16,21 @@ static const struct {
 	void (*of_report)(struct report *report);
 	void (*of_trouble)(struct finding *finding);
 } stages[] = {
-	{ .of_report = survey_ask },           { .of_report = suspects_pick },
-	{ .of_report = suspects_pick_by_who }, { .of_report = timelines_ask },
-	{ .of_report = troubles_find },        { .of_report = stuck_calls_add },
-	{ .of_report = troubles_limit },       { .of_trouble = waiters_find },
-	{ .of_trouble = devices_find },        { .of_trouble = verdict_reach },
-	{ .of_report = findings_gather },      { .of_report = gaps_find },
+	{ .of_report = survey_ask },
+	{ .of_report = suspects_pick },
+	{ .of_report = suspects_pick_by_who },
+	{ .of_report = timelines_ask },
+	{ .of_report = troubles_find },
+	{ .of_report = stuck_calls_add },
+	{ .of_report = troubles_limit },
+	{ .of_trouble = waiters_find },
+	{ .of_trouble = devices_find },
+	{ .of_trouble = verdict_reach },
+	{ .of_report = findings_gather },
+	{ .of_report = starved_ask_waits },
+	{ .of_report = starved_ask_work },
+	{ .of_report = starved_find },
+	{ .of_report = gaps_find },
 };
 
 static int step(void *state, struct buffer *result, struct rpc_error *error)

@@ -252,6 +252,28 @@ static void only_its_own_quota_excuses_the_neighbours(void **state)
 	assert_field(json_field(finding, "quota"), "throttled", 20 * 700 * MS);
 }
 
+static const cJSON *wait_for_a_cpu_between_calls(const char *app, uint64_t used_ns)
+{
+	for (int second = 0; second < 20; second++) {
+		use_cpu("/db", app, used_ns, 700 * MS);
+		run(1,
+		    (struct load){
+			    .app = "db", data, OP_READ, IO_CACHED, 5, 20 * US, 4096, CAUSE_CPU });
+	}
+	return why(19);
+}
+
+static void an_all_clear_owns_up_to_a_starved_caller(void **state)
+{
+	const cJSON *answer = wait_for_a_cpu_between_calls("db", 20 * MS);
+
+	assert_near(size_of(answer, "findings"), 0, 0);
+	assert_non_null(strstr(json_text(item_of(answer, "unmeasured", 0), "what"),
+			       "waiting for a CPU slowed the calls of db"));
+	assert_near(size_of(wait_for_a_cpu_between_calls("db", 300 * MS), "unmeasured"), 0, 0);
+	assert_near(size_of(wait_for_a_cpu_between_calls("no_calls", 20 * MS), "unmeasured"), 0, 0);
+}
+
 static void the_recorder_is_no_neighbour(void **state)
 {
 	be_well();
@@ -282,6 +304,7 @@ int main(void)
 		TEST(memory_is_the_cgroups_or_else_the_hosts),
 		TEST(ordinary_reads_of_evicted_pages_are_the_limits_doing),
 		TEST(only_its_own_quota_excuses_the_neighbours),
+		TEST(an_all_clear_owns_up_to_a_starved_caller),
 		TEST(the_recorder_is_no_neighbour),
 		TEST(nobody_is_blamed_for_a_freeze),
 	};

@@ -93,6 +93,9 @@ void report_clear(struct report *report)
 	breakdown_clear(&report->async_requests);
 	breakdown_clear(&report->submissions);
 	breakdown_clear(&report->refaults);
+	breakdown_clear(&report->cpu_waits);
+	breakdown_clear(&report->cpu_users);
+	breakdown_clear(&report->callers);
 	for (enum source_id source = 0; source < SOURCE_COUNT; source++) {
 		breakdown_clear(&report->seen[source]);
 		breakdown_clear(&report->seen_by_who[source]);

@@ -33,12 +33,13 @@ struct report {
 	struct figures calls; /* these two are of fs.latency's operations alone */
 	struct breakdown causes;
 	struct breakdown other_calls, waits, async_requests, submissions;
-	struct breakdown refaults;                  /* by cgroup */
-	struct breakdown seen[SOURCE_COUNT];        /* by place and act */
-	struct breakdown seen_by_who[SOURCE_COUNT]; /* and by cgroup and app */
-	struct buffer suspects;                     /* of struct suspect */
-	struct buffer troubles;                     /* of struct finding *, which it owns */
-	struct finding *findings[MAX_FINDINGS];     /* those that lead an incident */
+	struct breakdown refaults;                      /* by cgroup */
+	struct breakdown cpu_waits, cpu_users, callers; /* by cgroup and app */
+	struct breakdown seen[SOURCE_COUNT];            /* by place and act */
+	struct breakdown seen_by_who[SOURCE_COUNT];     /* and by cgroup and app */
+	struct buffer suspects;                         /* of struct suspect */
+	struct buffer troubles;                         /* of struct finding *, which it owns */
+	struct finding *findings[MAX_FINDINGS];         /* those that lead an incident */
 	size_t finding_count;
 	const struct finding *busy; /* one whose slowness is only its own bulk work */
 	bool truncated;
@@ -61,6 +62,9 @@ void waiters_find(struct finding *finding);
 void devices_find(struct finding *finding);
 void verdict_reach(struct finding *finding);
 void findings_gather(struct report *report);
+void starved_ask_waits(struct report *report);
+void starved_ask_work(struct report *report);
+void starved_find(struct report *report);
 void gaps_find(struct report *report);
 void report_put(struct buffer *out, const struct report *report);
 
