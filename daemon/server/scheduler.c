@@ -72,6 +72,16 @@ static bool has_much_to_read(const struct client *client)
 	       UNREAD_REPLIES * limits_of(client)->max_reply_bytes;
 }
 
+static void note_unread(struct client *client, size_t unsent)
+{
+	bool was_large = client->held[HELD_UNSENT] > LARGE_JOB_BYTES;
+
+	if (unsent > LARGE_JOB_BYTES && !was_large)
+		TAILQ_INSERT_TAIL(&client->user->unread, client, in_unread);
+	else if (unsent <= LARGE_JOB_BYTES && was_large)
+		TAILQ_REMOVE(&client->user->unread, client, in_unread);
+}
+
 static void count_memory(struct client *client)
 {
 	size_t now[HOLDING_COUNT] = {
@@ -81,6 +91,7 @@ static void count_memory(struct client *client)
 
 	if (!has_much_to_read(client))
 		client->user->reading_ns = monotonic_ns();
+	note_unread(client, now[HELD_UNSENT]);
 	now[client->heavy ? HELD_BY_HEAVY_JOBS : HELD_BY_LIGHT_JOBS] =
 		session_job_bytes(&client->session);
 	for (enum holding kind = 0; kind < HOLDING_COUNT; kind++) {
@@ -92,12 +103,20 @@ static void count_memory(struct client *client)
 }
 
 /* A user may be waiting for this very reply before it reads those that overtook it. */
+static bool is_overtaken_by_all(const struct client *client)
+{
+	const struct client *other;
+
+	TAILQ_FOREACH (other, &client->user->unread, in_unread)
+		if (other->unread_serial < client->serial)
+			return false;
+	return true;
+}
+
 static bool waits_for_its_user(const struct client *client)
 {
-	const struct user *user = client->user;
-
-	return has_much_to_read(client) && client->serial > user->last_admitted &&
-	       monotonic_ns() - user->reading_ns < PATIENCE_SECONDS * NS_PER_SECOND;
+	return has_much_to_read(client) && !is_overtaken_by_all(client) &&
+	       monotonic_ns() - client->user->reading_ns < PATIENCE_SECONDS * NS_PER_SECOND;
 }
 
 static bool needs_slot(const struct client *client)
@@ -169,7 +188,6 @@ static void advance_heavy_jobs(void)
 		leave_queue(client);
 		client->heavy = true;
 		client->user->heavy_count++;
-		client->user->last_admitted = MAX(client->user->last_admitted, client->serial);
 		TAILQ_INSERT_TAIL(&heavy, client, in_heavy);
 		count_memory(client);
 	}
@@ -240,6 +258,8 @@ void scheduler_serve(struct client *client)
 	leave_queue(client);
 	if (!client->serial)
 		client->serial = ++last_serial;
+	if (!client->held[HELD_UNSENT])
+		client->unread_serial = client->serial;
 	client->session.subscriber.room_bytes = room_for_subscriptions(client);
 	session_step(&client->session);
 	if (client->heavy)

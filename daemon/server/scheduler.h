@@ -23,11 +23,12 @@ struct client {
 
 	size_t held[HOLDING_COUNT];
 	uint64_t serial; /* of the request that it is on, in order of their starts; 0: none */
-	uint64_t job_ns; /* CPU time of that request */
+	uint64_t unread_serial; /* of the first request whose reply it has not taken */
+	uint64_t job_ns;        /* CPU time of that request */
 	bool costly, heavy;
 	unsigned unread_ticks;      /* at which its heavy job was waiting for it to read */
 	struct client_queue *queue; /* the one that it waits in, if any */
-	TAILQ_ENTRY(client) in_queue, in_heavy;
+	TAILQ_ENTRY(client) in_queue, in_heavy, in_unread;
 };
 
 /* After anything has happened to its session. After session_clear(), this forgets the client. */

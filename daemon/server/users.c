@@ -21,6 +21,7 @@ static struct user *user_add(const struct service *service, uid_t uid)
 	TAILQ_INIT(&user->quick);
 	TAILQ_INIT(&user->costly);
 	TAILQ_INIT(&user->waiting);
+	TAILQ_INIT(&user->unread);
 	TAILQ_INSERT_TAIL(&all, user, in_all);
 	return user;
 }

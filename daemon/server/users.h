@@ -27,8 +27,8 @@ struct user {
 	uint64_t served_ns; /* CPU time; whoever has had least goes next */
 	uint64_t quick_ns;  /* of that, since a costly client last had a piece */
 	struct client_queue quick, costly, waiting;
+	struct client_queue unread; /* those with a large reply to read */
 	size_t heavy_count;
-	uint64_t last_admitted; /* the highest serial that has gone on as heavy */
 	size_t held[HOLDING_COUNT];
 	uint64_t reading_ns; /* when it last read a large reply, or had few to read */
 

@@ -75,6 +75,19 @@ def test_200_heavy_clients_wait_their_turn_in_bounded_memory(busy, cleanup):
     assert SANITIZED or peak_memory(busy) - before < 48 * MIB
 
 
+def test_one_who_reads_many_large_replies_in_turn_is_not_cut_off(start_daemon, shared_fs, cleanup):
+    """With the default limits many are made at once, and they end in another order."""
+    fs, daemon = shared_fs(), start_daemon(config="[daemon]\nrows = 16384\n")
+    daemon.wait_monitored(fs)
+    write_as_many(fs.new_folder() / "file", [f"app{number}" for number in range(1000)])
+    daemon.settle()
+    large = request("query", 1, metric="fs.latency", by=["app"], step=1, window=30,
+                    where={**fs.where, "op": "write"}, end=daemon.query("self.cpu")["end"])
+    clients = [cleanup(daemon.connect(check_schemas=False)) for _ in range(50)]
+    send_together(daemon, [(client, large) for client in clients])
+    assert {client.receive_line().count(b'"labels":{"app"') for client in clients} == {1000}
+
+
 def test_a_greedy_user_does_not_make_others_queue_behind_it(busy, cleanup):
     greedy = [cleanup(connected_as(busy, ALICE)) for _ in range(12)]
     others = [cleanup(connected_as(busy, BOB)), cleanup(busy.connect())]
