@@ -10,12 +10,15 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <time.h>
 #include <unistd.h>
 
 #define READ_SIZE 16384
+/* A fast sender could otherwise fill all the room in one call, far past the limits below. */
+#define LONGEST_READ (1U << 20)
 /* The most that max_reply can be, or that is taken as a stream, and room for a reply's id. */
 #define LONGEST_REPLY ((1U << 30) + READ_SIZE)
 /* A longer line is read on only if it opens as iolensd's do. */
@@ -225,8 +228,8 @@ static int receive_some(struct connection *c, struct failure *failure)
 		c->input_room = 2 * c->input_room + READ_SIZE;
 		c->input = xreallocarray(c->input, c->input_room, 1);
 	}
-	ssize_t length = recv(c->fd, c->input + c->input_length, c->input_room - c->input_length,
-			      MSG_DONTWAIT);
+	ssize_t length = recv(c->fd, c->input + c->input_length,
+			      MIN(c->input_room - c->input_length, LONGEST_READ), MSG_DONTWAIT);
 
 	if (length > 0)
 		c->input_length += (size_t)length;
