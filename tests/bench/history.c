@@ -16,6 +16,7 @@
 #define WHY_RUNS 20
 /* Before these have passed, the watcher does not know what is usual. */
 #define LEARNING_TICKS 120
+#define CALM_LONGEST_NS (40 * NS_PER_MS)
 /* A real tick finds nothing of the last one in the processor's own caches. */
 #define CACHE_BYTES (8 * MIB)
 
@@ -138,6 +139,14 @@ static void add_trouble(uint32_t fsid)
 	record(key, NS_PER_SECOND);
 }
 
+/* The busiest sources' slow tails reach seconds, which is a finding. */
+static void calm_down(struct source *sources, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		for (uint32_t bucket = bucket_of(CALM_LONGEST_NS); bucket < BUCKET_COUNT; bucket++)
+			sources[i].calls_per_second[bucket] = 0;
+}
+
 static void time_watching(const char *name, struct source *sources, size_t count, bool trouble)
 {
 	struct watcher *watcher = watcher_new(host.recording);
@@ -213,6 +222,7 @@ static void measure(size_t count, uint64_t budget)
 	time_query("by_cgroup_60s", "{'metric':'fs.latency','by':['cgroup']}", sources, count);
 	time_why("why_60s", "{}");
 	time_why("why_24h", "{'window':86400}");
+	calm_down(sources, count);
 	time_watching("watching", sources, count, false);
 	time_watching("watching_a_finding", sources, count, true);
 	time_why("why_24h_with_a_finding", "{'window':86400}");

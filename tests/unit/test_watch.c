@@ -185,7 +185,7 @@ static void a_short_stall_is_told_once(void **state)
 	assert_told(all, "open end");
 }
 
-static void a_steady_host_is_looked_at_once_a_minute_and_a_fast_one_never(void **state)
+static void a_steady_host_is_looked_at_seldom_and_a_fast_one_never(void **state)
 {
 	struct listener *all = subscribe("{}");
 	struct load commits = { "db", logs, OP_FSYNC, IO_NONE, .cause = CAUSE_DISK };
@@ -198,7 +198,7 @@ static void a_steady_host_is_looked_at_once_a_minute_and_a_fast_one_never(void *
 		commits.each_ns = 3 * MS + random_below(4 * MS);
 		watch(1, well(), commits);
 	}
-	assert_in_range(looks, 29, 31);
+	assert_in_range(looks, 5, 7);
 	assert_told(all, "");
 	watch(4, slow(CAUSE_DISK), commits);
 	assert_told(all, "open");
@@ -278,7 +278,7 @@ int main(void)
 		TEST(pauses_and_close_causes_do_not_make_it_flap),
 		TEST(a_trouble_that_keeps_coming_back_becomes_one_finding),
 		TEST(a_short_stall_is_told_once),
-		TEST(a_steady_host_is_looked_at_once_a_minute_and_a_fast_one_never),
+		TEST(a_steady_host_is_looked_at_seldom_and_a_fast_one_never),
 		TEST(each_subscriber_is_told_of_its_own),
 		TEST(one_that_does_not_read_still_hears_the_end),
 		TEST(losing_sight_is_not_told_as_being_well),

@@ -15,6 +15,7 @@
 #define OPEN_GAP 5
 #define LONGEST_URGENT_GAP 15
 #define LONGEST_GAP 60
+#define ROUTINE_GAP 300
 #define FORGIVE_TICKS 120
 #define MOST_FALSE_ALARMS 11
 
@@ -129,7 +130,7 @@ static bool look_is_due(const struct watcher *watcher, bool any_open)
 	case ALARM_RISEN:
 		return ticks >= MIN(patience, LONGEST_GAP);
 	case ALARM_BUSY:
-		return ticks >= LONGEST_GAP;
+		return ticks >= ROUTINE_GAP;
 	case ALARM_NONE:
 		break;
 	}
@@ -144,7 +145,7 @@ bool watcher_tick(struct watcher *watcher, struct moment now)
 	gate_tick(&watcher->gate, watcher->recording, !any_open);
 	if (watcher->false_alarms && watcher->gate.tick % FORGIVE_TICKS == 0)
 		watcher->false_alarms--;
-	watcher->ticks_since_look = MIN(watcher->ticks_since_look + 1, LONGEST_GAP);
+	watcher->ticks_since_look = MIN(watcher->ticks_since_look + 1, ROUTINE_GAP);
 	if (!watcher->looking && look_is_due(watcher, any_open))
 		begin_look(watcher, now);
 	return watcher->looking;
