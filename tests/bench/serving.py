@@ -61,7 +61,7 @@ def with_patterns(fs, count):
     with private_mounts():
         points = bind_many(fs, count * 3 // 2)
         patterns = [f"*/pods/{number:08x}-*" for number in range(count - 1)] + [f"*{points[-1]}"]
-        with (Daemon(config="[fs]\nslow = 1us\n") as daemon,
+        with (Daemon(config="[slow]\nfsync = 1us\n") as daemon,
               daemon.connect(check_schemas=False) as client):
             daemon.wait_monitored(fs)
             run_workload(fs, "fsync:100")
