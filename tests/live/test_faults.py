@@ -25,8 +25,13 @@ def tampered(daemon, *options):
             tracer.wait(PATIENCE)
 
 
-def stuck_now(daemon, fs):
-    return daemon.call("stuck", where=fs.where)["calls"]
+def by_writer(fs, writer):
+    """Another run's task that is stuck on no known filesystem would match any mount."""
+    return {**fs.where, "app": writer.name}
+
+
+def stuck(daemon, fs, writer, **span):
+    return daemon.call("stuck", where=by_writer(fs, writer), **span)["calls"]
 
 
 def test_a_call_that_hangs_while_a_tick_is_stalled_has_its_true_age(start_daemon, new_fs):
@@ -40,10 +45,10 @@ def test_a_call_that_hangs_while_a_tick_is_stalled_has_its_true_age(start_daemon
             began = time.monotonic_ns()
             writer.go()
             wait_for(lambda: "DELAYED" in trace(), "the tick to go on")
-        wait_for(lambda: stuck_now(daemon, fs), "the write to be stuck")
+        wait_for(lambda: stuck(daemon, fs, writer), "the write to be stuck")
         ages = daemon.row("fs.stuck_age", where=fs.where, step=1)["points"]
         waited = time.monotonic_ns() - began
-        assert len(daemon.call("stuck", where=fs.where, window=60)["calls"]) == 1
+        assert len(stuck(daemon, fs, writer, window=60)) == 1
     ages = [point["value"] for point in ages if point["value"]]
     assert ages and all(SECOND <= age <= waited for age in ages)
 
@@ -53,13 +58,13 @@ def test_a_list_of_tasks_that_cannot_be_read_is_no_all_clear(start_daemon, new_f
     daemon.wait_monitored(other)
     with Workload(fs.new_folder(), "pwrite:1") as writer, fs.frozen():
         writer.go()
-        [first] = wait_for(lambda: stuck_now(daemon, fs), "the write to be stuck")
+        [first] = wait_for(lambda: stuck(daemon, fs, writer), "the write to be stuck")
         with tampered(daemon, "--trace-path=anon_inode:bpf_iter", "--inject=read:error=EIO"):
             daemon.settle()
             daemon.settle()
-            blind = daemon.call("stuck", where=fs.where)
+            blind = daemon.call("stuck", where=by_writer(fs, writer))
             assert blind["truncated"] and [call["ongoing"] for call in blind["calls"]] == [True]
-            for refused in (daemon.refusal("stuck", where=other.where),
+            for refused in (daemon.refusal("stuck", where=by_writer(other, writer)),
                             daemon.refusal("query", metric="fs.stuck", where=fs.where, window=1)):
                 assert "list of tasks could not be read" in str(refused)
             assert daemon.row("fs.stuck", where=fs.where)["value"] == 1
@@ -67,7 +72,7 @@ def test_a_list_of_tasks_that_cannot_be_read_is_no_all_clear(start_daemon, new_f
                        for gap in daemon.call("why", where=other.where)["unmeasured"])
         daemon.settle()
         daemon.settle()
-        [again] = daemon.call("stuck", where=fs.where, window=60)["calls"]
+        [again] = stuck(daemon, fs, writer, window=60)
         assert again["ongoing"] and abs(again["since"] - first["since"]) < 0.01
-        assert stuck_now(daemon, other) == []
+        assert stuck(daemon, other, writer) == []
     assert any(loss["reason"] == "not_looked" for loss in daemon.call("status")["lost"])
