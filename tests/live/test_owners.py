@@ -55,7 +55,8 @@ def controlled(cgroup):
 @pytest.mark.guest
 def test_each_task_has_its_own_requests(daemon, new_fs, cgroup, cleanup):
     mount = new_fs("ext4", size_mib=64)
-    tune(mount.disk, scheduler="mq-deadline")
+    # The files are adjacent, so one's last block could be merged with the other's first.
+    tune(mount.disk, scheduler="mq-deadline", nomerges=2)
     groups = [cgroup.child(name) for name in "ab"]
     loads = [cleanup(Workload(mount.new_folder(), step, cgroup=group, direct=True))
              for step, group in zip(["pread:211:4096", "pread:101:8192"], groups)]
