@@ -12,6 +12,14 @@ const struct filesystem *report_filesystem(const struct report *report, uint32_t
 	return filesystem_by_fsid(&report->view.recording->filesystems, fsid);
 }
 
+struct query *report_query(const struct report *report, const struct metric *metric)
+{
+	struct query *query = query_new(report->view.recording, metric, report->window);
+
+	filter_inherit(query_filter(query), report->view.filter, LABEL_COUNT);
+	return query;
+}
+
 double report_timed(const struct report *report)
 {
 	return report

@@ -70,6 +70,8 @@ void report_put(struct buffer *out, const struct report *report);
 
 /* NULL for one that is not known, or has been forgotten since. */
 const struct filesystem *report_filesystem(const struct report *report, uint32_t fsid);
+/* Of its window, with its filter. */
+struct query *report_query(const struct report *report, const struct metric *metric);
 /* Seconds of the window in which calls were timed; in which they were, or waits were seen. */
 double report_timed(const struct report *report);
 double report_covered(const struct report *report);

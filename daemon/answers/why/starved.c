@@ -14,11 +14,9 @@
 static struct query *of_metric(const struct metric *metric, struct span span, const void *subject)
 {
 	const struct report *report = subject;
-	struct query *query = query_new(report->view.recording, metric, span);
 
-	if (metric->by_filesystem)
-		filter_inherit(query_filter(query), report->view.filter, LABEL_COUNT);
-	return query;
+	return metric->by_filesystem ? report_query(report, metric)
+				     : query_new(report->view.recording, metric, span);
 }
 
 /* As a comparison with nothing, whose failure does not fail the answer. */

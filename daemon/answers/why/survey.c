@@ -3,17 +3,9 @@
 #include "daemon/answers/query/unmeasured.h"
 #include "daemon/answers/why/report.h"
 
-static struct query *window_query(const struct report *report, const struct metric *metric)
-{
-	struct query *query = query_new(report->view.recording, metric, report->window);
-
-	filter_inherit(query_filter(query), report->view.filter, LABEL_COUNT);
-	return query;
-}
-
 static void ask_total(struct report *report, struct breakdown *total, const struct metric *metric)
 {
-	breakdown_ask(&report->batch, total, window_query(report, metric),
+	breakdown_ask(&report->batch, total, report_query(report, metric),
 		      (const char *const[]){ NULL });
 }
 
@@ -38,7 +30,7 @@ static void take_window(const struct query *query, const struct answer *answer, 
 	ask_sources(report);
 	ask_total(report, &report->other_calls, &fs_other_latency_metric);
 	ask_total(report, &report->async_requests, &fs_async_metric);
-	breakdown_ask(&report->batch, &report->submissions, window_query(report, &fs_queued_metric),
+	breakdown_ask(&report->batch, &report->submissions, report_query(report, &fs_queued_metric),
 		      (const char *const[]){ "fsid", NULL });
 	breakdown_ask(&report->batch, &report->refaults,
 		      query_new(report->view.recording, &memory_refaults_metric, report->window),
@@ -46,7 +38,7 @@ static void take_window(const struct query *query, const struct answer *answer, 
 	/* A wait has no operation. */
 	if (!filter_uses(report->view.filter, LABEL_OWN))
 		ask_total(report, &report->waits, &wait_latency_metric);
-	breakdown_ask(&report->batch, &report->causes, window_query(report, &fs_time_metric),
+	breakdown_ask(&report->batch, &report->causes, report_query(report, &fs_time_metric),
 		      (const char *const[]){ "cause", NULL });
 }
 
@@ -105,7 +97,7 @@ static bool excuse_calls(struct rpc_error *error, void *context)
 
 void survey_ask(struct report *report)
 {
-	batch_add(&report->batch, window_query(report, surveyed_metric(report)),
+	batch_add(&report->batch, report_query(report, surveyed_metric(report)),
 		  (struct batch_taker){ take_calls, excuse_calls }, &report,
 		  sizeof(struct report *));
 }
