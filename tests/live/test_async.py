@@ -101,8 +101,9 @@ def test_failed_requests_are_counted_and_are_a_finding(hooked, new_fs):
     failed = 14 if sees_libaio(hooked) else 7
     assert span.table("fs.async_errors", "sum", ["op", "error"]) == {("write", "ENOSPC"): failed}
     [finding] = hooked.call("why", where={**mount.where, **span.where})["findings"]
-    assert [(one["error"], one["app"], one["count"]) for one in finding["errors"]
-            if one["metric"] == "fs.async_errors"] == [("ENOSPC", span.where["app"], failed)]
+    errors = finding["errors"]
+    assert {(one["error"], one["app"]) for one in errors} == {("ENOSPC", span.where["app"])}
+    assert [one["count"] for one in errors if one["metric"] == "fs.async_errors"] == [failed]
 
 
 @pytest.mark.guest
