@@ -14,7 +14,9 @@ import tempfile
 from pathlib import Path
 
 CACHE = Path(os.environ.get("IOLENS_CACHE", "/var/cache/iolens-tests"))
-KERNELS = {"6.1": "linux-image-amd64", "6.12": "linux-image-6.12-amd64"}
+# Each one's package, and its suite if that is not this machine's own.
+KERNELS = {"6.1": ("linux-image-amd64", None), "6.12": ("linux-image-6.12-amd64", None),
+           "newest": ("linux-image-amd64", "trixie-backports")}
 KERNEL_PARTS = ["boot/vmlinuz-*", "usr/lib/modules/*/kernel", "usr/lib/modules/*/modules.builtin"]
 
 # These would bring services, users or udev rules to the host.
@@ -87,7 +89,39 @@ def release_of(kernel):
     return next((kernel / "boot").glob("vmlinuz-*")).name[len("vmlinuz-"):]
 
 
+def apt_with_sources(folder, sources):
+    """Options that give apt these "URI SUITE COMPONENT…" lines without touching the host's own."""
+    key = "[signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]"
+    (folder / "lists/partial").mkdir(parents=True)
+    (folder / "sources.list").write_text("".join(f"deb {key} {line}\n" for line in sources))
+    options = [f"-oDir::Etc::SourceList={folder}/sources.list", "-oDir::Etc::SourceParts=-",
+               f"-oDir::State::Lists={folder}/lists", f"-oDir::Cache={folder}"]
+    output("apt-get", *options, "update")
+    return options
+
+
+def debian_sites(form, *conditions):
+    return sorted(set(output("apt-get", "indextargets", "--format", form, *conditions,
+                             "Component: main", "Identifier: Packages").splitlines()))
+
+
+def kernel_packages(package, apt_options):
+    """Exact versions leave the archive, so this asks which are there now."""
+    def named(name):
+        return re.findall(r"Depends: (linux-(?:image|base|binary|modules)-\d\S+)",
+                          output("apt-cache", *apt_options, "depends", name))
+    image = named(package)[0]
+    return [image, *named(image)]
+
+
 def index_modules(root):
+    (root / "boot").mkdir(exist_ok=True)
+    # Newer packages leave this step to their installation.
+    for image in root.glob("usr/lib/modules/*/vmlinuz"):
+        image.rename(root / "boot" / f"vmlinuz-{image.parent.name}")
+    if not all(list(root.glob(part)) for part in KERNEL_PARTS):
+        sys.exit("this is not a whole kernel: give a linux-image package, or linux-base, "
+                 "linux-binary and linux-modules with commas between")
     modules = root / "usr/lib/modules" / release_of(root)
     for name in UNUSED_MODULES:
         shutil.rmtree(modules / "kernel" / name, ignore_errors=True)
@@ -104,21 +138,16 @@ def kernel(name):
     packages = name.split(",")
 
     def from_archive(root):
-        # Exact versions leave the archive, so ask which one is there now.
-        depends = output("apt-cache", "depends", KERNELS[name])
-        fetch(re.findall(r"Depends: (linux-image-\S+)", depends)[:1], root)
+        package, suite = KERNELS[name]
+        with tempfile.TemporaryDirectory(dir=CACHE) as folder:
+            options = apt_with_sources(Path(folder), debian_sites(
+                f"$(REPO_URI) {suite} main", "Label: Debian")[:1]) if suite else []
+            fetch(kernel_packages(package, options), root, options)
         index_modules(root)
 
     def from_file(root):
         for package in packages:
             unpack(package, root)
-        (root / "boot").mkdir(exist_ok=True)
-        # Newer packages leave this step to their installation.
-        for image in root.glob("usr/lib/modules/*/vmlinuz"):
-            image.rename(root / "boot" / f"vmlinuz-{image.parent.name}")
-        if not all(list(root.glob(part)) for part in KERNEL_PARTS):
-            sys.exit(f"{name} is not a whole kernel: give a linux-image package, or linux-base, "
-                     "linux-binary and linux-modules with commas between")
         index_modules(root)
 
     if name in KERNELS:
@@ -132,20 +161,6 @@ def kernel(name):
 def programs():
     return cached(f"programs-{digest(' '.join(GUEST_PACKAGES).encode())}",
                   lambda root: fetch(missing_on_host(GUEST_PACKAGES), root))
-
-
-def contrib_options(folder):
-    """Options that give apt Debian's contrib component without touching the host's sources."""
-    sites = output("apt-get", "indextargets", "--format", "$(REPO_URI) $(RELEASE)",
-                   "Origin: Debian", "Component: main", "Identifier: Packages")
-    key = "[signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]"
-    (folder / "lists/partial").mkdir(parents=True)
-    (folder / "sources.list").write_text(
-        "".join(f"deb {key} {site} main contrib\n" for site in sorted(set(sites.splitlines()))))
-    options = [f"-oDir::Etc::SourceList={folder}/sources.list", "-oDir::Etc::SourceParts=-",
-               f"-oDir::State::Lists={folder}/lists", f"-oDir::Cache={folder}"]
-    output("apt-get", *options, "update")
-    return options
 
 
 def build_zfs(work, release, apt_options):
@@ -171,7 +186,8 @@ def zfs(kernel_root):
     def fill(root):
         with tempfile.TemporaryDirectory(dir=CACHE) as folder:
             work = Path(folder)
-            apt_options = contrib_options(work / "apt")
+            apt_options = apt_with_sources(work / "apt", debian_sites(
+                "$(REPO_URI) $(RELEASE) main contrib", "Origin: Debian"))
             fetch(missing_on_host(["zfsutils-linux"], apt_options), root, apt_options)
             extra = root / "usr/lib/modules" / release / "extra"
             extra.mkdir(parents=True)
