@@ -252,6 +252,13 @@ static void only_its_own_quota_excuses_the_neighbours(void **state)
 	assert_field(json_field(finding, "quota"), "throttled", 20 * 700 * MS);
 }
 
+static void slower_calls_of_an_earlier_program_excuse_no_crowded_cpu(void **state)
+{
+	run(30, (struct load){
+			.app = "copy", data, OP_READ, IO_CACHED, 9, 18 * MS, 8 * MIB, CAUSE_CPU });
+	assert_flag(crowd_the_cpu("/d", "runq"), "has_better_past", false);
+}
+
 static const cJSON *wait_for_a_cpu_between_calls(const char *app, uint64_t used_ns)
 {
 	for (int second = 0; second < 20; second++) {
@@ -304,6 +311,7 @@ int main(void)
 		TEST(memory_is_the_cgroups_or_else_the_hosts),
 		TEST(ordinary_reads_of_evicted_pages_are_the_limits_doing),
 		TEST(only_its_own_quota_excuses_the_neighbours),
+		TEST(slower_calls_of_an_earlier_program_excuse_no_crowded_cpu),
 		TEST(an_all_clear_owns_up_to_a_starved_caller),
 		TEST(the_recorder_is_no_neighbour),
 		TEST(nobody_is_blamed_for_a_freeze),

@@ -217,6 +217,26 @@ static void find_times(struct finding *finding)
 		finding->episode.has_better_past |= breakdown_first(finding->calls).before.count;
 }
 
+/* Slower calls that others made earlier say nothing of a newcomer's, and must not excuse them. */
+static bool is_compared_with_others(const struct finding *finding)
+{
+	const struct episode *episode = &finding->episode;
+
+	return (episode->symptom == SYMPTOM_HELD || episode->symptom == SYMPTOM_THRESHOLD) &&
+	       !episode->only_refaults && finding->waiter_count &&
+	       !finding->waiters[0].calls_before.count && finding_is_no_slower(finding);
+}
+
+static void forget_the_past(struct finding *finding)
+{
+	finding->episode.better_from_ns = finding->episode.better_to_ns;
+	finding->episode.has_better_past = false;
+	finding->episode.usual_ns = 0;
+	finding->waiter_count = 0;
+	evidence_release(finding);
+	finding->awaits_evidence = true;
+}
+
 void waiters_find(struct finding *finding)
 {
 	const struct source *source = finding_source(finding);
@@ -229,4 +249,6 @@ void waiters_find(struct finding *finding)
 	else
 		add_counted_waiters(&waiters, finding);
 	keep_main_waiters(finding, &waiters);
+	if (!finding->awaits_evidence && is_compared_with_others(finding))
+		forget_the_past(finding);
 }
