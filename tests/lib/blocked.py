@@ -108,8 +108,11 @@ class SleepTrace(Resource):
                     for event in ("switch", "wakeup", "process_fork")), ("tracing_on", 1))
         return task
 
-    def sleeps(self, states="D"):
-        """Nanoseconds from each sleep in one of these states to its wake-up."""
+    def sleeps(self, states="D", with_workers=False):
+        """Nanoseconds from each sleep in one of these states to its wake-up.
+
+        `with_workers` adds the threads that the kernel starts for a task's io_uring.
+        """
         self._set(("tracing_on", 0))
         text = (self._folder / "trace").read_text(errors="replace")
         kept, written = re.search(r"entries-written: (\d+)/(\d+)", text).groups()
@@ -120,7 +123,8 @@ class SleepTrace(Resource):
         for time, name, left, state, arrived, woken in EVENT.findall(text):
             if (arrived or woken) in asleep:
                 sleeps.append((float(time) - asleep.pop(arrived or woken)) * 1e9)
-            if left in family and state in tuple(states) and not name.startswith("iou-"):
+            if (left in family and state in tuple(states)
+                    and (with_workers or not name.startswith("iou-"))):
                 asleep[left] = float(time)
         return sleeps
 

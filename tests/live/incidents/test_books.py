@@ -143,10 +143,13 @@ def test_the_books_balance(everyone, slow_fs, cgroup, trace, prepare):
         slow_fs.disk.set_delay(DELAY_MS)
         trace.follow(task).go().finish()
         slow_fs.disk.set_delay(0)
-    blocked = sum(trace.sleeps())
-    assert blocked > 30e6
+    assert sum(trace.sleeps()) > 30e6
+    is_program = work.__qualname__ == program(folder=None).__qualname__
     everyone.settle()
     for daemon in everyone:
+        # Function hooks also time the fsync that an io_uring worker makes for the task.
+        sleeps = trace.sleeps(with_workers=daemon.hooks in ("fentry", "kprobe"))
+        blocked = sum(sleeps)
         causes = blocked_by_cause(daemon, task.family)
         placed = blocked_by_cause(daemon, {**task.family, **slow_fs.where})
         print(daemon.hooks, f"{causes.total() / blocked:.3f} of {blocked / 1e6:.0f} ms;",
@@ -154,5 +157,5 @@ def test_the_books_balance(everyone, slow_fs, cgroup, trace, prepare):
         assert causes.total() == pytest.approx(blocked, rel=0.1)
         assert placed["other"] < 0.05 * blocked
         # A program is also read from the machine's own filesystem, on which it may wait for long.
-        if work.__qualname__ != program(folder=None).__qualname__:
+        if not is_program:
             assert placed.total() > 0.9 * blocked and causes["other"] < 0.05 * blocked

@@ -303,7 +303,7 @@ def test_a_delay_paid_on_the_return_to_user_space_is_a_wait_for_memory(everyone,
     (cgroup.folder / "memory.high").write_text(str(4 * MIB))
 
     def work():
-        memory, until = mmap.mmap(-1, 64 * MIB, flags=mmap.MAP_PRIVATE), time.monotonic() + 2
+        memory, until = mmap.mmap(-1, 64 * MIB, flags=mmap.MAP_PRIVATE), time.monotonic() + 5
         for offset in range(0, len(memory), 4096):
             memory[offset] = 1
             if time.monotonic() > until:
@@ -316,7 +316,9 @@ def test_a_delay_paid_on_the_return_to_user_space_is_a_wait_for_memory(everyone,
     everyone.settle()
     for daemon in everyone:
         assert waits(daemon, task, "cause")["memory"] == pytest.approx(blocked, rel=0.1)
-        assert waits(daemon, task, "call", cause="memory")["resume"] > 0.5 * blocked
+        # A fault that charges two batches of pages pays its delay at once.
+        by_call = waits(daemon, task, "call", cause="memory")
+        assert set(by_call) <= {"resume", "fault"} and by_call["resume"] > 0.25 * blocked
 
 
 def test_refaults_are_not_measured_without_the_memory_controller(daemon):
