@@ -8,6 +8,8 @@
 
 #define AT_EMPTY_PATH 0x1000
 #define BLOCK_DEVICE_MODE 0060000
+/* A 0 would hide the event from every `perf` on the host. Raw tracepoints ignore it. */
+#define FOR_OTHERS_TOO 1
 
 static __always_inline bool is_ours(int fs)
 {
@@ -178,24 +180,34 @@ static __always_inline int enter_listed(bool typed, struct pt_regs *regs, __u64 
 }
 
 /* The work is a function apart, so that other system calls do not pay to save its registers. */
-#define ENTRY(name, typed)                                                                         \
-	static __noinline int name##_listed(struct pt_regs *regs, __u64 number)                    \
-	{                                                                                          \
-		return enter_listed(typed, regs, number);                                          \
-	}                                                                                          \
-	SEC("?tp_btf/sys_enter")                                                                   \
+static __noinline int enter_typed(struct pt_regs *regs, __u64 number)
+{
+	return enter_listed(true, regs, number);
+}
+
+static __noinline int enter_untyped(struct pt_regs *regs, __u64 number)
+{
+	return enter_listed(false, regs, number);
+}
+
+/* The second argument is the call's number, as is the second word of perf's record. */
+#define ENTRY(name, section, regs, enter)                                                          \
+	SEC(section)                                                                               \
 	int name(__u64 *args)                                                                      \
 	{                                                                                          \
 		__u64 number = (__u32)args[1];                                                     \
                                                                                                    \
 		barrier_var(number);                                                               \
 		if (number >= SYSCALL_NUMBERS || !shared.syscalls.listed[number])                  \
-			return 0;                                                                  \
-		return name##_listed((struct pt_regs *)args[0], number);                           \
+			return FOR_OTHERS_TOO;                                                     \
+		enter(regs, number);                                                               \
+		return FOR_OTHERS_TOO;                                                             \
 	}
 
-ENTRY(iolens_enter, true)
-ENTRY(iolens_enter_old, false)
+ENTRY(iolens_enter, "?tp_btf/sys_enter", (void *)args[0], enter_typed)
+ENTRY(iolens_enter_old, "?tp_btf/sys_enter", (void *)args[0], enter_untyped)
+/* Through perf, which costs more and runs them with preemption off. */
+ENTRY(perf_enter, "?tracepoint", user_registers(bpf_get_current_task_btf()), enter_untyped)
 
 /* Waits for I/O were put down to a disk while the filesystem was not known. */
 static __always_inline void place_late(struct call *call, int fs)
@@ -265,7 +277,7 @@ static __noinline int exit_listed(struct pt_regs *regs, __u64 number, __s64 resu
 	return 0;
 }
 
-SEC("tp_btf/sys_exit")
+SEC("?tp_btf/sys_exit")
 int iolens_exit(__u64 *args)
 {
 	struct pt_regs *regs = (struct pt_regs *)args[0];
@@ -275,6 +287,17 @@ int iolens_exit(__u64 *args)
 	if (number >= SYSCALL_NUMBERS || !shared.syscalls.listed[number])
 		return 0;
 	return exit_listed(regs, number, args[1]);
+}
+
+SEC("?tracepoint")
+int perf_exit(__u64 *args)
+{
+	__u64 number = (__u32)args[1];
+
+	barrier_var(number);
+	if (number < SYSCALL_NUMBERS && shared.syscalls.listed[number])
+		exit_listed(user_registers(bpf_get_current_task_btf()), number, args[2]);
+	return FOR_OTHERS_TOO;
 }
 
 /* A filesystem's own tracepoint, whose first argument is an inode, places a call by path. */

@@ -197,7 +197,7 @@ int iolens_stuck(struct bpf_iter__task *iterator)
 	bool is_stuck;
 
 	report_identity(&stuck.call, task);
-	if (call && call->state != CALL_UNTIMED)
+	if (call && call->state != CALL_UNTIMED && shared.split_calls)
 		is_stuck = describe_timed(task, call, now);
 	else if (waiter && waiter->born == task->start_time)
 		is_stuck = describe_waiter(task, waiter, now);

@@ -50,6 +50,12 @@ enum collector_id { COLLECTORS(AS_ENUM) COLLECTOR_COUNT };
 /* Each list ends with NULL. */
 extern const char *const fs_op_names[], *const fs_io_names[], *const cause_names[];
 extern const char *const fs_type_names[], *const hook_method_names[], *const collector_names[];
+/* In the reason for whatever is not measured for want of one BPF program. */
+#define KERNEL_REFUSED "the kernel refused the program"
+
 #endif
+
+/* In the reason for whatever is not measured for want of one BPF program. */
+#define KERNEL_REFUSED "the kernel refused the program"
 
 #endif

@@ -71,7 +71,8 @@ def applies_here(item):
         return False
     if "kernel" in marker.kwargs:
         # A kernel package given to the runner gets every test.
-        return marker.kwargs["kernel"] == place.KERNEL or place.KERNEL.endswith(".deb")
+        return (marker.kwargs["kernel"] == place.KERNEL or place.KERNEL.endswith(".deb")
+                or (marker.kwargs["kernel"], place.KERNEL) == ("6.12", "newest"))
     return bool(item.get_closest_marker("every_kernel")) or is_in_wanted_half(item)
 
 

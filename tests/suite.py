@@ -57,15 +57,18 @@ def unit_tests(build, folder, pytest_options):
 
 
 def live_tests(build, folder, pytest_options, half=None):
+    """Unless all is to be repeated, the plain build gets only what the sanitized one leaves."""
+    if build == PLAIN and "--long" not in pytest_options:
+        pytest_options = [*pytest_options, "-m", "unsanitized"]
     code = run_logged([sys.executable, "-m", "pytest", "tests/live", *pytest_options,
                        *[f"--half={half}"] * bool(half), f"--junitxml={folder}/junit.xml"], folder,
                       IOLENS_BIN=str(build.resolve() / "bin"), PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
     return with_exit_code(tally_junit(folder), code)
 
 
-def guest_tests(kernel, boot, folder, pytest_options, half=None):
-    if half and "--long" not in pytest_options:
-        pytest_options = [*pytest_options, f"--half={half}"]
+def guest_tests(kernel, boot, folder, pytest_options, share=()):
+    if "--long" not in pytest_options:
+        pytest_options = [*pytest_options, *share]
     command = ["tests/guest/run", "--kernel", kernel, "--boot", boot, "--results", folder,
                "--timeout", str(SILENCE_SECONDS), *pytest_options]
     code = run_logged(command, folder, IOLENS_BIN=str(PLAIN.resolve() / "bin"))
@@ -94,21 +97,23 @@ SCOREBOARDS = {
 GUEST_PARTS = {
     **SCOREBOARDS,
     "zfs": functools.partial(guest_tests, "6.1", "zfs"),
-    "6.12": functools.partial(guest_tests, "6.12", "plain", half=2),
-    "6.1": functools.partial(guest_tests, "6.1", "plain", half=1),
+    "6.12": functools.partial(guest_tests, "6.12", "plain", share=["--half=2"]),
+    "6.1": functools.partial(guest_tests, "6.1", "plain", share=["--half=1"]),
+    "newest": functools.partial(guest_tests, "newest", "plain", share=["-m", "every_kernel"]),
     "systemd": functools.partial(guest_tests, "6.1", "systemd"),
     "preempt": functools.partial(guest_tests, "6.12", "preempt"),
     "lockdown": functools.partial(guest_tests, "6.12", "lockdown"),
+    "cgroup-v1": functools.partial(guest_tests, "6.1", "cgroup-v1"),
 }
 HOST_PARTS = {
-    "live-1": functools.partial(live_tests, PLAIN, half=1),
-    "live-2": functools.partial(live_tests, PLAIN, half=2),
-    "live-asan": functools.partial(live_tests, SANITIZED),
+    "live-asan-1": functools.partial(live_tests, SANITIZED, half=1),
+    "live-asan-2": functools.partial(live_tests, SANITIZED, half=2),
+    "live": functools.partial(live_tests, PLAIN),
     "unit-asan": functools.partial(unit_tests, SANITIZED),
     "unit": functools.partial(unit_tests, PLAIN),
 }
 PARTS = {**HOST_PARTS, **GUEST_PARTS, "lint": linters}
-SYNONYMS = {"live": ["live-1", "live-2"], "scenes": list(SCOREBOARDS)}
+SYNONYMS = {"live-asan": ["live-asan-1", "live-asan-2"], "scenes": list(SCOREBOARDS)}
 
 
 def describe(tally):
@@ -160,7 +165,7 @@ def parse_arguments():
     add("--zfs", action="store_true", help="also test ZFS, whose module takes minutes to build")
     add("--lint", action="store_true", help="also run the linters")
     add("--long", action="store_true",
-        help="also run the scoreboards, the tests that take minutes, and every guest test twice")
+        help="also run the scoreboards, the tests that take minutes, and each test everywhere")
     add("--strict", action="store_true", help="compiler warnings and skipped tests are failures")
     add("--jobs", type=int, default=max(2, os.cpu_count() // 2), metavar="N",
         help="guests to run at once (default %(default)s)")
@@ -184,7 +189,7 @@ def build(folder, options):
 def main():
     options = parse_arguments()
     os.environ["PATH"] += ":/usr/sbin:/sbin"
-    builds = [PLAIN] + [SANITIZED] * any(name.endswith("-asan") for name in options.parts)
+    builds = [PLAIN] + [SANITIZED] * any("-asan" in name for name in options.parts)
     if all(build(folder, options) for folder in builds):
         print(f"Running {', '.join(options.parts)}; logs are in {RESULTS}/", flush=True)
         total = run_parts(options)

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The method `status`: the daemon and its collectors. */
+#include <stdlib.h>
+
 #include "daemon/answers/recorders_json.h"
 #include "daemon/answers/status.h"
 
@@ -148,9 +150,21 @@ static void put_cost(struct buffer *out, const struct recording *recording)
 	json_close_object(out);
 }
 
+static void put_gap(struct buffer *out, const char *what, const char *reason)
+{
+	char *sentence =
+		reason ? xasprintf("%s are not measured, because %s.", what, reason) : NULL;
+
+	if (sentence)
+		json_put_text(out, NULL, sentence);
+	free(sentence);
+}
+
 static void put_advice(struct buffer *out, const struct status *status)
 {
 	json_open_list(out, "advice");
+	put_gap(out, "Cgroups, units, pods and containers", status->no_cgroups);
+	put_gap(out, "The names of cgroups that last under a second", status->late_cgroups);
 	if (status->collectors[COLLECTOR_WAITS].state == COLLECTOR_ON &&
 	    same_text(status->collectors[COLLECTOR_FS].hooks, hook_method_names[HOOKS_SYSCALL]))
 		json_put_text(out, NULL,

@@ -6,6 +6,7 @@
 #include "daemon/collectors/fs/syscalls.h"
 #include "daemon/collectors/publish.h"
 #include "daemon/collectors/self.h"
+#include "daemon/host/cgroups.h"
 #include "daemon/host/mount_hooks.h"
 #include "daemon/host/mount_watch.h"
 #include "daemon/host/who.h"
@@ -54,6 +55,8 @@ static void publish_abilities(void)
 	if (method == HOOKS_AUTO && syscall_hooks_attached())
 		method = HOOKS_SYSCALL;
 	context.recording->status.mount_events = method ? hook_method_names[method] : "poll";
+	context.recording->status.no_cgroups = cgroups_unnamed();
+	context.recording->status.late_cgroups = cgroups_named_late();
 	for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
 		context.recording->status.tells_apart[cause] = sleep_causes_can_tell(cause);
 }

@@ -11,6 +11,7 @@
 #include <sys/vfs.h>
 
 #include "daemon/kernel/core.h"
+#include "daemon/kernel/files.h"
 #include "daemon/kernel/hook_set.h"
 #include "daemon/kernel/ring.h"
 #include "proto/label.h"
@@ -33,6 +34,7 @@ static struct ring *ring;
 static struct hook_set hooks;
 static uint32_t tick, last_walk_tick, walks;
 static uint64_t drops_seen;
+static bool only_v1;
 
 static struct cgroup_name *find(uint64_t id)
 {
@@ -161,14 +163,37 @@ static char *find_root(const char *host_root)
 	return NULL;
 }
 
+/* The kernel lists a task's v1 hierarchies before the one of v2, whose number is 0. */
+static bool has_only_v1(void)
+{
+	char own[4096];
+
+	read_kernel_file("/proc/self/cgroup", own, sizeof(own));
+	return !root && *own && strncmp(own, "0::", 3) != 0;
+}
+
+const char *cgroups_unnamed(void)
+{
+	return only_v1 ? "this host has only cgroup v1, so every task is in the cgroup /: boot it "
+			 "with "
+			 "systemd.unified_cgroup_hierarchy=1"
+		       : NULL;
+}
+
+const char *cgroups_named_late(void)
+{
+	return core_refusal(iolens_mkdir) ?: core_refusal(iolens_rmdir);
+}
+
 int cgroups_start(uv_loop_t *loop, const char *host_root)
 {
 	root = find_root(host_root);
+	only_v1 = has_only_v1();
 	ring = ring_open(loop, core.object->maps.cgroup_ring, take_message);
 	if (!ring)
 		return -errno;
-	hook_set_add(&hooks, core.object->progs.iolens_mkdir);
-	hook_set_add(&hooks, core.object->progs.iolens_rmdir);
+	hook_set_add(&hooks, core.object->progs.iolens_mkdir, .optional = true);
+	hook_set_add(&hooks, core.object->progs.iolens_rmdir, .optional = true);
 	int error = hook_set_attach(&hooks);
 
 	walk_all();
@@ -193,7 +218,8 @@ void cgroups_tick(void)
 	if (removed_count)
 		forget(false);
 	ring_drain(ring);
-	if (drops != drops_seen && (walks == 1 || tick - last_walk_tick >= TICKS_BETWEEN_WALKS)) {
+	if (cgroups_named_late() ||
+	    (drops != drops_seen && (walks == 1 || tick - last_walk_tick >= TICKS_BETWEEN_WALKS))) {
 		drops_seen = drops;
 		walk_all();
 	}

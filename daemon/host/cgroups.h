@@ -24,6 +24,11 @@ int cgroups_start(uv_loop_t *loop, const char *host_root);
 void cgroups_stop(void);
 void cgroups_tick(void);
 
+/* Why cgroups have no names here, or NULL. */
+const char *cgroups_unnamed(void);
+/* Why one that lives for under a few seconds has none, or NULL. */
+const char *cgroups_named_late(void);
+
 /* NULL when it is not known. Valid until the next tick. */
 struct cgroup_name *cgroup_by_id(uint64_t id);
 void cgroups_for_each(void (*visit)(const struct cgroup_name *cgroup));

@@ -11,7 +11,7 @@
 
 static struct hook_set hooks;
 static enum hook_method in_use;
-static char refusals[HOOKS_COUNT][256];
+static char refusals[HOOKS_COUNT][FAILURE_TEXT_BYTES];
 
 void mount_hooks_stop(void)
 {

@@ -19,6 +19,11 @@
 #include "proto/memory.h"
 
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
+#ifdef __aarch64__
+#define LEAST_KERNEL "Linux 5.18, or RHEL 9.2"
+#else
+#define LEAST_KERNEL "Linux 5.15, or RHEL 9.1"
+#endif
 /* For rows without a WHO. They are pooled, and few filesystems are busy in one tick. */
 #define FALLBACK_ROWS_PER_FILESYSTEM 8
 #define MIN_FALLBACK_ROWS 2048
@@ -43,6 +48,7 @@ static int print_libbpf(enum libbpf_print_level level, const char *format, va_li
 
 	if (level != LIBBPF_WARN || vasprintf(&text, format, args) < 0)
 		return 0;
+	refusals_hear(text);
 	for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
 		if (*line)
 			log_debug("%s", line);
@@ -106,22 +112,43 @@ static uint32_t jiffy_ns(void)
 	return (uint32_t)resolution.tv_nsec;
 }
 
-static int load_core(const struct core_settings *settings)
+/* Leaves out the programs that have been refused. */
+static int open_and_load(const struct core_settings *settings)
 {
-	int cpus = libbpf_num_possible_cpus();
+	struct bpf_program *program;
 
-	if (cpus < 0)
-		return cpus;
-	core.cpu_count = (uint32_t)cpus;
+	core_bpf__destroy(core.object);
 	core.object = core_bpf__open();
 	if (!core.object)
 		return -errno;
+	bpf_object__for_each_program (program, core.object->obj) {
+		bpf_program__set_autoload(program, false);
+		bpf_program__set_autoload(program, !refusal_of(program));
+	}
 	size_maps(settings);
 	syscall_numbers_fill(&core.object->data_shared->shared.syscalls);
 	wait_calls_fill(core.object->data_shared->shared.wait_calls);
 	core.object->data_shared->shared.jiffy_ns = jiffy_ns();
-	int error = core_bpf__load(core.object);
+	return refusal_or(core_bpf__load(core.object));
+}
 
+/* Without these two, no filesystem can be told from another. */
+static bool is_essential(const char *program)
+{
+	return strcmp(program, bpf_program__name(core.object->progs.iolens_census)) == 0 ||
+	       strcmp(program, bpf_program__name(core.object->progs.iolens_retire)) == 0;
+}
+
+static int load_core(const struct core_settings *settings)
+{
+	int cpus = libbpf_num_possible_cpus(), error;
+
+	if (cpus < 0)
+		return cpus;
+	core.cpu_count = (uint32_t)cpus;
+	while (refusal_program(error = open_and_load(settings)) &&
+	       !is_essential(refusal_program(error)))
+		log_warn("going on, although %s", refusal_text(error));
 	if (error)
 		return error;
 	remember(core.object->obj);
@@ -151,8 +178,7 @@ int core_start(const struct core_settings *settings)
 	int error = load_core(settings);
 
 	if (error)
-		log_error("cannot load the BPF programs: %s; iolens needs Linux 5.15 or newer, and "
-			  "--verbose shows the kernel's own words",
+		log_error("cannot load the BPF programs: %s. iolens needs " LEAST_KERNEL,
 			  bpf_failure_text(error));
 	return error;
 }
@@ -165,6 +191,7 @@ void core_stop(void)
 		munmap(mappings[mapping_count].start, mappings[mapping_count].size);
 	}
 	core_bpf__destroy(core.object);
+	refusals_release();
 	free(objects);
 	objects = NULL;
 	object_count = 0;
@@ -190,7 +217,7 @@ int core_load(struct bpf_object *object)
 				map, bpf_object__find_map_fd_by_name(core.object->obj, name));
 	}
 	if (!error)
-		error = bpf_object__load(object);
+		error = refusal_or(bpf_object__load(object));
 	targets_forget(object);
 	if (!error) {
 		remember(object);
@@ -241,6 +268,6 @@ int core_update_switch_hook(void)
 	hook_set_add(&on_switch, core.object->progs.iolens_switch);
 	hook_set_add(&on_switch, core.object->progs.iolens_contend, .optional = true);
 	if (kernel_field_offset(NULL, "sched_entity", "sched_delayed") >= 0)
-		hook_set_add(&on_switch, core.object->progs.iolens_migrate);
+		hook_set_add(&on_switch, core.object->progs.iolens_migrate, .optional = true);
 	return hook_set_attach(&on_switch);
 }

@@ -8,6 +8,7 @@
 
 #include "bpf/layout.h"
 #include "core.skel.h"
+#include "daemon/kernel/refusals.h"
 
 /* Valid between core_start() and core_stop(). */
 struct core {
@@ -50,5 +51,7 @@ struct bpf_object *core_object_at(size_t index);
 int program_invoke(const struct bpf_program *program, uint64_t argument, int cpu);
 /* Attaches sched_switch while `split_calls`, `run_queue` or `wait_states` is set. */
 int core_update_switch_hook(void);
+/* Why one of the core's programs was left out, or NULL. */
+#define core_refusal(program) refusal_text(refusal_of(core.object->progs.program))
 
 #endif

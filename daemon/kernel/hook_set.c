@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "daemon/kernel/core.h"
+#include "daemon/kernel/refusals.h"
 #include "daemon/kernel/targets.h"
 #include "proto/memory.h"
 
@@ -60,10 +61,70 @@ void hook_set_append(struct hook_set *set, struct hook hook)
 	set->hooks[set->count++] = hook;
 }
 
+static bool can_do_without(const struct hook_set *set, const char *program)
+{
+	bool is_hooked = false, optional = false;
+
+	for (const struct hook *hook = set->hooks; hook < set->hooks + set->count; hook++) {
+		optional = hook->with_previous ? optional : hook->optional;
+		if (strcmp(bpf_program__name(hook->program), program) != 0)
+			continue;
+		if (!optional)
+			return false;
+		is_hooked = true;
+	}
+	return is_hooked || set->included_are_optional;
+}
+
+static void copy_settings(struct bpf_object *fresh, const struct bpf_object *old)
+{
+	struct bpf_program *program;
+	struct bpf_map *map, *copy = NULL;
+
+	bpf_object__for_each_program (program, old)
+		bpf_program__set_autoload(
+			bpf_object__find_program_by_name(fresh, bpf_program__name(program)),
+			bpf_program__autoload(program));
+	bpf_object__for_each_map (map, old) {
+		size_t size;
+		const void *globals = bpf_map__initial_value(map, &size);
+
+		copy = bpf_object__next_map(fresh, copy);
+		bpf_map__set_max_entries(copy, bpf_map__max_entries(map));
+		if (globals)
+			bpf_map__set_initial_value(copy, globals, size);
+	}
+}
+
+/* libbpf loads an object only once. */
+static bool reopen_without(struct hook_set *set, const char *program)
+{
+	struct bpf_object *old = *set->parts->obj;
+	bool opened = bpf_object__open_skeleton(set->parts, NULL) == 0;
+	struct bpf_object *fresh = *set->parts->obj;
+
+	if (opened) {
+		copy_settings(fresh, old);
+		bpf_program__set_autoload(bpf_object__find_program_by_name(fresh, program), false);
+	}
+	for (struct hook *hook = set->hooks; opened && hook < set->hooks + set->count; hook++) {
+		hook->program =
+			bpf_object__find_program_by_name(fresh, bpf_program__name(hook->program));
+		if (hook->module)
+			target_set(hook->program, hook->module, hook->target);
+	}
+	if (fresh != old)
+		bpf_object__close(old);
+	return opened;
+}
+
 static void load(struct hook_set *set)
 {
 	int error = core_load(*set->parts->obj);
+	const char *refused = refusal_program(error);
 
+	if (refused && can_do_without(set, refused) && reopen_without(set, refused))
+		return;
 	set->needs_loading = false;
 	if (error)
 		fail(set, "loaded", error);
@@ -94,7 +155,7 @@ bool hook_set_step(struct hook_set *set)
 		load(set);
 	else if (set->tried < set->count)
 		attach_next(set);
-	return set->tried < set->count;
+	return set->needs_loading || set->tried < set->count;
 }
 
 int hook_set_attach(struct hook_set *set)

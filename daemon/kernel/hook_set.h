@@ -9,6 +9,8 @@
  *
  * A set that was not opened takes programs that are loaded already, such as the core's.
  * Any failure but that of an optional hook closes the set, and leaves `error` and `failure`.
+ * If the verifier refuses a program that the set can do without, the rest is loaded anew: pointers
+ * to programs and maps then hold only in the skeleton and in `hooks`.
  */
 #ifndef IOLENS_HOOK_SET_H
 #define IOLENS_HOOK_SET_H
@@ -22,11 +24,12 @@ struct hook_set {
 	void *skeleton; /* the NAME_bpf that it opened, or NULL */
 	struct bpf_object_skeleton *parts;
 	bool needs_loading;
+	bool included_are_optional; /* see hook_set_include() */
 	struct hook *hooks;
 	size_t count;
 	size_t tried; /* how many have had their turn to be attached */
 	int error;
-	char failure[256]; /* completes "not measured, because ..."; empty if nothing failed */
+	char failure[FAILURE_TEXT_BYTES]; /* completes "not measured, because ..."; or empty */
 };
 
 /* Opens a copy of NAME.skel.h with no program chosen. Gives it, or NULL after a failure. */

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "daemon/kernel/privileges.h"
+#include "daemon/kernel/refusals.h"
 #include "daemon/kernel/symbols.h"
 #include "daemon/kernel/tracefs.h"
 
@@ -37,17 +38,24 @@ static int attach_kprobe(struct hook *hook)
 	return error;
 }
 
+/* Takes over the descriptor, which may be a negative errno. */
+static int attach_to_event(struct hook *hook, int event)
+{
+	if (event < 0)
+		return event;
+	int error = keep(hook, bpf_program__attach_perf_event(hook->program, event));
+
+	if (error)
+		close(event);
+	return error;
+}
+
 /* Through tracefs if it can be written, since only there can we ask for many pending returns. */
 static int attach_kretprobe(struct hook *hook)
 {
-	int event = tracefs_open_kretprobe(hook->target, &hook->tracefs_event);
-
-	if (event >= 0) {
-		if (keep(hook, bpf_program__attach_perf_event(hook->program, event)) == 0)
-			return 0;
-		close(event);
-		hook_detach(hook);
-	}
+	if (!attach_to_event(hook, tracefs_open_kretprobe(hook->target, &hook->tracefs_event)))
+		return 0;
+	hook_detach(hook);
 	return keep(hook, bpf_program__attach_kprobe(hook->program, true, hook->target));
 }
 
@@ -55,6 +63,10 @@ int hook_attach(struct hook *hook)
 {
 	const char *section = bpf_program__section_name(hook->program);
 
+	if (refusal_of(hook->program))
+		return refusal_of(hook->program);
+	if (strcmp(section, "tracepoint") == 0)
+		return attach_to_event(hook, tracefs_open_event(hook->target));
 	if (strcmp(section, "kprobe") == 0)
 		return attach_kprobe(hook);
 	if (strcmp(section, "kretprobe") == 0)
@@ -145,6 +157,8 @@ const char *bpf_failure_text(int error)
 	if (kernel_is_locked_down())
 		return "kernel lockdown is set to confidentiality, which forbids tracing (boot "
 		       "with lockdown=integrity)";
+	if (refusal_text(error))
+		return refusal_text(error);
 	if ((error == -EPERM || error == -EACCES) && !has_capability(CAP_SYS_ADMIN))
 		return "the daemon lacks CAP_SYS_ADMIN";
 	if (error == -EPERM)

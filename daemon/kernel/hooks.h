@@ -7,6 +7,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#define FAILURE_TEXT_BYTES 512
+
 struct hook {
 	struct bpf_program *program; /* its section says what kind of hook this is */
 	const char *target; /* the function or tracepoint, unless the section names it. Must last */
@@ -37,7 +39,7 @@ void hooks_hand_over(void);
 /* The runs of its program that the kernel has skipped since this was last asked. */
 uint64_t hook_new_skips(struct hook *hook);
 
-/* Words for a failure to load or attach, with lockdown or a missing capability named. Static. */
+/* Words for a failure to load or attach: lockdown, a missing capability, the verifier's. Static. */
 const char *bpf_failure_text(int error);
 
 #endif

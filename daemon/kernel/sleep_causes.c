@@ -308,6 +308,8 @@ void sleep_causes_stop(void)
 
 bool sleep_causes_can_tell(enum cause cause)
 {
+	if (core_refusal(iolens_switch))
+		return cause == CAUSE_OTHER;
 	switch (cause) {
 	/* Their functions come with a module; without that, nothing can wait for them. */
 	case CAUSE_JOURNAL:

@@ -80,7 +80,7 @@ static bool open_root(void)
 	if (root >= 0)
 		return true;
 	/* Only root may enter tracefs, and access() would ignore the service's capabilities. */
-	if (faccessat(AT_FDCWD, "/sys/kernel/tracing/kprobe_events", F_OK, AT_EACCESS) == 0)
+	if (faccessat(AT_FDCWD, "/sys/kernel/tracing/events", F_OK, AT_EACCESS) == 0)
 		root = open("/sys/kernel/tracing", O_PATH | O_DIRECTORY | O_CLOEXEC);
 	else
 		root = mount_privately();
@@ -92,10 +92,44 @@ static bool open_root(void)
 	return true;
 }
 
+/* 0 if there is none. */
+static uint64_t event_id(const char *name)
+{
+	char path[256];
+	char id[32];
+
+	if (!open_root())
+		return 0;
+	snprintf(path, sizeof(path), "/proc/self/fd/%d/events/%s/id", root, name);
+	read_kernel_file(path, id, sizeof(id));
+	return strtoull(id, NULL, 10);
+}
+
+bool tracefs_has_event(const char *name)
+{
+	return event_id(name);
+}
+
+int tracefs_open_event(const char *name)
+{
+	struct perf_event_attr attributes = {
+		.type = PERF_TYPE_TRACEPOINT,
+		.size = sizeof(attributes),
+		.config = event_id(name),
+	};
+	int event = (int)syscall(SYS_perf_event_open, &attributes, -1, 0, -1, PERF_FLAG_FD_CLOEXEC);
+
+	return event < 0 ? -errno : event;
+}
+
+bool tracefs_takes_probes(void)
+{
+	return open_root() && command("") == 0;
+}
+
 int tracefs_open_kretprobe(const char *function, unsigned int *number)
 {
 	char text[256];
-	char id[32];
 
 	if (!open_root())
 		return -ENOENT;
@@ -105,22 +139,13 @@ int tracefs_open_kretprobe(const char *function, unsigned int *number)
 
 	if (error)
 		return error;
-	snprintf(text, sizeof(text), "/proc/self/fd/%d/events/%s/return%u/id", root, group,
-		 last_number);
-	read_kernel_file(text, id, sizeof(id));
-	struct perf_event_attr attributes = {
-		.type = PERF_TYPE_TRACEPOINT,
-		.size = sizeof(attributes),
-		.config = strtoull(id, NULL, 10),
-	};
-	int event = (int)syscall(SYS_perf_event_open, &attributes, -1, 0, -1, PERF_FLAG_FD_CLOEXEC);
+	snprintf(text, sizeof(text), "%s/return%u", group, last_number);
+	int event = tracefs_open_event(text);
 
-	if (event < 0) {
-		error = -errno;
+	if (event < 0)
 		tracefs_remove(last_number);
-		return error;
-	}
-	*number = last_number;
+	else
+		*number = last_number;
 	return event;
 }
 

@@ -22,6 +22,8 @@ const struct member origin_members[] = {
 
 const struct member settings_members[] = {
 	{ ROW(status, "mount_events", mount_events, TEXT) },
+	{ ROW(status, "no_cgroups", no_cgroups, TEXT) },
+	{ ROW(status, "late_cgroups", late_cgroups, TEXT) },
 	{ ROW(status, "causes", tells_apart, BOOLS), cause_names },
 	{ ROW(status, "slow_ns", slow_ns, NUMBERS), fs_op_names },
 	{ ROW(status, "slow_is_set", slow_is_set, BOOLS), fs_op_names },

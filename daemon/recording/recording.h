@@ -65,6 +65,8 @@ struct status {
 	struct collector_status collectors[COLLECTOR_COUNT];
 	struct fs_type_status fs_types[FS_TYPE_COUNT];
 	const char *mount_events; /* how mount changes are heard of */
+	const char *no_cgroups;   /* why no task's cgroup is known, or NULL */
+	const char *late_cgroups; /* why that of a short-lived one is not */
 	bool tells_apart[CAUSE_COUNT];
 	uint64_t slow_ns[OP_COUNT]; /* the thresholds */
 	bool slow_is_set[OP_COUNT]; /* by the user, and not left at the default */

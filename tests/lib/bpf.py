@@ -30,6 +30,13 @@ def loaded_program_ids():
     return {program["id"] for program in json.loads(run("bpftool", "-j", "prog").stdout)}
 
 
+def attached_program_names(pid):
+    """Cut to 15 bytes, as the kernel has them."""
+    attached = {int(fields["prog_id"]) for fields in links(pid)}
+    return {program["name"][:15] for program in json.loads(run("bpftool", "-j", "prog").stdout)
+            if program["id"] in attached}
+
+
 def tracepoints(pid):
     return {fields["tp_name"] for fields in links(pid) if "tp_name" in fields}
 

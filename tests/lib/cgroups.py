@@ -7,8 +7,8 @@ from pathlib import Path
 from lib.place import IN_GUEST
 from lib.system import Resource, unique, wait_for
 
-ROOT = next(path for path in map(Path, ("/sys/fs/cgroup/unified", "/sys/fs/cgroup"))
-            if (path / "cgroup.procs").exists())
+HYBRID_ROOT = Path("/sys/fs/cgroup/unified")
+ROOT = HYBRID_ROOT if (HYBRID_ROOT / "cgroup.procs").exists() else HYBRID_ROOT.parent
 
 
 def own_path():

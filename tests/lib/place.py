@@ -18,6 +18,9 @@ if not IN_GUEST:
     HOOK_METHODS = ["syscall"]
 elif BOOT == "zfs":
     HOOK_METHODS = ["auto", "syscall"]
+elif KERNEL == "newest":
+    # It is preemptible: test_preemption.py has what `fentry` does there.
+    HOOK_METHODS = ["kprobe", "syscall"]
 else:
     HOOK_METHODS = ["fentry", "kprobe", "syscall"]
 

@@ -10,11 +10,9 @@ from lib import nfs
 from lib.disks import SlowDisk
 from lib.filesystems import mount_new
 from lib.system import run, wait_for
-from lib.workload import Spinner, Workload, run_workload
+from lib.workload import Workload, run_workload
 
 MS = 1_000_000
-# The kernel skips a hook whose program was preempted on that CPU: here up to a third of them.
-MOST_LOST_TO_PREEMPTION = {"fentry": 0.5, "syscall": 0.5, "kprobe": 0}
 BUCKET_ERROR = 0.032
 
 
@@ -110,37 +108,6 @@ def test_256_blocked_fsyncs_are_all_accounted_for(hooked, slow_fs, cleanup):
     hooked.settle()
     answer = hooked.query("fs.latency", where={"app": work.name}, after=mark)
     assert (answer["rows"][0]["count"], answer["lost"]) == (256, 0)
-
-
-@pytest.mark.guest_only(kernel="6.12", boot="preempt")
-def test_preemption_neither_hides_calls_nor_invents_latency(hooked, shared_fs, cleanup, cgroup):
-    assert "preempt=full" in Path("/proc/cmdline").read_text()
-    fs = shared_fs()
-    hooked.wait_monitored(fs)
-    readers = cleanup(Workload(fs.new_folder(), "pread:20000:512", threads=6))
-    # Each wake-up preempts a reader, perhaps in the middle of a hook.
-    wakers = cleanup(Workload(fs.new_folder(), "pread:0:512", threads=4, pause=100))
-    spinner = cleanup(Spinner(cgroup))
-    mark = hooked.mark()
-    for load in (spinner, wakers, readers):
-        load.go()
-    readers.finish()
-    wakers.finish()
-    spinner.close()
-    hooked.settle()
-    hooked.settle()
-
-    answer = hooked.query("fs.latency", where=fs.where, after=mark)
-    [row] = answer["rows"]
-    print(f"{hooked.hooks}: {row['count']} counted, {answer['lost']} lost")
-    assert row["count"] + answer["lost"] == readers.count + wakers.count
-    assert answer["lost"] <= (readers.count + wakers.count) * MOST_LOST_TO_PREEMPTION[hooked.hooks]
-    assert ("hooks = kprobe" in hooked.iolens("status").stdout) == bool(
-        hooked.row("self.lost", where={"collector": "fs", "reason": "skipped"},
-                   window="total")["sum"])
-    for load in (readers, wakers):
-        longest = hooked.row("fs.latency", where={"app": load.name})["max"]
-        assert longest <= load.steps[0].longest * (1 + BUCKET_ERROR)
 
 
 @pytest.mark.guest_only

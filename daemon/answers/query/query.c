@@ -177,7 +177,7 @@ static int check_zeros(const struct query *query, struct period period, struct r
 	    require_measured(query->recording, query->metric, query->filter, period, error))
 		return -1;
 	return query->exec.has_attributed_data
-		       ? 0
+		       ? require_cgroups(query->recording, query->metric, query->filter, error)
 		       : require_attribution(query->recording, query->metric, query->filter, error);
 }
 

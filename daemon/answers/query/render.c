@@ -13,9 +13,12 @@ void render_qualifiers(struct query *query, struct period period)
 	struct buffer *out = &query->exec.qualifiers;
 	struct subjects subjects =
 		subjects_find(query->recording, query->metric, query->filter, period);
+	bool by_cgroup = false;
 
+	for (size_t i = 0; i < query->by_count; i++)
+		by_cgroup |= label_comes_from_cgroup(query->by[i]);
 	filter_put_picks(query->filter, query->exec.now, out);
-	unmeasured_put(&subjects, out);
+	unmeasured_put(&subjects, by_cgroup, out);
 	subjects_release(&subjects);
 }
 

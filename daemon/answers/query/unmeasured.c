@@ -170,7 +170,7 @@ static void put_missing_disks(const struct subjects *subjects, struct buffer *ou
 				     *fs, out);
 }
 
-void unmeasured_put(const struct subjects *subjects, struct buffer *out)
+void unmeasured_put(const struct subjects *subjects, bool by_cgroup, struct buffer *out)
 {
 	struct survey survey = survey_make(subjects);
 
@@ -183,6 +183,11 @@ void unmeasured_put(const struct subjects *subjects, struct buffer *out)
 				put_omission(subjects->metric, omission, *fs, out);
 	if (metric_is_by_disk(subjects->metric))
 		put_missing_disks(subjects, out);
+	if (by_cgroup && subjects->recording->status.no_cgroups)
+		put_omission(subjects->metric,
+			     &(struct omission){ .partial = true,
+						 .reason = subjects->recording->status.no_cgroups },
+			     NULL, out);
 	json_close_list(out);
 	survey_release(&survey);
 }
@@ -265,6 +270,19 @@ int require_measured(const struct recording *recording, const struct metric *met
 	return result;
 }
 
+int require_cgroups(const struct recording *recording, const struct metric *metric,
+		    const struct filter *filter, struct rpc_error *error)
+{
+	for (enum label_id label = 0; recording->status.no_cgroups && label < LABEL_COUNT; label++)
+		if (label_comes_from_cgroup(label) && filter_uses(filter, label) &&
+		    !same_text(filter_pattern(filter, label, 0), "/"))
+			return rpc_fail_unmeasured(
+				error, recording->status.no_cgroups,
+				"%s is not measured by cgroup, unit, pod or container",
+				metric->name);
+	return 0;
+}
+
 int require_attribution(const struct recording *recording, const struct metric *metric,
 			const struct filter *filter, struct rpc_error *error)
 {
@@ -273,7 +291,7 @@ int require_attribution(const struct recording *recording, const struct metric *
 
 	if (recording->status.collectors[metric->collector].attribution ||
 	    (!filter_uses_who(filter) && !by_origin))
-		return 0;
+		return require_cgroups(recording, metric, filter, error);
 
 	char *reason = xasprintf("attribution is off; set `attribution = on` under [%s] in the "
 				 "config file",

@@ -5,12 +5,20 @@
 
 #include "daemon/answers/query/subjects.h"
 
+static inline bool label_comes_from_cgroup(enum label_id label)
+{
+	return label >= LABEL_CGROUP && label != LABEL_APP;
+}
+
 /* Writes `unmeasured`. */
-void unmeasured_put(const struct subjects *subjects, struct buffer *out);
+void unmeasured_put(const struct subjects *subjects, bool by_cgroup, struct buffer *out);
 /* For an answer that has no data: fails unless that means zero. */
 int require_measured(const struct recording *recording, const struct metric *metric,
 		     const struct filter *filter, struct period period, struct rpc_error *error);
-/* Fails if the filter asks about cgroups or apps, and the metric's collector records none. */
+/* Fails for a filter on a cgroup, unit or the like where tasks have none. */
+int require_cgroups(const struct recording *recording, const struct metric *metric,
+		    const struct filter *filter, struct rpc_error *error);
+/* The same, and if it asks about cgroups or apps and the metric's collector records none. */
 int require_attribution(const struct recording *recording, const struct metric *metric,
 			const struct filter *filter, struct rpc_error *error);
 

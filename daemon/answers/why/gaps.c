@@ -26,11 +26,18 @@ static bool is_gap(struct coverage coverage)
 	       !coverage.routine;
 }
 
+/* Such a hole is rare, and nobody expects it, so it is named whatever the answer rests on. */
+static bool is_refusal(struct coverage coverage)
+{
+	return is_gap(coverage) && strstr(coverage.reason, KERNEL_REFUSED);
+}
+
 static void add_coverage_gap(struct report *report, char *what, struct coverage coverage,
 			     bool bears)
 {
 	report_add_gap(report, (struct gap){ what, (char *)coverage.reason,
-					     coverage.level == PARTLY_MEASURED, bears });
+					     coverage.level == PARTLY_MEASURED,
+					     bears || is_refusal(coverage) });
 }
 
 static struct coverage coverage_in(const struct report *report, struct span span,
@@ -62,13 +69,13 @@ static void find_unseen_calls(struct report *report, const struct filesystem *fs
 	 */
 	enum fs_op end = is_gap(waits) ? OP_COUNT : FIRST_OTHER_OP;
 
-	for (enum fs_op op = 0; op < end; op++) {
+	for (enum fs_op op = 0; op < OP_COUNT; op++) {
 		const char *name = fs_op_names[op];
 		enum source_id source = op < FIRST_OTHER_OP ? SOURCE_CALLS : SOURCE_OTHER_CALLS;
 		struct coverage own =
 			coverage_in(report, report->window, sources[source].metric, fs, name);
 
-		if (is_gap(own) && own.reason != whole.reason &&
+		if ((op < end ? is_gap(own) : is_refusal(own)) && own.reason != whole.reason &&
 		    filter_keeps_value(report->view.filter, LABEL_OWN, name))
 			add_coverage_gap(report, xasprintf("%s on %s", name, fs->fstype), own,
 					 is_gap(waits));
@@ -199,6 +206,25 @@ static void find_collector_gap(struct report *report, enum collector_id id, cons
 		add_coverage_gap(report, xstrdup(what), running, true);
 }
 
+static void find_refusals(struct report *report)
+{
+	const struct recording *recording = report->view.recording;
+
+	for (const struct metric *const *metric = recording->catalogue; *metric; metric++) {
+		struct coverage coverage = coverage_in(report, report->window, *metric, NULL, NULL);
+		bool is_news = is_refusal(coverage);
+
+		BUFFER_FOR_EACH (const struct gap, known, &report->gaps)
+			is_news = is_news &&
+				  (!known->bears || strcmp(known->reason, coverage.reason) != 0);
+		if (is_news)
+			add_coverage_gap(report, xstrdup((*metric)->name), coverage, true);
+	}
+	if (recording->status.late_cgroups)
+		add_gap(report, xstrdup("the names of short-lived cgroups"),
+			recording->status.late_cgroups, true);
+}
+
 void gaps_find(struct report *report)
 {
 	struct period window = span_period(report->window);
@@ -217,4 +243,8 @@ void gaps_find(struct report *report)
 	find_collector_gap(report, COLLECTOR_FS,
 			   "filesystem calls, their errors and their waits for a CPU");
 	find_collector_gap(report, COLLECTOR_WAITS, "waits outside the timed calls");
+	find_refusals(report);
+	if (report->finding_count && report->view.recording->status.no_cgroups)
+		add_gap(report, xstrdup("cgroups and their limits"),
+			report->view.recording->status.no_cgroups, false);
 }

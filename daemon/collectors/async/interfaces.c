@@ -2,6 +2,7 @@
 #include "daemon/collectors/async/interfaces.h"
 
 #include "daemon/kernel/btf.h"
+#include "daemon/kernel/preemption.h"
 #include "proto/memory.h"
 
 #define RING_UNSEEN                                                                                \
@@ -108,7 +109,8 @@ static bool has_aio_functions(void)
 const char *interfaces_attach(const struct collector_settings *settings)
 {
 	look_at_kernel();
-	for (enum hook_method each = HOOKS_FENTRY; each < HOOKS_SYSCALL; each++)
+	for (enum hook_method each = hook_method_after(HOOKS_AUTO); each != HOOKS_SYSCALL;
+	     each = hook_method_after(each))
 		if ((settings->hooks == HOOKS_AUTO || settings->hooks == each) &&
 		    has_aio_functions() && attach(settings, each))
 			return NULL;

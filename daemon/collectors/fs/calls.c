@@ -60,6 +60,11 @@ const char *errno_label(unsigned int number)
 	return name ? name : text;
 }
 
+enum cause cause_as_known(enum cause cause)
+{
+	return cause == CAUSE_CPU && !core.shared->split_calls ? CAUSE_OTHER : cause;
+}
+
 /* The kernel's path starts at the filesystem's root; a mount may show only a part of that. */
 static char *path_through(const char *point, const char *root, const char *path)
 {
@@ -164,7 +169,7 @@ static void take_slow(const struct slow_report *report, enum call_kind kind)
 	};
 
 	for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
-		slow.cause_ns[cause] = report->cause_ns[cause];
+		slow.cause_ns[cause_as_known(cause)] += report->cause_ns[cause];
 		slow.duration_ns += report->cause_ns[cause];
 	}
 	recording_add_slow_call(recording, &slow);
@@ -256,7 +261,7 @@ static void look_for_stuck(void)
 
 static void record_stuck(void)
 {
-	if (monotonic_ns() >= next_look_ns) {
+	if (!core_refusal(iolens_stuck) && monotonic_ns() >= next_look_ns) {
 		uint64_t before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 
 		look_for_stuck();
@@ -264,7 +269,7 @@ static void record_stuck(void)
 			       (clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns) * LOOKING_SHARE;
 	}
 	/* Not the tick's time: if the daemon has stalled since, a call may be younger than that. */
-	if (*blindness)
+	if (fs_calls_blindness())
 		stuck_list_miss_update(&recording->stuck_calls, monotonic_ns());
 	else
 		recording_set_stuck(recording, BUFFER_ITEMS(&stuck.calls, struct stuck_call),
@@ -274,7 +279,7 @@ static void record_stuck(void)
 
 const char *fs_calls_blindness(void)
 {
-	return *blindness ? blindness : NULL;
+	return *blindness ? blindness : core_refusal(iolens_stuck);
 }
 
 static int start(struct lister *lister, struct ring *ring, struct recording *into, bool attribution)
@@ -283,7 +288,7 @@ static int start(struct lister *lister, struct ring *ring, struct recording *int
 		return -errno;
 	recording = into;
 	*lister = (struct lister){ ring, attribution };
-	if (hook_set_is_attached(&iterator))
+	if (hook_set_is_attached(&iterator) || core_refusal(iolens_stuck))
 		return 0;
 	hook_set_add(&iterator, core.object->progs.iolens_stuck);
 	return hook_set_attach(&iterator);

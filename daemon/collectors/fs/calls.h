@@ -27,6 +27,9 @@ struct call_identity call_identify(const struct call_report *report, enum fs_io 
 void call_forget(struct call_identity *call);
 
 /* "ENOSPC"; the kernel's own, such as "ERESTARTSYS", too. Valid until the next call. */
+/* Without the switch hook, the programs take all of a call's time for `cpu`. */
+enum cause cause_as_known(enum cause cause);
+
 const char *errno_label(unsigned int number);
 
 #endif

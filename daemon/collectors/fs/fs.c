@@ -22,7 +22,7 @@ static void take_calls(struct store *store, struct series_key key, const struct 
 	key.metric = is_other ? &fs_other_time_metric : &fs_time_metric;
 	key.labels[0] = fs_op_names[FS_DETAIL_OP(detail)];
 	for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
-		key.labels[1] = cause_names[cause];
+		key.labels[1] = cause_names[cause_as_known(cause)];
 		if (row->values[cause])
 			store_add_counter(store, &key, row->values[cause]);
 		sum += row->values[cause];
@@ -118,6 +118,9 @@ static struct coverage type_coverage(const struct metric *metric, enum fs_type t
 		};
 	if (coverage_sees_any(coverage) && of_stuck && fs_calls_blindness())
 		return (struct coverage){ NOT_MEASURED, .reason = fs_calls_blindness() };
+	if (coverage.level == MEASURED && core_refusal(iolens_switch) &&
+	    (of_stuck || metric == &fs_time_metric || metric == &fs_other_time_metric))
+		return (struct coverage){ PARTLY_MEASURED, .reason = core_refusal(iolens_switch) };
 	if (coverage.level == MEASURED && fs_type_method(type) == HOOKS_SYSCALL)
 		return syscall_blind_spot(metric, op);
 	return coverage;
@@ -220,7 +223,7 @@ static const char *start(const struct collector_context *context)
 {
 	free_call_slots();
 	all_tasks_visible = sees_all_processes();
-	core.shared->split_calls = true;
+	core.shared->split_calls = !core_refusal(iolens_switch);
 	int error = core_update_switch_hook();
 
 	if (!error)

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "bpf/layout.h"
 #include "daemon/kernel/btf.h"
@@ -73,7 +74,7 @@ static enum fs_op op_of(const struct site *site)
 
 static void note_gap(struct function_hooks *hooks, const struct site *site, const char *why)
 {
-	if (!site->optional && !hooks->gaps[op_of(site)])
+	if ((!site->optional || strstr(why, KERNEL_REFUSED)) && !hooks->gaps[op_of(site)])
 		hooks->gaps[op_of(site)] =
 			xasprintf("%s cannot be hooked: %s", site->function, why);
 }
@@ -211,7 +212,9 @@ struct function_hooks *function_hooks_load(const struct fs_driver *driver, enum 
 		object->rodata->reissued_flag = reissued_flag();
 		choose_programs(hooks);
 	}
-	if (hooks->set.count && hook_set_step(&hooks->set))
+	while (hooks->set.count && hooks->set.needs_loading)
+		hook_set_step(&hooks->set);
+	if (hooks->set.count)
 		return hooks;
 	*reason = hooks->set.error ? bpf_failure_text(hooks->set.error)
 				   : "the kernel has no BTF for its functions";

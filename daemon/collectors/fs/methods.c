@@ -12,6 +12,7 @@
 #include "daemon/kernel/btf.h"
 #include "daemon/kernel/core.h"
 #include "daemon/kernel/hooks.h"
+#include "daemon/kernel/preemption.h"
 #include "daemon/kernel/sleep_causes.h"
 #include "proto/clock.h"
 #include "proto/log.h"
@@ -34,7 +35,7 @@ static struct driver_state {
 	bool mounted;
 	uint64_t last_mounted_ns;
 	uint64_t live_ns;
-	char remark[512];
+	char remark[2 * FAILURE_TEXT_BYTES];
 } states[FS_DRIVER_COUNT];
 
 static const struct filesystems *filesystems;
@@ -71,10 +72,10 @@ bool fs_type_is_mounted(enum fs_type type)
 
 enum hook_method fs_likely_method(void)
 {
-	enum hook_method method = HOOKS_FENTRY;
+	enum hook_method method = hook_method_after(HOOKS_AUTO);
 
 	while (method != HOOKS_SYSCALL && function_hooks_refusal(method))
-		method++;
+		method = hook_method_after(method);
 	return method;
 }
 
@@ -139,7 +140,7 @@ static void fall_back(size_t index, const char *why)
 		mark_monitored();
 		return;
 	}
-	state->method++;
+	state->method = hook_method_after(state->method);
 	state->phase = LOADING;
 }
 
@@ -346,6 +347,10 @@ struct coverage fs_type_remark(enum fs_type type)
 	if (syscalls_only)
 		return (struct coverage){ MEASURED,
 					  .reason = function_hooks_refusal(HOOKS_FENTRY) };
+	if (!state->remark[0] && !forced && hook_method_after(HOOKS_AUTO) == HOOKS_KPROBE)
+		return (struct coverage){ MEASURED, .reason =
+							    "this kernel is preemptible, and would "
+							    "skip the cheaper fentry hooks" };
 	return (struct coverage){ MEASURED, .reason = state->remark[0] ? state->remark : NULL };
 }
 

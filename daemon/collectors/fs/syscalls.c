@@ -4,6 +4,8 @@
 #include "daemon/kernel/btf.h"
 #include "daemon/kernel/core.h"
 #include "daemon/kernel/hook_set.h"
+#include "daemon/kernel/preemption.h"
+#include "daemon/kernel/tracefs.h"
 #include "fs_syscall.skel.h"
 
 static struct hook_set hooks;
@@ -18,6 +20,23 @@ static struct bpf_program *program_of(const struct marker *marker)
 	return bpf_object__find_program_by_name(object->obj, marker->program);
 }
 
+/* The exit comes first and goes last, so that no entry is left without one. */
+static void add_pair(struct fs_syscall_bpf *object)
+{
+	static const char *const entry = "raw_syscalls/sys_enter";
+	bool can_cast = kernel_function_arity(NULL, "bpf_rdonly_cast") >= 0;
+
+	if (kernel_preempts() && tracefs_has_event(entry)) {
+		hook_set_add(&hooks, object->progs.perf_exit, .target = "raw_syscalls/sys_exit",
+			     .skips_uncounted = true);
+		hook_set_add(&hooks, object->progs.perf_enter, .target = entry);
+		return;
+	}
+	hook_set_add(&hooks, object->progs.iolens_exit, .skips_uncounted = true);
+	hook_set_add(&hooks,
+		     can_cast ? object->progs.iolens_enter : object->progs.iolens_enter_old);
+}
+
 int syscall_hooks_start(bool attribution)
 {
 	if (hook_set_is_attached(&hooks))
@@ -26,14 +45,10 @@ int syscall_hooks_start(bool attribution)
 
 	if (!object)
 		return hooks.error;
-	bool can_cast = kernel_function_arity(NULL, "bpf_rdonly_cast") >= 0;
-
 	sees_last_close = kernel_field_offset(NULL, "file", "f_ref") >= 0;
 	object->rodata->attribution = attribution;
-	/* The exit comes first and goes last, so that no entry is left without one. */
-	hook_set_add(&hooks, object->progs.iolens_exit, .skips_uncounted = true);
-	hook_set_add(&hooks,
-		     can_cast ? object->progs.iolens_enter : object->progs.iolens_enter_old);
+	add_pair(object);
+	hooks.included_are_optional = true;
 	for (enum fs_type type = 0; type < FS_TYPE_COUNT; type++)
 		for (enum fs_op op = 0; op < OP_COUNT; op++)
 			if (fs_drivers[type].markers[op].tracepoint)
@@ -120,6 +135,9 @@ struct coverage syscall_coverage(enum fs_type type, enum fs_op op)
 	if (op <= OP_FSYNC || op == OP_READDIR || op == OP_FALLOCATE || op == OP_COUNT ||
 	    marker_works[type][op])
 		return (struct coverage){ .level = MEASURED };
+	if (refusal_text(markers[type][op].error))
+		return (struct coverage){ op == OP_GETATTR ? PARTLY_MEASURED : NOT_MEASURED,
+					  .reason = refusal_text(markers[type][op].error) };
 	switch (op) {
 	case OP_GETATTR:
 		return partly(

@@ -4,17 +4,20 @@
 #include <stdio.h>
 
 #include "daemon/host/mount_hooks.h"
+#include "daemon/kernel/hooks.h"
+#include "daemon/kernel/preemption.h"
 #include "proto/log.h"
 
 static struct function_hooks *hooks;
 static bool settled;
-static char failure[320];
+static char failure[FAILURE_TEXT_BYTES];
 
 static void load(bool attribution)
 {
 	const char *why = "no function can be hooked";
 
-	for (enum hook_method method = HOOKS_FENTRY; !hooks && method <= HOOKS_KPROBE; method++)
+	for (enum hook_method method = hook_method_after(HOOKS_AUTO);
+	     !hooks && method != HOOKS_SYSCALL; method = hook_method_after(method))
 		if (!function_hooks_refusal(method))
 			hooks = function_hooks_load(&vfs_driver, method, attribution, NULL, &why);
 	if (hooks)

@@ -50,7 +50,14 @@ static struct coverage coverage(const struct metric *metric, struct coverage_sub
 {
 	const char *why = metric == &cpu_throttled_metric ? no_throttling : NULL;
 
-	return (struct coverage){ why ? NOT_MEASURED : MEASURED, .reason = why };
+	if (why)
+		return (struct coverage){ NOT_MEASURED, .reason = why };
+	/* A task that keeps its CPU is then counted late; a moved one's sleep is taken for a wait.
+	 */
+	if (metric != &cpu_throttled_metric)
+		why = metric == &cpu_usage_metric ? core_refusal(iolens_charge)
+						  : core_refusal(iolens_migrate);
+	return (struct coverage){ why ? PARTLY_MEASURED : MEASURED, .reason = why };
 }
 
 static const char *start(const struct collector_context *context)

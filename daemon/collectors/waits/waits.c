@@ -79,7 +79,10 @@ static struct coverage coverage(const struct metric *metric, struct coverage_sub
 					  .reason =
 						  "without the addresses in /proc/kallsyms, a wait "
 						  "for a FUSE reply looks like an idle one" };
-	return (struct coverage){ .level = MEASURED };
+	/* Locks then have no holders; or a long wait is listed only when its task next sleeps. */
+	if (metric == &wait_latency_metric)
+		why = core_refusal(iolens_contend) ?: core_refusal(iolens_waits);
+	return (struct coverage){ why ? PARTLY_MEASURED : MEASURED, .reason = why };
 }
 
 /* For a wait that is part of no operation: the threshold that most operations have. */
