@@ -59,7 +59,7 @@ def unit_tests(build, folder, pytest_options):
 def live_tests(build, folder, pytest_options, half=None):
     """Unless all is to be repeated, the plain build gets only what the sanitized one leaves."""
     if build == PLAIN and "--long" not in pytest_options:
-        pytest_options = [*pytest_options, "-m", "unsanitized"]
+        pytest_options = [*pytest_options, "-m", "unsanitized or every_build"]
     code = run_logged([sys.executable, "-m", "pytest", "tests/live", *pytest_options,
                        *[f"--half={half}"] * bool(half), f"--junitxml={folder}/junit.xml"], folder,
                       IOLENS_BIN=str(build.resolve() / "bin"), PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
@@ -106,9 +106,9 @@ GUEST_PARTS = {
     "cgroup-v1": functools.partial(guest_tests, "6.1", "cgroup-v1"),
 }
 HOST_PARTS = {
+    "live": functools.partial(live_tests, PLAIN),
     "live-asan-1": functools.partial(live_tests, SANITIZED, half=1),
     "live-asan-2": functools.partial(live_tests, SANITIZED, half=2),
-    "live": functools.partial(live_tests, PLAIN),
     "unit-asan": functools.partial(unit_tests, SANITIZED),
     "unit": functools.partial(unit_tests, PLAIN),
 }

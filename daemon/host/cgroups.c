@@ -174,9 +174,9 @@ static bool has_only_v1(void)
 
 const char *cgroups_unnamed(void)
 {
-	return only_v1 ? "this host has only cgroup v1, so every task is in the cgroup /: boot it "
-			 "with "
-			 "systemd.unified_cgroup_hierarchy=1"
+	return only_v1 ? "only cgroup v1 is mounted where the daemon looks: boot with "
+			 "systemd.unified_cgroup_hierarchy=1, or show a container the host's "
+			 "/sys/fs/cgroup"
 		       : NULL;
 }
 

@@ -55,19 +55,22 @@ def verdict(figure, target):
     return f"≤ {target:g}: " + ("met" if round(figure, 4) <= target else "**missed**")
 
 
-def compare(figures, unit):
+def compare(figures, unit, with_targets=True):
     rows = []
     for operation, workload, ours, peer, target in COMPARISONS:
         if workload in figures.get(ours, ()) and peer in figures:
             added, theirs = (figures[name][workload] - figures["none"][workload]
                              for name in (ours, peer))
             rows.append([operation, f"{added:,.0f}", peer, f"{theirs:,.0f}",
-                         f"{added / theirs:.2f}", verdict(added / theirs, target)])
+                         f"{added / theirs:.2f}", verdict(added / theirs, target) * with_targets])
     table(["operation", f"iolens adds, {unit}", "peer", "adds", "ratio", "target"], *rows)
 
 
 def instructions():
     compare(in_guest(["--icount", "--append", "mitigations=off"], "hooks.py"), "instructions")
+    compare(in_guest(["--icount", "--append", "preempt=full"], "hooks.py", "iolens kprobe",
+                     "iolens syscall", "ext4dist", "syscount", "empty syscall"),
+            "instructions with preempt=full", with_targets=False)
 
 
 def clock():

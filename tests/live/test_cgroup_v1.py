@@ -9,7 +9,7 @@ from lib.workload import Workload, run_workload
 
 pytestmark = pytest.mark.guest_only(boot="cgroup-v1")
 
-WORDS = "only cgroup v1"
+WORDS = "only cgroup v1 is mounted"
 
 
 def test_cgroups_are_not_measured_and_apps_are(daemon, shared_fs):

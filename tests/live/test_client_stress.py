@@ -101,6 +101,7 @@ def test_a_light_query_overtakes_heavy_ones(busy, cleanup):
         assert len(answer["rows"]) == APPS and status["uptime"] > light_done
 
 
+@pytest.mark.every_build
 def test_clients_that_never_read_hold_bounded_memory_and_lose_nothing(busy, cleanup):
     line = json.dumps(request("metrics", 1)).encode() + b"\n"
     before = busy.call("status")["cost"]["memory"]

@@ -63,6 +63,7 @@ def is_answered(client):
     return bool(poller.poll(0))
 
 
+@pytest.mark.every_build
 def test_200_heavy_clients_wait_their_turn_in_bounded_memory(busy, cleanup):
     clients = [cleanup(busy.connect(check_schemas=False)) for _ in range(200)]
     Path(f"/proc/{busy.pid}/clear_refs").write_text("5")
