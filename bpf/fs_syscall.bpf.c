@@ -207,7 +207,7 @@ static __noinline int enter_untyped(struct pt_regs *regs, __u64 number)
 ENTRY(iolens_enter, "?tp_btf/sys_enter", (void *)args[0], enter_typed)
 ENTRY(iolens_enter_old, "?tp_btf/sys_enter", (void *)args[0], enter_untyped)
 /* Through perf, which costs more and runs them with preemption off. */
-ENTRY(perf_enter, "?tracepoint", user_registers(bpf_get_current_task_btf()), enter_untyped)
+ENTRY(perf_enter, "?tracepoint", user_registers(bpf_get_current_task_btf()), enter_typed)
 
 /* Waits for I/O were put down to a disk while the filesystem was not known. */
 static __always_inline void place_late(struct call *call, int fs)

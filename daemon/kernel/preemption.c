@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "daemon/kernel/preemption.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
 
@@ -52,6 +53,15 @@ bool kernel_preempts(void)
 		preempts = find_out();
 	known = true;
 	return preempts;
+}
+
+/* Nothing in the kernel's types shows this. */
+bool kernel_preempts_tracepoints(void)
+{
+	struct utsname system = { 0 };
+
+	uname(&system);
+	return strtol(system.release, NULL, 10) >= 7 && kernel_preempts();
 }
 
 enum hook_method hook_method_after(enum hook_method method)

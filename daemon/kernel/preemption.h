@@ -12,6 +12,7 @@
 
 /* As at the first call. In doubt it says yes: that costs time, where a wrong no loses calls. */
 bool kernel_preempts(void);
+bool kernel_preempts_tracepoints(void);
 /* The next method to try, the best one after HOOKS_AUTO. The last is HOOKS_SYSCALL. */
 enum hook_method hook_method_after(enum hook_method method);
 

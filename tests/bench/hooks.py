@@ -8,6 +8,7 @@ import statistics
 import subprocess
 import sys
 import time
+import types
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
@@ -27,7 +28,9 @@ BLOCK_TURNS, BLOCK_REQUESTS = 301, 512
 WITH_TRACEFS = ["unshare", "--mount", "sh", "-c",
                 'mount -t tracefs none /sys/kernel/tracing; exec "$@"', "sh"]
 COUNTED_BY = {"read": ("fs.latency", "count"), "pipe": ("runq.latency", "count"),
-              "block": ("block.latency", "count"), "lookup": ("dcache.lookups", "sum")}
+              "block": ("block.latency", "count"), "lookup": ("dcache.lookups", "sum"),
+              "stat": ("fs.latency", "count"), "commit": ("ext4.commit", "count")}
+TREE_FILES, TREE_FILE_BYTES = 2000, 12_000
 
 
 @contextlib.contextmanager
@@ -54,9 +57,9 @@ def empty_hooks(kind):
 
 
 @contextlib.contextmanager
-def iolens(fs, hooks, *flags):
+def iolens(fs, hooks, *flags, config=""):
     """With attribution and the split by cause, as by default."""
-    with Daemon(*flags, hooks=hooks) as daemon:
+    with Daemon(*flags, hooks=hooks, config=config) as daemon:
         if "--disable" not in flags:
             daemon.wait_monitored(fs)
         yield daemon
@@ -79,12 +82,30 @@ def assert_counted(daemon, name, times):
         assert daemon.row(metric, window="total")[field] >= times * ROUNDS, name
 
 
+def make_tree(top):
+    for number in range(TREE_FILES):
+        folder = top / f"d{number // 100}"
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / f"f{number}").write_bytes(b"x" * TREE_FILE_BYTES)
+
+
+def new_filesystem():
+    """In a guest it is in memory, and commits at once: a wait for a timer would move the clock."""
+    if not IN_GUEST:
+        return mount_new("ext4", size_mib=64)
+    run("modprobe", "brd", "rd_nr=1", "rd_size=65536")
+    return mount_new("ext4", disk=types.SimpleNamespace(device="/dev/ram0"),
+                     options="max_batch_time=0")
+
+
 def workloads(fs):
     """{name: arguments of bench_loop}"""
     deep = Path(*"abcdef"[:PATH_COMPONENTS])
     (fs / deep).mkdir(parents=True)
     if IN_GUEST:
         run("modprobe", "null_blk", "nr_devices=1")
+        make_tree(fs / "tree")
+        os.sync()
     times = 2000 if IN_GUEST else 40000
     return {
         "read": ("read", fs, times),
@@ -93,13 +114,17 @@ def workloads(fs):
         "pipe": ("pipe", fs, times // 2),
         "block": ("direct", "/dev/nullb0", times // 4),
         "lookup": ("lookup", deep, times),
+        "stat": ("stat", fs, times),
+        "commit": ("commit", "log", times // 20),
+        "tar": ("tar", "tree", 1),
     }
 
 
 def tracers(fs):
     """{name: (how to run it, the workloads that it is measured on)}"""
     everywhere = {
-        "none": (contextlib.nullcontext, "read getppid pipe" + " block lookup" * IN_GUEST),
+        "none": (contextlib.nullcontext,
+                 "read getppid pipe" + " block lookup stat commit tar" * IN_GUEST),
         "iolens syscall": (lambda: iolens(fs, "syscall"), "read getppid"),
         "syscount": (lambda: peer("syscount", "-L"), "read getppid"),
         "empty syscall": (lambda: empty_hooks("syscall"), "getppid"),
@@ -112,11 +137,14 @@ def tracers(fs):
                 for name, (start, names) in everywhere.items()}
     return {
         **everywhere,
-        "iolens fentry": (lambda: iolens(fs, "fentry"), "read getppid pipe block"),
+        "iolens fentry": (lambda: iolens(fs, "fentry"), "read getppid pipe block stat commit tar"),
+        "iolens light": (lambda: iolens(fs, "fentry", "--disable", "fs"), "commit tar"),
+        "iolens no owners": (lambda: iolens(fs, "fentry", config="[block]\nattribution = off\n"),
+                             "block"),
         "iolens kprobe": (lambda: iolens(fs, "kprobe"), "read"),
         "iolens dcache": (lambda: iolens(fs, "fentry", "--enable", "dcache"), "read lookup"),
         "biolatency": (lambda: peer("biolatency", "-D"), "block"),
-        "ext4dist": (lambda: peer("ext4dist"), "read"),
+        "ext4dist": (lambda: peer("ext4dist"), "read stat commit tar"),
         "empty lookup": (lambda: empty_hooks("lookup"), "lookup"),
     }
 
@@ -124,7 +152,7 @@ def tracers(fs):
 def measure(only=()):
     """{tracer: {workload: ns an operation}}. Wall clock is noisy, so those runs take turns."""
     samples = {}
-    with mount_new("ext4", size_mib=64) as fs:
+    with new_filesystem() as fs:
         loops = workloads(fs)
         for _ in range(1 if IN_GUEST else 5):
             for tracer, (start, names) in tracers(fs).items():

@@ -5,11 +5,13 @@
 #include <fcntl.h>
 #include <libaio.h>
 #include <pthread.h>
+#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "tests/tools/tool.h"
@@ -18,6 +20,7 @@
 #define BLOCK 4096
 #define MAX_THREADS 2
 #define BATCH 64
+#define RECORD 512
 
 struct worker {
 	pthread_t thread;
@@ -112,6 +115,36 @@ static int look_up(struct worker *worker)
 	return access(path, F_OK);
 }
 
+static int get_status(struct worker *worker)
+{
+	struct stat status;
+
+	return stat("cached0", &status);
+}
+
+static void open_log(struct worker *worker)
+{
+	worker->fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND, 0600);
+	if (worker->fd < 0)
+		err(EXIT_FAILURE, "%s", path);
+}
+
+static int commit(struct worker *worker)
+{
+	return write(worker->fd, worker->buffer, RECORD) != RECORD || fsync(worker->fd);
+}
+
+/* A static program in memory: under emulation, any wait for the host's files moves the clock. */
+static int archive(struct worker *worker)
+{
+	char *arguments[] = { "tar", "cf", "/dev/null", (char *)path, NULL };
+	int status;
+	pid_t child;
+
+	return posix_spawn(&child, "/run/busybox", NULL, NULL, arguments, environ) ||
+	       waitpid(child, &status, 0) != child || status;
+}
+
 static const struct workload {
 	const char *name;
 	void (*prepare)(struct worker *worker);
@@ -124,6 +157,9 @@ static const struct workload {
 	{ "getppid", NULL, touch_no_file, 1 },
 	{ "pipe", start_echo, round_trip, 1 },
 	{ "lookup", NULL, look_up, 1 },
+	{ "stat", open_cached, get_status, 1 },
+	{ "commit", open_log, commit, 1 },
+	{ "tar", NULL, archive, 1 },
 	{ 0 },
 }, *workload = workloads;
 
@@ -164,8 +200,7 @@ int main(int argc, char **argv)
 	while (argc > 3 && workload->name && strcmp(workload->name, argv[1]) != 0)
 		workload++;
 	if (argc < 4 || !workload->name || !threads || threads > MAX_THREADS)
-		errx(EXIT_FAILURE,
-		     "usage: bench_loop read|direct|batch|getppid|pipe|lookup PATH TIMES [1|2]");
+		errx(EXIT_FAILURE, "usage: bench_loop WORKLOAD PATH TIMES [1|2]");
 	path = argv[2];
 	times = parse_number(argv[3]);
 	pthread_barrier_init(&together, NULL, threads);

@@ -15,16 +15,23 @@ BIN = HERE.parents[1] / "build/bin"
 
 # operation, workload, ours, the peer's tracer, target
 COMPARISONS = [
-    ("cached read, `fentry`", "read", "iolens fentry", "ext4dist", 0.40),
+    ("cached read, `fentry`", "read", "iolens fentry", "ext4dist", 0.35),
+    ("cached `stat`, `fentry`", "stat", "iolens fentry", "ext4dist", 0.40),
     ("cached read, `kprobe`", "read", "iolens kprobe", "ext4dist", None),
-    ("cached read, `syscall`", "read", "iolens syscall", "syscount", 0.65),
+    ("cached read, `syscall`", "read", "iolens syscall", "syscount", 0.50),
     ("call on no file, `fentry`", "getppid", "iolens fentry", "empty syscall", 0.0),
     ("call on no file, `syscall`", "getppid", "iolens syscall", "empty syscall", 1.2),
     ("two context switches", "pipe", "iolens fentry", "runqlat", 0.30),
     ("two context switches", "pipe", "iolens without fs", "runqlat", 0.30),
-    ("block request", "block", "iolens fentry", "biolatency", 0.50),
+    ("block request", "block", "iolens fentry", "biolatency", 0.60),
+    ("block request, attribution off", "block", "iolens no owners", "biolatency", 0.45),
+    ("`tar` of a cached tree", "tar", "iolens fentry", "ext4dist", 0.60),
     ("path of six components, `dcache` on", "lookup", "iolens dcache", "empty lookup", 2.0),
 ]
+# workload, tracer, target in percent
+PROGRAMS = [("tar", "ext4dist", None), ("tar", "iolens fentry", None), ("tar", "iolens light", 0.5),
+            ("commit", "ext4dist", None), ("commit", "iolens fentry", 12),
+            ("commit", "iolens light", 9)]
 
 
 def last_json(*command):
@@ -67,10 +74,15 @@ def compare(figures, unit, with_targets=True):
 
 
 def instructions():
-    compare(in_guest(["--icount", "--append", "mitigations=off"], "hooks.py"), "instructions")
-    compare(in_guest(["--icount", "--append", "preempt=full"], "hooks.py", "iolens kprobe",
+    figures = in_guest(["--icount", "--append", "mitigations=off"], "hooks.py")
+    compare(figures, "instructions")
+    table(["program", "tracer", "more instructions, %", "target"],
+          *([workload, tracer, f"{percent:.1f}", verdict(percent, target)]
+            for workload, tracer, target in PROGRAMS
+            for percent in [100 * (figures[tracer][workload] / figures["none"][workload] - 1)]))
+    compare(in_guest(["--icount", "--kernel", "newest"], "hooks.py", "iolens kprobe",
                      "iolens syscall", "ext4dist", "syscount", "empty syscall"),
-            "instructions with preempt=full", with_targets=False)
+            "instructions on the newest kernel", with_targets=False)
 
 
 def clock():

@@ -26,7 +26,7 @@ static void add_pair(struct fs_syscall_bpf *object)
 	static const char *const entry = "raw_syscalls/sys_enter";
 	bool can_cast = kernel_function_arity(NULL, "bpf_rdonly_cast") >= 0;
 
-	if (kernel_preempts() && tracefs_has_event(entry)) {
+	if (kernel_preempts_tracepoints() && tracefs_has_event(entry)) {
 		hook_set_add(&hooks, object->progs.perf_exit, .target = "raw_syscalls/sys_exit",
 			     .skips_uncounted = true);
 		hook_set_add(&hooks, object->progs.perf_enter, .target = entry);
