@@ -17,6 +17,7 @@
 #include "daemon/kernel/hooks.h"
 #include "daemon/runtime/log_outlet.h"
 #include "daemon/runtime/manager.h"
+#include "daemon/runtime/pod_names.h"
 #include "daemon/runtime/process.h"
 #include "daemon/runtime/recorder_state.h"
 #include "daemon/runtime/sacrifices.h"
@@ -69,11 +70,11 @@ static void catch_up(void)
 }
 
 static struct service service = {
-	.methods =
-		(const struct method *const[]){ READING_METHODS, &subscribe_method,
-						&unsubscribe_method, &stream_method, &enable_method,
-						&disable_method, &recorder_state_method,
-						&export_method, &findings_method, NULL },
+	.methods = (const struct method *const[]){ READING_METHODS, &subscribe_method,
+						   &unsubscribe_method, &stream_method,
+						   &enable_method, &disable_method,
+						   &recorder_state_method, &export_method,
+						   &findings_method, &name_pods_method, NULL },
 	.topics = (const struct topic *const[]){ READING_TOPICS, &findings_topic, NULL },
 	.catch_up = catch_up,
 };
@@ -218,6 +219,7 @@ static void run(void)
 		recording_new(monotonic_ns(), config->history_bytes);
 	origin_describe(&recording->origin);
 	recorder_state_keep_in(&recording->recorders);
+	pod_names_keep_in(&recording->pods);
 	apply_settings();
 	uv_signal_init(&loop, &hangup);
 	uv_signal_init(&loop, &terminate);

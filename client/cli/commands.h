@@ -30,6 +30,7 @@
 	X(line) \
 	X(save) \
 	X(record) \
+	X(name_pods) \
 	X(prometheus) \
 	X(netdata) \
 	X(enable) \

@@ -32,9 +32,10 @@ static void print_catalogue(struct view *view, const cJSON *catalogue)
 	}
 	table_finish(table, NULL);
 	if (!csv)
-		print_line(STYLE_DIM,
-			   "unit, pod and container go with cgroup. `iolens metrics NAME` "
-			   "describes a metric.");
+		print_line(
+			STYLE_DIM,
+			"unit, pod, container, namespace and pod_name go with cgroup, and "
+			"persistentvolume with mount. `iolens metrics NAME` describes a metric.");
 	remarks_finish(reasons);
 }
 

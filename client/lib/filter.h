@@ -7,8 +7,8 @@
 
 #include <stdbool.h>
 
-#define FILESYSTEM_LABELS "mount,fstype,device,devnum,fsid"
-#define WHO_LABELS "cgroup,app,unit,pod,container"
+#define FILESYSTEM_LABELS "mount,fstype,device,devnum,fsid,persistentvolume"
+#define WHO_LABELS "cgroup,app,unit,pod,container,namespace,pod_name"
 
 /* Adds label=value to where, or label!=value to where_not. False when the word is neither. */
 bool filter_add(cJSON *where, cJSON *where_not, const char *word);

@@ -83,6 +83,8 @@ static void put_filesystem(struct buffer *out, const struct request *request,
 	json_put_text(out, "fstype", fs->fstype);
 	json_put_text(out, "device", fs->device);
 	json_put_text(out, "devnum", fs->devnum);
+	json_put_text(out, "persistentvolume",
+		      *fs->persistent_volume ? fs->persistent_volume : NULL);
 	json_put_bool(out, "mounted", !fs->unmounted_ns);
 	json_put_bool(out, "container", fs->in_container);
 	json_put_moment(out, "unmounted_at", fs->unmounted_ns, request->now);

@@ -4,12 +4,14 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 
+#include "daemon/recording/derived.h"
 #include "daemon/recording/members.h"
 #include "proto/memory.h"
 
 #define BETWEEN_WORDS " ,;()`\"'"
 #define DISKS_FOLDER "/sys/block/"
 #define CGROUPS_FOLDER "/sys/fs/cgroup"
+#define POD_ALIAS "%032zu"
 
 struct alias {
 	struct hash_node node;
@@ -19,10 +21,11 @@ struct alias {
 
 /* These hold words of iolens or of the kernel, or digits. So do labels with fixed values. */
 static const char *const harmless_fields[] = {
-	"kind",  "type",    "version", "kernel",    "instance",     "cursor", "level", "metric",
-	"value", "state",   "hooks",   "family",    "devnum",       "op",     "io",    "call",
-	"error", "waiting", "map",     "sum",       "unattributed", "last",   "max",   "buckets",
-	"keys",  "name",    "fsid",    "collector", "mount_events", NULL,
+	"kind",         "type",          "version", "kernel",  "instance", "cursor", "level",
+	"metric",       "value",         "state",   "hooks",   "family",   "devnum", "op",
+	"io",           "call",          "error",   "waiting", "map",      "sum",    "unattributed",
+	"last",         "max",           "buckets", "keys",    "name",     "fsid",   "collector",
+	"mount_events", "unlisted_pods", NULL,
 };
 static const char *const prose_fields[] = { "reason", "past_reason", "untraced", "disks_missing",
 					    NULL };
@@ -42,8 +45,13 @@ static const char *const common_devices[] = {
 	NULL,
 };
 static const char *const common_names[] = {
-	"\\(other\\)", "\\(unknown\\)", "@(system|user|machine).slice",
-	"init.scope",  "unified",       "iolens?(d|-archive|-record|-recorder)?(.service)",
+	"\\(other\\)",
+	"\\(unknown\\)",
+	"\\(shared\\)",
+	"@(system|user|machine).slice",
+	"init.scope",
+	"unified",
+	"iolens?(d|-archive|-record|-recorder)?(.service)",
 	NULL,
 };
 /* They tell a cgroup's unit. */
@@ -93,6 +101,21 @@ static void append(struct buffer *out, const char *text)
 	buffer_append(out, text, strlen(text));
 }
 
+/* A pod's cgroup keeps a UID, though not its own, by which the pod's record is found. */
+static char *alias_of(struct aliases *aliases, const char *part)
+{
+	struct label_buffer buffer;
+	const char *uid = cgroup_pod(part, &buffer), *suffix = strrchr(part, '.');
+	size_t number = number_of(aliases, part);
+
+	if (!is_among(suffixes, suffix))
+		suffix = "";
+	if (is_pod_uid(uid))
+		return xasprintf("x%zu-pod" POD_ALIAS "%s", number, number_of(aliases, uid),
+				 suffix);
+	return xasprintf("x%zu%s", number, suffix);
+}
+
 /* Part by part, so that one path still lies under another. */
 static void add_path(struct aliases *aliases, const char *path, const char *const *common,
 		     struct buffer *out)
@@ -100,11 +123,8 @@ static void add_path(struct aliases *aliases, const char *path, const char *cons
 	char *copy = xstrdup(path), *rest = copy;
 
 	for (const char *part; (part = strsep(&rest, "/"));) {
-		const char *suffix = strrchr(part, '.');
-		char *alias = !*part || matches_any(common, part)
-				      ? xstrdup(part)
-				      : xasprintf("x%zu%s", number_of(aliases, part),
-						  is_among(suffixes, suffix) ? suffix : "");
+		char *alias = !*part || matches_any(common, part) ? xstrdup(part)
+								  : alias_of(aliases, part);
 
 		append(out, alias);
 		append(out, rest ? "/" : "");
@@ -185,6 +205,11 @@ static void replace(struct aliases *aliases, cJSON *text, const char *field)
 		add_prose(aliases, old, &out);
 	} else if (same_text(field, "file")) {
 		add_setting_file(aliases, old, &out);
+	} else if (same_text(field, "pod")) {
+		char *uid = xasprintf(POD_ALIAS, number_of(aliases, old));
+
+		append(&out, uid);
+		free(uid);
 	} else if (same_text(field, "fstype")) {
 		/* What follows the dot is a FUSE server's own choice. */
 		buffer_append(&out, old, strcspn(old, "."));

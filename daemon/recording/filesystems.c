@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "proto/kubelet.h"
 #include "proto/memory.h"
 
 static size_t index_of(const struct filesystems *filesystems, uint32_t fsid)
@@ -77,6 +78,7 @@ struct filesystem *filesystem_add(struct filesystems *filesystems, const char *m
 	fs->mount_root = xstrdup("/");
 	fs->fstype = xstrdup(fstype);
 	fs->device = xstrdup(device);
+	fs->persistent_volume = xstrdup("");
 	fs->dev = dev;
 	snprintf(fs->devnum, sizeof(fs->devnum), "%u:%u", dev >> 20, dev & 0xfffff);
 	fs->type = FS_TYPE_NONE;
@@ -89,11 +91,33 @@ struct filesystem *filesystem_add(struct filesystems *filesystems, const char *m
 	return fs;
 }
 
+void filesystem_note_volume(struct filesystem *fs, const char *volume)
+{
+	char *known = fs->persistent_volume;
+
+	if (!*volume || strcmp(known, volume) == 0)
+		return;
+	fs->persistent_volume = xstrdup(*known ? VOLUME_SHARED : volume);
+	free(known);
+}
+
+const char *filesystem_volume(const struct filesystem *fs)
+{
+	bool is_one =
+		fs && *fs->persistent_volume && strcmp(fs->persistent_volume, VOLUME_SHARED) != 0;
+
+	return is_one ? fs->persistent_volume : NULL;
+}
+
 void filesystem_add_point(struct filesystem *fs, const char *path, const char *root, uint32_t order,
 			  uint64_t now_ns)
 {
 	size_t index = fs->point_count++;
+	char *volume = persistent_volume_at(path);
 
+	if (volume)
+		filesystem_note_volume(fs, strcmp(root, "/") == 0 ? volume : VOLUME_SHARED);
+	free(volume);
 	fs->points = xreallocarray(fs->points, fs->point_count, sizeof(*fs->points));
 	/* The first is noticed a moment after the mount that made the filesystem. */
 	fs->points[index] = (struct mount_point){ xstrdup(path), xstrdup(root), order,
@@ -117,6 +141,7 @@ void filesystem_remove(struct filesystems *filesystems, struct filesystem *fs)
 	free(fs->mount_root);
 	free(fs->fstype);
 	free(fs->device);
+	free(fs->persistent_volume);
 	free(fs);
 }
 

@@ -6,6 +6,8 @@
 #include "daemon/recording/disks.h"
 
 #define UUID_TEXT_SIZE 37
+/* It holds several volumes, or one and more besides, so its figures are not any one volume's. */
+#define VOLUME_SHARED "(shared)"
 
 /* One stay of a filesystem at a path. */
 struct mount_point {
@@ -23,6 +25,7 @@ struct filesystem {
 	char *mount_root;
 	char *fstype;
 	char *device;
+	char *persistent_volume;   /* Kubernetes' name for it, VOLUME_SHARED, or empty */
 	char uuid[UUID_TEXT_SIZE]; /* empty when it has none */
 	char devnum[24];
 	uint32_t dev;               /* in the kernel's form: major << 20 | minor */
@@ -74,6 +77,10 @@ struct filesystem *filesystem_add(struct filesystems *filesystems, const char *m
 /* It must not be there already. */
 void filesystem_add_point(struct filesystem *fs, const char *path, const char *root, uint32_t order,
 			  uint64_t now_ns);
+/* Notes that the whole of it is, or once was, this volume. Empty says nothing. */
+void filesystem_note_volume(struct filesystem *fs, const char *volume);
+/* NULL unless it is one volume and no more. The filesystem may be NULL. */
+const char *filesystem_volume(const struct filesystem *fs);
 void filesystem_remove(struct filesystems *filesystems, struct filesystem *fs);
 void filesystems_release(struct filesystems *filesystems);
 

@@ -24,6 +24,7 @@ const struct member settings_members[] = {
 	{ ROW(status, "mount_events", mount_events, TEXT) },
 	{ ROW(status, "no_cgroups", no_cgroups, TEXT) },
 	{ ROW(status, "late_cgroups", late_cgroups, TEXT) },
+	{ ROW(status, "unlisted_pods", unlisted_pods, TEXT) },
 	{ ROW(status, "causes", tells_apart, BOOLS), cause_names },
 	{ ROW(status, "slow_ns", slow_ns, NUMBERS), fs_op_names },
 	{ ROW(status, "slow_is_set", slow_is_set, BOOLS), fs_op_names },
@@ -80,6 +81,7 @@ const struct member filesystem_members[] = {
 	{ ROW(filesystem, "root", mount_root, OWNED) },
 	{ ROW(filesystem, "fstype", fstype, OWNED) },
 	{ ROW(filesystem, "device", device, OWNED) },
+	{ ROW(filesystem, "persistentvolume", persistent_volume, OWNED) },
 	{ ROW(filesystem, "uuid", uuid, CHARS) },
 	{ ROW(filesystem, "devnum", devnum, CHARS) },
 	{ ROW(filesystem, "dev", dev, NUMBER) },
@@ -115,6 +117,13 @@ const struct member known_disk_members[] = {
 	{ ROW(known_disk, "seen_ns", seen_ns, TIME) },
 	{ ROW(known_disk, "gone_ns", gone_ns, TIME) },
 	{ ROW(known_disk, "iostats_off", iostats_off, BOOL) },
+	{ 0 },
+};
+
+const struct member pod_members[] = {
+	{ ROW(pod, "pod", uid, CHARS) },
+	{ ROW(pod, "namespace", namespace, OWNED) },
+	{ ROW(pod, "pod_name", name, OWNED) },
 	{ 0 },
 };
 

@@ -38,6 +38,7 @@ void recording_free(struct recording *recording)
 	mount_log_clear(&recording->mount_log);
 	filesystems_release(&recording->filesystems);
 	disks_release(&recording->disks);
+	pods_release(&recording->pods);
 	coverage_log_release(&recording->coverage);
 	buffer_release(&recording->losses.all);
 	free(recording);
@@ -160,6 +161,7 @@ void recording_forget_past(struct recording *recording, uint64_t now_ns)
 		forget_unaffordable(recording, past, affordable);
 	if (now_ns > HISTORY_NS)
 		disks_forget_gone(&recording->disks, now_ns - HISTORY_NS);
+	pods_forget_gone(&recording->pods, now_ns > HISTORY_NS ? now_ns - HISTORY_NS : 0);
 }
 
 void recording_commit(struct recording *recording, uint64_t now_ns)
@@ -170,6 +172,7 @@ void recording_commit(struct recording *recording, uint64_t now_ns)
 	_Static_assert(COLLECTOR_COUNT <= 32, "one bit for each collector");
 	for (enum collector_id id = 0; id < COLLECTOR_COUNT; id++)
 		measuring |= (uint32_t)coverage_was_on(recording, id, tick) << id;
+	recording->status.unlisted_pods = pods_unlisted(&recording->pods, now_ns);
 	losses_store(&recording->losses, recording->store);
 	store_commit(recording->store, now_ns, measuring);
 	recording->last_tick_ns = now_ns;

@@ -10,6 +10,7 @@
 #include "daemon/recording/finding_board.h"
 #include "daemon/recording/losses.h"
 #include "daemon/recording/mount_log.h"
+#include "daemon/recording/pods.h"
 #include "daemon/recording/recorders.h"
 #include "daemon/recording/stuck_list.h"
 #include "proto/label.h"
@@ -64,9 +65,10 @@ struct own_cost {
 struct status {
 	struct collector_status collectors[COLLECTOR_COUNT];
 	struct fs_type_status fs_types[FS_TYPE_COUNT];
-	const char *mount_events; /* how mount changes are heard of */
-	const char *no_cgroups;   /* why no task's cgroup is known, or NULL */
-	const char *late_cgroups; /* why that of a short-lived one is not */
+	const char *mount_events;  /* how mount changes are heard of */
+	const char *no_cgroups;    /* why no task's cgroup is known, or NULL */
+	const char *late_cgroups;  /* why that of a short-lived one is not */
+	const char *unlisted_pods; /* why new pods no longer get names */
 	bool tells_apart[CAUSE_COUNT];
 	uint64_t slow_ns[OP_COUNT]; /* the thresholds */
 	bool slow_is_set[OP_COUNT]; /* by the user, and not left at the default */
@@ -86,6 +88,7 @@ struct recording {
 	struct filesystems filesystems;
 	struct mount_log mount_log;
 	struct disks disks;
+	struct pods pods;
 	struct coverage_log coverage;
 	struct store *store;
 	uint64_t last_tick_ns;
@@ -115,7 +118,7 @@ void recording_set_stuck(struct recording *recording, const struct stuck_call *c
 void recording_set_stuck_requests(struct recording *recording, const struct stuck_call *requests,
 				  size_t count, bool truncated, uint64_t seen_ns);
 
-/* Lets go of filesystems and disks whose history has gone. Only between two ticks. */
+/* Lets go of filesystems, disks and pods whose history has gone. Only between two ticks. */
 void recording_forget_past(struct recording *recording, uint64_t now_ns);
 /* Closes the open tick. */
 void recording_commit(struct recording *recording, uint64_t now_ns);

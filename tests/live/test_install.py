@@ -97,7 +97,7 @@ def test_a_man_page_has_the_options_and_commands_of_the_help(installed, page):
     if page == "iolens.1":
         commands = re.findall(r"^  (\S+)", usage.split("Commands:\n")[1].split("\n\n")[0], re.M)
         section = re.search(r"^COMMANDS\n.*?\n\n(.*?)^\S", text, re.S | re.M)[1]
-        assert re.findall(r"^ {7}([a-z0-9]+)", section, re.M) == commands
+        assert re.findall(r"^ {7}([a-z0-9][a-z0-9-]*)", section, re.M) == commands
 
 
 def settings(path):

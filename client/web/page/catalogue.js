@@ -8,7 +8,7 @@ import { completeness, notMeasuredBecause, panel } from './panel.js';
 import { Table } from './table.js';
 
 const SHARED_LABELS = ['mount', 'fstype', 'device', 'devnum', 'fsid', 'cgroup', 'app', 'unit',
-  'pod', 'container'];
+  'pod', 'container', 'namespace', 'pod_name', 'persistentvolume'];
 
 /**
  * @param {Labels} labels

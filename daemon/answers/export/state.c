@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The catalogue, the settings, coverage, filesystems and disks. */
+/* The catalogue, the settings, coverage, filesystems, disks and pods. */
 #include "daemon/answers/export/export.h"
 #include "daemon/recording/coverage_changes.h"
 
@@ -227,6 +227,26 @@ static uint64_t put_changed_filesystems(const struct writing *writing, struct st
 	return all;
 }
 
+/* Returns a digest of them all, those left out too. */
+static uint64_t put_changed_pods(const struct writing *writing, struct state_request request)
+{
+	uint64_t all = 0;
+
+	BUFFER_FOR_EACH (struct pod *const, each, &writing->recording->pods.all) {
+		const struct pod *pod = *each;
+
+		if (pod->gone_ns && (int64_t)pod->gone_ns < request.since_ns)
+			continue;
+		all = hash_mix(all, pod->changed_ns);
+		if (pod->changed_ns < request.told_ns)
+			continue;
+		export_open_record(writing->out, "pod");
+		members_put(writing->out, pod_members, pod, 0);
+		json_close_object(writing->out);
+	}
+	return all;
+}
+
 uint32_t export_state(struct buffer *out, const struct recording *recording,
 		      struct state_request request)
 {
@@ -250,5 +270,6 @@ uint32_t export_state(struct buffer *out, const struct recording *recording,
 
 	uint32_t digest = hash_bytes(0, out->data, out->length);
 
+	digest ^= (uint32_t)put_changed_pods(&writing, request);
 	return (uint32_t)hash_mix(put_changed_filesystems(&writing, request), digest);
 }

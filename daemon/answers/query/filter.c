@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "daemon/answers/query/derived.h"
 #include "daemon/answers/query/filter_state.h"
 #include "proto/json.h"
 #include "proto/label.h"

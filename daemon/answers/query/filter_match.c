@@ -141,6 +141,7 @@ bool filter_keeps_mount_event(const struct filter *filter, const struct mount_ev
 	       filter_keeps_value(filter, LABEL_FSTYPE, event->fstype) &&
 	       filter_keeps_value(filter, LABEL_DEVICE, event->device) &&
 	       filter_keeps_value(filter, LABEL_DEVNUM, "") &&
+	       filter_keeps_value(filter, LABEL_PERSISTENT_VOLUME, "") &&
 	       filter_keeps_value(filter, LABEL_FSID, fsid);
 }
 

@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "daemon/answers/query/derived.h"
 #include "daemon/recording/store/series.h"
 #include "proto/label.h"
 #include "proto/label_values.h"
@@ -12,11 +11,19 @@
 const char *label_name(const struct metric *metric, enum label_id label)
 {
 	static const char *const names[LABEL_COUNT] = {
-		[LABEL_MOUNT] = "mount",   [LABEL_FSTYPE] = "fstype",
-		[LABEL_DEVICE] = "device", [LABEL_DEVNUM] = "devnum",
-		[LABEL_FSID] = "fsid",     [LABEL_CGROUP] = "cgroup",
-		[LABEL_APP] = "app",       [LABEL_UNIT] = "unit",
-		[LABEL_POD] = "pod",       [LABEL_CONTAINER] = "container",
+		[LABEL_MOUNT] = "mount",
+		[LABEL_FSTYPE] = "fstype",
+		[LABEL_DEVICE] = "device",
+		[LABEL_DEVNUM] = "devnum",
+		[LABEL_FSID] = "fsid",
+		[LABEL_CGROUP] = "cgroup",
+		[LABEL_APP] = "app",
+		[LABEL_UNIT] = "unit",
+		[LABEL_POD] = "pod",
+		[LABEL_CONTAINER] = "container",
+		[LABEL_NAMESPACE] = "namespace",
+		[LABEL_POD_NAME] = "pod_name",
+		[LABEL_PERSISTENT_VOLUME] = "persistentvolume",
 	};
 
 	if (label < LABEL_OWN)
@@ -34,7 +41,7 @@ struct label_names metric_label_names(const struct metric *metric, bool derived)
 	size_t count = 0;
 
 	for (enum label_id label = 0; label < (derived ? LABEL_COUNT : LABEL_UNIT); label++)
-		if (label_name(metric, label))
+		if (label_name(metric, label) && (derived || label != LABEL_PERSISTENT_VOLUME))
 			list.names[count++] = label_name(metric, label);
 	return list;
 }
@@ -70,6 +77,8 @@ static const char *filesystem_label(const struct recording *recording, uint32_t 
 		return fs->device;
 	case LABEL_DEVNUM:
 		return fs->devnum;
+	case LABEL_PERSISTENT_VOLUME:
+		return fs->persistent_volume;
 	default:
 		snprintf(buffer->text, sizeof(buffer->text), "%u", fsid);
 		return buffer->text;
@@ -79,6 +88,17 @@ static const char *filesystem_label(const struct recording *recording, uint32_t 
 static const char *or_empty(const char *text)
 {
 	return text ? text : "";
+}
+
+static const char *pod_label(const struct pods *pods, const char *uid, enum label_id label)
+{
+	const struct pod *pod = pod_by_uid(pods, uid);
+
+	if (label == LABEL_POD)
+		return uid;
+	if (!pod)
+		return is_pod_uid(uid) ? LABEL_UNKNOWN : "";
+	return label == LABEL_NAMESPACE ? pod->namespace : pod->name;
 }
 
 const char *label_value_of(const struct recording *recording, const struct series_key *key,
@@ -99,7 +119,9 @@ const char *label_value_of(const struct recording *recording, const struct serie
 		return cgroup;
 	if (label == LABEL_UNIT)
 		return cgroup_unit(cgroup, buffer);
-	return label == LABEL_POD ? cgroup_pod(cgroup, buffer) : cgroup_container(cgroup, buffer);
+	if (label == LABEL_CONTAINER)
+		return cgroup_container(cgroup, buffer);
+	return pod_label(&recording->pods, cgroup_pod(cgroup, buffer), label);
 }
 
 const char *metric_kind_name(enum metric_kind kind)

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "daemon/recording/derived.h"
 #include "daemon/recording/recording.h"
 
 enum label_id {
@@ -14,12 +15,15 @@ enum label_id {
 	LABEL_DEVICE,
 	LABEL_DEVNUM,
 	LABEL_FSID,
+	LABEL_PERSISTENT_VOLUME,
 	LABEL_OWN, /* LABEL_OWN + i is the metric's labels[i] */
 	LABEL_CGROUP = LABEL_OWN + METRIC_OWN_LABELS,
 	LABEL_APP,
 	LABEL_UNIT,
 	LABEL_POD,
 	LABEL_CONTAINER,
+	LABEL_NAMESPACE,
+	LABEL_POD_NAME,
 	LABEL_COUNT,
 };
 
@@ -28,12 +32,7 @@ struct label_names {
 	const char *names[LABEL_COUNT + 1];
 };
 
-/* Room for a value that has to be worked out. */
-struct label_buffer {
-	char text[1024];
-};
-
-/* With `derived`, unit, pod and container are listed too. */
+/* With `derived`, those that follow from a cgroup or a mount point are listed too. */
 struct label_names metric_label_names(const struct metric *metric, bool derived);
 /* NULL when the metric does not have this label. */
 const char *label_name(const struct metric *metric, enum label_id label);
@@ -41,7 +40,7 @@ const char *label_name(const struct metric *metric, enum label_id label);
 enum label_id label_by_name(const struct metric *metric, const char *name);
 /* A wait's filesystem may be unknown, which is empty. Elsewhere an fsid of 0 is a folded one. */
 const char *label_of_no_filesystem(const struct metric *metric);
-/* Never NULL. Points into the key, the buffer or the table of filesystems. */
+/* Never NULL. Points into the key, the buffer or the recording. */
 const char *label_value_of(const struct recording *recording, const struct series_key *key,
 			   enum label_id label, struct label_buffer *buffer);
 

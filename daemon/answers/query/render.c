@@ -13,12 +13,15 @@ void render_qualifiers(struct query *query, struct period period)
 	struct buffer *out = &query->exec.qualifiers;
 	struct subjects subjects =
 		subjects_find(query->recording, query->metric, query->filter, period);
-	bool by_cgroup = false;
+	const char *unnamed = NULL;
 
-	for (size_t i = 0; i < query->by_count; i++)
-		by_cgroup |= label_comes_from_cgroup(query->by[i]);
+	for (size_t i = 0; i < query->by_count && !unnamed; i++)
+		unnamed = label_shortfall(query->recording, query->by[i]);
+	for (enum label_id label = LABEL_NAMESPACE; label <= LABEL_POD_NAME && !unnamed; label++)
+		if (filter_uses(query->filter, label))
+			unnamed = label_shortfall(query->recording, label);
 	filter_put_picks(query->filter, query->exec.now, out);
-	unmeasured_put(&subjects, by_cgroup, out);
+	unmeasured_put(&subjects, unnamed, out);
 	subjects_release(&subjects);
 }
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "proto/json_writer.h"
+#include "proto/label_values.h"
 #include "proto/memory.h"
 
 /* Filesystems of one type that miss the same thing for the same reason. */
@@ -170,7 +171,18 @@ static void put_missing_disks(const struct subjects *subjects, struct buffer *ou
 				     *fs, out);
 }
 
-void unmeasured_put(const struct subjects *subjects, bool by_cgroup, struct buffer *out)
+const char *label_shortfall(const struct recording *recording, enum label_id label)
+{
+	if (label_comes_from_cgroup(label) && recording->status.no_cgroups)
+		return recording->status.no_cgroups;
+	if (label != LABEL_NAMESPACE && label != LABEL_POD_NAME)
+		return NULL;
+	return recording->pods.all.length
+		       ? recording->status.unlisted_pods
+		       : "no pod has been named; on a Kubernetes node, run `iolens name-pods`";
+}
+
+void unmeasured_put(const struct subjects *subjects, const char *unnamed, struct buffer *out)
 {
 	struct survey survey = survey_make(subjects);
 
@@ -183,11 +195,9 @@ void unmeasured_put(const struct subjects *subjects, bool by_cgroup, struct buff
 				put_omission(subjects->metric, omission, *fs, out);
 	if (metric_is_by_disk(subjects->metric))
 		put_missing_disks(subjects, out);
-	if (by_cgroup && subjects->recording->status.no_cgroups)
+	if (unnamed)
 		put_omission(subjects->metric,
-			     &(struct omission){ .partial = true,
-						 .reason = subjects->recording->status.no_cgroups },
-			     NULL, out);
+			     &(struct omission){ .partial = true, .reason = unnamed }, NULL, out);
 	json_close_list(out);
 	survey_release(&survey);
 }
@@ -270,6 +280,32 @@ int require_measured(const struct recording *recording, const struct metric *met
 	return result;
 }
 
+static bool keeps_pod(const struct filter *filter, const char *namespace, const char *name)
+{
+	return filter_keeps_value(filter, LABEL_NAMESPACE, namespace) &&
+	       filter_keeps_value(filter, LABEL_POD_NAME, name);
+}
+
+/* A pod that was never named may have been busy, so its name must not be answered with zeros. */
+static int require_known_pod(const struct recording *recording, const struct metric *metric,
+			     const struct filter *filter, struct rpc_error *error)
+{
+	const char *shortfall = label_shortfall(recording, LABEL_POD_NAME);
+
+	if (!filter_uses(filter, LABEL_NAMESPACE) && !filter_uses(filter, LABEL_POD_NAME))
+		return 0;
+	if (recording->pods.all.length &&
+	    (keeps_pod(filter, "", "") || keeps_pod(filter, LABEL_UNKNOWN, LABEL_UNKNOWN) ||
+	     keeps_pod(filter, LABEL_OTHER, LABEL_OTHER)))
+		return 0;
+	BUFFER_FOR_EACH (struct pod *const, pod, &recording->pods.all)
+		if (keeps_pod(filter, (*pod)->namespace, (*pod)->name))
+			return 0;
+	return rpc_fail_unmeasured(
+		error, shortfall ? shortfall : "no such pod was seen on this host",
+		"%s is not measured for that namespace or pod_name", metric->name);
+}
+
 int require_cgroups(const struct recording *recording, const struct metric *metric,
 		    const struct filter *filter, struct rpc_error *error)
 {
@@ -280,7 +316,7 @@ int require_cgroups(const struct recording *recording, const struct metric *metr
 				error, recording->status.no_cgroups,
 				"%s is not measured by cgroup, unit, pod or container",
 				metric->name);
-	return 0;
+	return require_known_pod(recording, metric, filter, error);
 }
 
 int require_attribution(const struct recording *recording, const struct metric *metric,

@@ -108,6 +108,14 @@ static void put_disks(struct buffer *out, const struct finding *finding)
 	json_close_list(out);
 }
 
+static void put_pod(struct buffer *out, const struct finding *finding, const char *cgroup)
+{
+	const struct pod *pod = pod_of_cgroup(&finding_recording(finding)->pods, cgroup);
+
+	json_put_text(out, "namespace", pod ? pod->namespace : NULL);
+	json_put_text(out, "pod_name", pod ? pod->name : NULL);
+}
+
 static void put_waiters(struct buffer *out, const struct finding *finding)
 {
 	json_open_list(out, "waiters");
@@ -117,6 +125,7 @@ static void put_waiters(struct buffer *out, const struct finding *finding)
 		json_open_object(out, NULL);
 		json_put_text(out, "cgroup", waiter->who.cgroup);
 		json_put_text(out, "app", waiter->who.app);
+		put_pod(out, finding, waiter->who.cgroup);
 		json_put_text(out, "op", fs_op_names[waiter->activity->op]);
 		json_put_u64(out, "waited", waiter->waited_ns);
 		json_put_u64_if(out, "count", waiter->count, waiter->count);
@@ -142,6 +151,7 @@ static void put_load(struct buffer *out, const char *name, const struct finding 
 		return;
 	json_put_text(out, "cgroup", load->who.app ? load->who.cgroup : LABEL_UNKNOWN);
 	json_put_text(out, "app", load->who.app ? load->who.app : LABEL_UNKNOWN);
+	put_pod(out, finding, load->who.app ? load->who.cgroup : NULL);
 	json_put_text(out, "origin", load->origin);
 	json_put_text(out, "resource", resources[load->resource]);
 	json_put_text(out, "mount", fs ? fs->mount : NULL);
@@ -229,6 +239,8 @@ static void put_activity(struct buffer *out, const struct finding *finding)
 
 	json_put_text(out, "source", finding_source(finding)->name);
 	json_put_filesystem(out, finding_recording(finding), activity->fsid);
+	json_put_text(out, "persistentvolume",
+		      filesystem_volume(report_filesystem(finding->report, activity->fsid)));
 	json_put_text(out, "disk", *activity->disk ? activity->disk : NULL);
 	json_put_text(out, "op", fs_op_names[activity->op]);
 	json_put_text(out, "call", has_call ? activity->act : NULL);

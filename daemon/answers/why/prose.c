@@ -21,20 +21,39 @@ void say(struct prose *prose, const char *format, ...)
 	free(words);
 }
 
+void say_cgroup(struct prose *prose, const char *cgroup)
+{
+	const struct pod *pod = pod_of_cgroup(&prose->recording->pods, cgroup);
+
+	if (pod)
+		say(prose, "pod %s/%s", pod->namespace, pod->name);
+	else
+		say(prose, "%s", cgroup);
+}
+
 void say_who(struct prose *prose, struct who who)
 {
-	if (who_is_known(who) && !strcmp(who.app, LABEL_UNKNOWN))
-		say(prose, "%s", who.cgroup);
-	else if (who_is_known(who) && *who.cgroup)
-		say(prose, "%s in %s", who.app, who.cgroup);
-	else
+	if (!who_is_known(who) || !*who.cgroup) {
 		say(prose, "%s", who.app);
+		return;
+	}
+	if (strcmp(who.app, LABEL_UNKNOWN) != 0)
+		say(prose, "%s in ", who.app);
+	say_cgroup(prose, who.cgroup);
+}
+
+void say_filesystem(struct prose *prose, const struct report *report, uint32_t fsid)
+{
+	const char *volume = filesystem_volume(report_filesystem(report, fsid));
+
+	if (volume)
+		say(prose, "persistent volume %s", volume);
+	else
+		say(prose, "%s", mount_text(report, fsid));
 }
 
 void say_activity(struct prose *prose, const struct report *report, const struct activity *activity)
 {
-	const char *mount = mount_text(report, activity->fsid);
-
 	if (activity->source == SOURCE_HUNG_DISK)
 		say(prose, "The disk %s", activity->disk);
 	else if (*activity->disk)
@@ -44,13 +63,14 @@ void say_activity(struct prose *prose, const struct report *report, const struct
 	else if (!activity->fsid)
 		say(prose, "%s (on no known filesystem)",
 		    strcmp(activity->act, "resume") ? activity->act : "The return to user space");
-	else if (!*activity->act)
-		say(prose, "%s", mount);
-	else
-		say(prose, "%s%s on %s", source_is_async(activity->source) ? "asynchronous " : "",
-		    activity->act, mount);
-	if (*activity->disk && activity->fsid)
-		say(prose, " (beneath %s)", mount);
+	else if (*activity->act)
+		say(prose, "%s%s on ", source_is_async(activity->source) ? "asynchronous " : "",
+		    activity->act);
+	if (!activity->fsid)
+		return;
+	say(prose, "%s", *activity->disk ? " (beneath " : "");
+	say_filesystem(prose, report, activity->fsid);
+	say(prose, "%s", *activity->disk ? ")" : "");
 }
 
 struct unit_text duration_text(uint64_t ns)

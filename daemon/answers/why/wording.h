@@ -16,17 +16,22 @@ void put_finding_sentences(struct buffer *out, const struct finding *finding);
 void put_advice(struct buffer *out, const char *name, const struct finding *finding);
 
 struct prose {
+	const struct recording *recording;
 	struct buffer *out;
 	const char *name; /* of the member; NULL in a list */
 	char *open;       /* the sentence being written, or NULL */
 };
 
 void say(struct prose *prose, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* "pod shop/db-0", or else its path. */
+void say_cgroup(struct prose *prose, const char *cgroup);
 void say_who(struct prose *prose, struct who who);
 /* "1 call", "12.3k calls" */
 void say_count(struct prose *prose, uint64_t count, const char *noun);
 /* What goes before the index-th item of a list: nothing, a comma, or "and". */
 void say_separator(struct prose *prose, size_t index, size_t count);
+/* "persistent volume pvc-1", or else its mount point. */
+void say_filesystem(struct prose *prose, const struct report *report, uint32_t fsid);
 /* "fsync on /data", "read on the disk sda" */
 void say_activity(struct prose *prose, const struct report *report,
 		  const struct activity *activity);

@@ -167,9 +167,12 @@ static void say_amount(struct prose *prose, const struct finding *finding, const
 	}
 	if (load->who.app && same_text(load->origin, "writeback"))
 		say(prose, " by write-back");
-	if (load->fsid)
-		say(prose, " on %s%s", mount_text(finding->report, load->fsid),
-		    load->resource == RESOURCE_FILESYSTEM ? "" : ", which shares a disk");
+	if (load->fsid) {
+		say(prose, " on ");
+		say_filesystem(prose, finding->report, load->fsid);
+		if (load->resource != RESOURCE_FILESYSTEM)
+			say(prose, ", which shares a disk");
+	}
 	say(prose, ", %s of the %s", percent_text(load->share).text,
 	    load->unit == UNIT_BYTES ? "data"
 	    : load->origin           ? "disk's requests"
@@ -312,7 +315,7 @@ static void say_longest(struct prose *prose, const struct finding *finding)
 
 void put_advice(struct buffer *out, const char *name, const struct finding *finding)
 {
-	struct prose prose = { .out = out, .name = name };
+	struct prose prose = { finding_recording(finding), .out = out, .name = name };
 
 	say(&prose, "Next: ");
 	finding_root(finding)->advise(&prose, finding);
@@ -321,7 +324,7 @@ void put_advice(struct buffer *out, const char *name, const struct finding *find
 
 void put_finding_sentences(struct buffer *out, const struct finding *finding)
 {
-	struct prose prose = { .out = out };
+	struct prose prose = { finding_recording(finding), .out = out };
 	const struct verdict *verdict = &finding->verdict;
 	bool of_cpus = finding->cause == CAUSE_RUNQ || chain_has(finding, &cpu_cause);
 

@@ -83,11 +83,12 @@ static void say_limit(struct prose *prose, const struct finding *finding)
 	struct setting limit = finding->verdict.limit;
 
 	if (finding_root(finding) == &quota_cause)
-		say(prose, ", held back by the CPU quota of %s", limit.cgroup);
+		say(prose, ", held back by the CPU quota of ");
 	else if (*limit.cgroup)
-		say(prose, ", because of the %s of %s", setting_name(limit), limit.cgroup);
+		say(prose, ", because of the %s of ", setting_name(limit));
 	else
 		say(prose, ", because of %s", setting_name(limit));
+	say_cgroup(prose, limit.cgroup);
 }
 
 static void say_resource(struct prose *prose, const struct finding *finding)

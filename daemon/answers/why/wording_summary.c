@@ -189,7 +189,7 @@ static const char *why_unmeasured(const struct report *report)
 
 void put_summary_sentences(struct buffer *out, const struct report *report)
 {
-	struct prose prose = { .out = out };
+	struct prose prose = { report->view.recording, .out = out };
 
 	for (size_t i = 0; i < report->finding_count; i++)
 		say_headline(&prose, report->findings[i]);

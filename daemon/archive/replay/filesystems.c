@@ -188,11 +188,14 @@ static void take_filesystem(struct loading *loading, struct read_run *run,
 	struct filesystem *fs = filesystem_for(&loading->recording->filesystems, fsid);
 	struct member_reading reading = reading_of(loading, run);
 	uint64_t seen_ns = fs->seen_ns, monitored_ns = fs->monitored_ns;
+	char *volume = xstrdup(fs->persistent_volume);
 
 	if (fs->unmounted_ns)
 		coverage_suspend(loading, &fs->coverage, (int64_t)fs->unmounted_ns,
 				 "it was not mounted");
 	members_take(subject->record, filesystem_members, fs, reading);
+	filesystem_note_volume(fs, volume);
+	free(volume);
 	fs->fsid = fsid;
 	fs->seen_ns = seen_ns ? seen_ns : fs->seen_ns;
 	fs->monitored_ns = monitored_ns ? monitored_ns : fs->monitored_ns;

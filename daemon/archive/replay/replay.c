@@ -45,6 +45,22 @@ static size_t subject_count(const struct read_run *run)
 	return count;
 }
 
+/* A UID means the same pod in every run. */
+static void read_pod(struct loading *loading, cJSON *record, size_t bytes)
+{
+	struct pods *pods = &loading->recording->pods;
+	struct pod pod = { 0 };
+
+	members_take(record, pod_members, &pod, (struct member_reading){ 0 });
+	if (is_pod_uid(pod.uid)) {
+		loading->bytes += pod_by_uid(pods, pod.uid) ? 0 : 2 * (sizeof(pod) + bytes);
+		pods_note(pods, pod.uid, pod.namespace, pod.name, 0);
+	}
+	free(pod.namespace);
+	free(pod.name);
+	cJSON_Delete(record);
+}
+
 static void read_state(struct frame *frame, void *context)
 {
 	struct loading *loading = context;
@@ -57,7 +73,10 @@ static void read_state(struct frame *frame, void *context)
 	for (; !is_too_much(loading) && (record = frame_next_record(frame)); line = frame->lines) {
 		size_t before = subject_count(run);
 
-		run_add_subject(run, record, frame->head.clock_ns);
+		if (same_text(json_text(record, "kind"), "pod"))
+			read_pod(loading, record, frame->lines - line);
+		else
+			run_add_subject(run, record, frame->head.clock_ns);
 		loading->bytes +=
 			(subject_count(run) - before) * (frame->lines - line) * TREE_FACTOR;
 	}

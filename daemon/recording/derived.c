@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
-#include "daemon/answers/query/derived.h"
+#include "daemon/recording/derived.h"
 
 #include <string.h>
 #include <sys/param.h>
 
+#include "proto/kubelet.h"
+
 #define FULL_ID_LENGTH 64
-#define POD_UID_LENGTH 36
-#define STATIC_POD_UID_LENGTH 32
 
 /* One directory of a path. */
 struct component {

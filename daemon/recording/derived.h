@@ -1,9 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 /* The labels that a cgroup's path gives away. Each is "" when the path does not have it. */
-#ifndef IOLENS_QUERY_DERIVED_H
-#define IOLENS_QUERY_DERIVED_H
+#ifndef IOLENS_DERIVED_H
+#define IOLENS_DERIVED_H
 
-#include "daemon/answers/query/labels.h"
+/* Room for a value that has to be worked out. */
+struct label_buffer {
+	char text[1024];
+};
 
 /* A container's id is cut to this many digits, as `docker ps` and `crictl ps` do. */
 #define SHORT_ID_LENGTH 12
