@@ -3,12 +3,17 @@
 
 #include "client/lib/ask.h"
 #include "client/lib/caveats.h"
+#include "client/lib/filter.h"
 #include "client/lib/format.h"
+#include "client/lib/moment.h"
 #include "client/lib/text.h"
 
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#define RESUBSCRIBE_MS 250
 
 cJSON *call_params(const struct invocation *invocation)
 {
@@ -19,19 +24,49 @@ cJSON *call_params(const struct invocation *invocation)
 	return params;
 }
 
+static bool subscribe(struct connection *connection, const char *topic, cJSON *params,
+		      struct failure *failure)
+{
+	cJSON *subscription = cJSON_CreateObject();
+
+	cJSON_AddStringToObject(subscription, "topic", topic);
+	cJSON_AddItemReferenceToObject(subscription, "params", params);
+	cJSON_Delete(connection_call(connection, "subscribe", subscription, failure));
+	return !failure->code;
+}
+
+/* A daemon that has just started may not know the filesystem yet, so only a wrong request ends it.
+ */
+static void subscribe_again(struct connection *connection, const char *topic, cJSON *params,
+			    struct failure *failure)
+{
+	double since = unix_now();
+	int told = failure->code;
+
+	print_warning("the daemon has gone; waiting for it to come back");
+	do {
+		if (failure->code != told && failure->code != FAILURE_NO_DAEMON) {
+			print_warning("%s", failure->message);
+			told = failure->code;
+		}
+		poll(NULL, 0, RESUBSCRIBE_MS);
+	} while (!subscribe(connection, topic, params, failure) &&
+		 failure->code != RPC_INVALID_PARAMS);
+	if (!failure->code)
+		print_warning("following again; nothing was heard from %s to %s",
+			      format_clock(since).text, format_clock(unix_now()).text);
+}
+
 int follow_topic(const struct view *view, const char *topic, cJSON *params,
 		 void (*print_start)(const struct view *view),
 		 void (*print_result)(const struct view *view, const cJSON *result))
 {
 	struct connection *connection = view->invocation->connection;
-	cJSON *subscription = cJSON_CreateObject();
 	struct failure failure = { 0 };
 
 	cJSON_DeleteItemFromObject(params, "window");
-	cJSON_AddStringToObject(subscription, "topic", topic);
-	cJSON_AddItemReferenceToObject(subscription, "params", params);
-	cJSON_Delete(connection_call(connection, "subscribe", subscription, &failure));
-	if (!failure.code)
+	source_finish(view->invocation->source);
+	if (subscribe(connection, topic, params, &failure))
 		print_start(view);
 	while (!failure.code && fflush(stdout) == 0) {
 		cJSON *notification = connection_notification(connection, -1, &failure);
@@ -42,6 +77,9 @@ int follow_topic(const struct view *view, const char *topic, cJSON *params,
 		else if (problem)
 			print_warning("%s", problem);
 		cJSON_Delete(notification);
+		/* Another run of the daemon gives an fsid to another filesystem. */
+		if (failure.code == FAILURE_NO_DAEMON && !params_use_labels(params, "fsid"))
+			subscribe_again(connection, topic, params, &failure);
 	}
 	int status = failure.code ? invocation_fail(view->invocation, &failure) : EXIT_NO_ANSWER;
 
@@ -112,6 +150,25 @@ const char *call_file(const cJSON *call)
 	return cJSON_IsTrue(json_field(call, "redacted")) ? "(hidden)" : json_text(call, "path");
 }
 
+void shed_call_columns(struct table *table, const cJSON *calls)
+{
+	const char *spare[] = { "inode", "cgroup", NULL, NULL, NULL };
+	bool has_error = false, lacks_path = false;
+	size_t count = 2;
+	const cJSON *call;
+
+	cJSON_ArrayForEach (call, calls) {
+		has_error |= json_field(call, "error") != NULL;
+		lacks_path |=
+			!json_field(call, "path") || cJSON_IsTrue(json_field(call, "path_cut"));
+	}
+	if (!lacks_path)
+		spare[count++] = "mount";
+	if (!has_error)
+		spare[count] = "result";
+	table_shed_columns(table, spare);
+}
+
 void note_holder(struct table *table, const cJSON *call)
 {
 	char *holder = describe_holder(call);
@@ -134,6 +191,11 @@ void warn_about_calls(struct view *view, const cJSON *result)
 	if (cJSON_IsTrue(json_field(result, "thinned")))
 		caveat_add(view->caveats, "older calls may be missing: of each filesystem and app, "
 					  "only the longest were kept");
+	if (json_number(result, "undecided") > 0)
+		caveat_add(
+			view->caveats,
+			"%s more may match: their paths or pids are unknown, or shown to root only",
+			digits_of(result, "undecided"));
 	cJSON_ArrayForEach (call, json_field(result, "calls"))
 		if (cJSON_IsTrue(json_field(call, "redacted")) &&
 		    !invocation_option(view->invocation, "redact"))

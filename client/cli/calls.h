@@ -11,11 +11,15 @@
 		"redact", NULL, "leave out paths and pids, for output that will be shared"         \
 	}
 
+#define NARROWER_THAN_A_MOUNT "For less, use file= or dir=."
+#define CALL_FILTERS_HELP                                                                          \
+	"Besides the labels of fs.latency, it takes pid=N, file=PATH and dir=PATH.\n"
+
 /* The command line's filters and times, and --redact. */
 cJSON *call_params(const struct invocation *invocation);
 /*
- * Subscribes and prints each result. Returns the exit code, when the daemon or the reader has gone.
- * Paths in params must be resolved.
+ * Subscribes and prints each result. It outlasts the daemon, and returns the exit code when the
+ * reader has gone. Paths in params must be resolved.
  */
 int follow_topic(const struct view *view, const char *topic, cJSON *params,
 		 void (*print_start)(const struct view *view),
@@ -30,6 +34,8 @@ void print_csv_list(const char *const *fields, const cJSON *list);
 const char *digits_of(const cJSON *object, const char *field);
 /* A call's path, or why there is none. */
 const char *call_file(const cJSON *call);
+/* Leaves out what a narrow terminal can best do without, for these calls. */
+void shed_call_columns(struct table *table, const cJSON *calls);
 /* A line below the call's row, if it waited for a lock whose holder is known. */
 void note_holder(struct table *table, const cJSON *call);
 /* Queues the warnings that apply to any list of calls. */

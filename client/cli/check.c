@@ -244,7 +244,7 @@ static bool judge_completeness(struct check *check)
 
 static void judge_figure(struct check *check)
 {
-	const cJSON *result = check->query->result, *row = first_row(result);
+	const cJSON *result = check->query->result, *row = first_row(result), *unseen;
 	double value = json_number(row, check->stat), count = events_in(check->events);
 	bool too_few = check->min_count > 0 && !(count >= check->min_count);
 	enum plugin_state state = PLUGIN_OK;
@@ -268,13 +268,17 @@ static void judge_figure(struct check *check)
 	if (too_few && !isnan(value))
 		text_append(&text, ", from too few events to judge (%.0f)", count);
 	verdict_add(&check->verdict, state, "%s", text);
+	/* A service that has not started yet is no alarm, but a mistyped one must not pass unseen.
+	 */
+	cJSON_ArrayForEach (unseen, json_field(result, "unseen"))
+		verdict_add(&check->verdict, PLUGIN_OK, "%s", json_text(unseen, "message"));
 	verdict_measure(&check->verdict, check->stat, value,
 			text_equal(check->stat, "rate") ? "count" : check->unit, &check->warn,
 			&check->crit);
 	if (!isnan(count) && !text_equal(check->stat, "count"))
 		verdict_measure(&check->verdict, "count", count, "count", NULL, NULL);
 	caveats_of_counting(check->verdict.notes, check->query->params, result);
-	caveats_of_scope(check->verdict.notes, result);
+	caveats_of_scope(check->verdict.notes, check->query->params, result);
 	free(text);
 	free(filters);
 }
@@ -381,9 +385,7 @@ static int run_check(struct invocation *invocation)
 				       catalogue_unit(check.metric, check.query->params, NULL));
 		status = read_options(&check);
 	} else {
-		status = usage_error(invocation,
-				     "unknown metric \"%s\": `iolens metrics` lists them",
-				     invocation->words[0]);
+		status = refuse_metric(invocation, check.catalogue, invocation->words[0]);
 	}
 	status = view_finish(&check.view, status ? status : judge(&check));
 	cJSON_Delete(check.catalogue);
@@ -398,6 +400,12 @@ static const struct command_option options[] = {
 	{ "min-count", "N", "treat fewer events than this as no data" },
 	{ "no-data", "STATE", "ok (the default), warning, critical or unknown" },
 	{ 0 },
+};
+
+/* As the monitoring plugins spell them. */
+static const struct option_alias aliases[] = {
+	{ "-w", "warn" },         { "--warning", "warn" }, { "-c", "crit" },
+	{ "--critical", "crit" }, { "-t", "timeout" },     { 0 },
 };
 
 const struct command check_command = {
@@ -418,6 +426,7 @@ const struct command check_command = {
 		"  iolens check fs.errors sum error=ENOSPC error=EIO --window 5m --crit 0\n"
 		"  iolens check --findings /data --window 5m\n",
 	.options = options,
+	.aliases = aliases,
 	.takes = TAKES_FILTERS | TAKES_PATH | TAKES_TIME,
 	.word_count = 2,
 	.wordless_switch = "findings",

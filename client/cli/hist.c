@@ -150,7 +150,7 @@ static void print_chart(struct view *view, const struct tally *tally)
 			print_text(STYLE_HEADING, "%s=%s%s", label->string, label->valuestring,
 				   label->next ? " " : "");
 		if (cJSON_GetArraySize(tally->rows[i]->labels))
-			putchar('\n');
+			print_line(STYLE_PLAIN, "%s", "");
 		print_bars(tally->rows[i], json_text(tally->result, "unit"));
 	}
 	if (!any)
@@ -186,7 +186,7 @@ static void print_tally(struct view *view, const struct tally *tally)
 	else
 		print_chart(view, tally);
 	caveats_of_counting(view->caveats, view->requests->params, tally->result);
-	caveats_of_scope(view->caveats, tally->result);
+	caveats_of_scope(view->caveats, view->requests->params, tally->result);
 }
 
 static volatile sig_atomic_t interrupted;

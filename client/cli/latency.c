@@ -18,6 +18,7 @@ static const struct section common_calls = {
 	.idle = "No calls.",
 	.metric = "fs.latency",
 	.by = "mount,op",
+	.is_of_calls = true,
 	.foreign_ops = other_ops,
 	.columns = {
 		LATENCY_COLUMNS,
@@ -32,6 +33,7 @@ static const struct section other_calls = {
 	.idle = "No calls.",
 	.metric = "fs.other_latency",
 	.by = "mount,op",
+	.has_own_ops = true,
 	.foreign_ops = common_ops,
 	.columns = {
 		LATENCY_COLUMNS,
@@ -204,7 +206,8 @@ const struct command block_command = {
 	.synopsis = "[PATH] [FILTER...]",
 	.summary = "Show the latency, queue time and size of disk requests",
 	.details =
-		"With PATH, it shows the disks beneath that filesystem, and all their requests.\n",
+		"With PATH, it shows the disks beneath that filesystem, and all their requests.\n"
+		"PATH may also be a disk or a partition, such as /dev/sda.\n",
 	.examples = "  iolens block\n"
 		    "  iolens block /data op=write --watch\n"
 		    "  iolens block --by cgroup,origin\n",

@@ -2,8 +2,10 @@
 /* iolens: finds the command on the line, and hands it the rest. */
 #include "client/cli/commands.h"
 #include "client/lib/helper.h"
+#include "client/lib/options.h"
 #include "client/lib/print.h"
 #include "client/lib/text.h"
+#include "proto/likeness.h"
 #include "proto/memory.h"
 
 #include <stdio.h>
@@ -27,7 +29,7 @@ static int print_help(void)
 	for (size_t i = 0; i < ARRAY_SIZE(front_ends); i++)
 		printf("  %-11s %s\n", front_ends[i].name, front_ends[i].summary);
 	printf("\nOptions, anywhere on the line:\n");
-	print_common_options(NULL);
+	print_options(NULL);
 	printf("\nExamples:\n"
 	       "  iolens                              anything stuck, every filesystem and disk\n"
 	       "  iolens fs /var/lib --by app         who uses that filesystem, and how fast\n"
@@ -87,6 +89,24 @@ static bool asks_for_help(int argc, char **argv)
 	return false;
 }
 
+static int refuse_command(const char *name)
+{
+	struct guesses guesses = { .typed = name };
+
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		guesses_consider(&guesses, commands[i]->name);
+	for (size_t i = 0; i < ARRAY_SIZE(front_ends); i++)
+		guesses_consider(&guesses, front_ends[i].name);
+
+	char *question = guesses_question(&guesses, "iolens ");
+
+	print_error("unknown command \"%s\"%s", name,
+		    *question ? question : "; see `iolens --help`");
+	free(question);
+	guesses_clear(&guesses);
+	return EXIT_USAGE;
+}
+
 static int run_named(const char *name, int argc, char **argv)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
@@ -95,8 +115,7 @@ static int run_named(const char *name, int argc, char **argv)
 	for (size_t i = 0; i < ARRAY_SIZE(front_ends); i++)
 		if (text_equal(name, front_ends[i].name))
 			return run_front_end(name, argv);
-	print_error("unknown command \"%s\"; see `iolens --help`", name);
-	return EXIT_USAGE;
+	return refuse_command(name);
 }
 
 int main(int argc, char **argv)

@@ -28,7 +28,7 @@ struct layer {
 
 struct overview {
 	struct view view;
-	struct request *stuck, *mounts, *other_calls;
+	struct request *stuck, *mounts, *other_calls, *waits;
 	struct layer fs, block;
 };
 
@@ -177,8 +177,8 @@ static void print_filesystems(struct overview *overview)
 	table_finish(table, "No filesystem is monitored: `iolens mounts --all` says why.");
 	print_longest_other_call(overview->other_calls);
 	print_unmonitored(all);
-	caveats_of_counting(overview->view.caveats, layer->latency->params, layer->latency->result);
-	caveats_of_scope_in_brief(overview->view.caveats, layer->latency->result);
+	view_warn(&overview->view, layer->latency);
+	view_warn_untimed(&overview->view, layer->latency, overview->waits);
 	free(shown);
 }
 
@@ -255,6 +255,7 @@ static void add_requests(struct overview *overview, struct invocation *invocatio
 	overview->fs.bytes = view_query(view, "fs.bytes", "fsid,op");
 	overview->fs.errors = view_query(view, "fs.errors", "fsid");
 	overview->other_calls = invocation->json ? NULL : longest_other_call(view);
+	overview->waits = invocation->json ? NULL : view_untimed_waits(view);
 	overview->fs.sync_op = "fsync";
 	overview->block.latency = disk_query(view, "block.latency", "disk,op");
 	overview->block.bytes = disk_query(view, "block.size", "disk,op");

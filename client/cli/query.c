@@ -42,6 +42,9 @@ static void choose_stats(struct listing *listing)
 	for (size_t i = 0; i < ARRAY_SIZE(over_stats); i++)
 		if (json_field(listing->query->params, "over"))
 			listing->stats[listing->stat_count++] = over_stats[i];
+	/* Last and only on request, so that the released columns keep their places. */
+	if (text_equal(json_text(listing->query->params, "sort"), "p95"))
+		listing->stats[listing->stat_count++] = "p95";
 }
 
 static void start_table(struct listing *listing)
@@ -199,6 +202,8 @@ static int print_number(struct view *view, const struct request *query)
 	else
 		puts(digits ? digits : fallback ? fallback : "null");
 	view_warn(view, query);
+	if (!invocation->json)
+		caveats_of_unseen(view->caveats, query->result);
 	return EXIT_ANSWERED;
 }
 
@@ -252,9 +257,9 @@ const struct command get_command = {
 	.synopsis = "METRIC STAT [FILTER...]",
 	.summary = "Print one bare number, in nanoseconds, bytes or counts",
 	.details =
-		"STAT is count, rate, sum, mean, p50, p90, p99, p999 or max for a histogram (and\n"
-		"over or over_share with --over), sum or rate for a counter, value or max for a\n"
-		"gauge, and value for a ratio. What is not measured is an error, never 0.\n",
+		"STAT is count, rate, sum, mean, p50, p90, p95, p99, p999 or max for a histogram\n"
+		"(and over or over_share with --over), sum or rate for a counter, value or max\n"
+		"for a gauge, and value for a ratio. What is not measured is an error, never 0.\n",
 	.examples = "  iolens get fs.latency p99 mount=/data op=fsync --default 0\n"
 		    "  iolens get fs.bytes sum op=write app=postgres --window 1h\n",
 	.options = get_options,

@@ -181,7 +181,7 @@ static void print_latency(struct report *report, const char *title, const struct
 	caveats_of_counting(report->view.caveats, query->params, query->result);
 	/* `why` has named what the filesystems' figures lack. */
 	if (query == report->requests)
-		caveats_of_scope(report->view.caveats, query->result);
+		caveats_of_scope(report->view.caveats, NULL, query->result);
 }
 
 static void print_calls(struct report *report, const char *title, const struct request *listing,

@@ -91,16 +91,32 @@ static void add_joined_rows(struct table *table, const struct asked_section *ask
 			add_row(table, asked, row);
 }
 
+static void note_partial_rows(const cJSON *result)
+{
+	cJSON *ops = cJSON_CreateArray();
+	const cJSON *gap;
+
+	cJSON_ArrayForEach (gap, json_field(result, "unmeasured"))
+		if (row_label(gap, "op") && next_row_like(result, json_field(gap, "labels"), NULL))
+			caveat_add(ops, "%s", row_label(gap, "op"));
+
+	char *names = text_join(ops, ", ");
+
+	if (*names)
+		print_line(STYLE_DIM, "Counted in part: %s. `iolens status` says why.", names);
+	free(names);
+	cJSON_Delete(ops);
+}
+
 static void print_section(struct view *view, const struct asked_section *asked)
 {
 	const struct section *section = asked->section;
 	const struct request *own = asked->own;
 	struct table *table = table_new_as(view_is_csv(view));
-	char *filters = filter_describe(own->params);
+	char *filters = with_filters(own->params);
 	const cJSON *row;
 
-	view_heading(view, own->result, "%s%s%s", section->title, *filters ? " with " : "",
-		     filters);
+	view_heading(view, own->result, "%s%s", section->title, filters);
 	free(filters);
 	table_label_columns(table, own->params);
 	for (const struct column *column = section->columns; column->heading; column++)
@@ -114,6 +130,8 @@ static void print_section(struct view *view, const struct asked_section *asked)
 	if (!invocation_option(view->invocation, "sort"))
 		table_shed_columns(table, spare_columns);
 	table_finish(table, view_empty_text(own->result, section->idle));
+	if (view->has_untimed_waits)
+		note_partial_rows(own->result);
 }
 
 /* A filter on a label that it lacks, such as `disk` for a volume, means that it was not wanted. */
@@ -133,7 +151,9 @@ static void print_further_section(struct view *view, const struct asked_section 
 	}
 	if (cJSON_IsTrue(json_field(own->result, "truncated")))
 		caveat_add(view->caveats, "%s has more rows than --limit", section->metric);
-	if (cJSON_GetArraySize(json_field(own->result, "unmeasured")))
+	if (cJSON_GetArraySize(json_field(own->result, "unmeasured")) &&
+	    (!view->has_untimed_waits ||
+	     (section->has_own_ops && json_field(json_field(own->params, "where"), "op"))))
 		caveat_add(view->caveats,
 			   "\"%s\" are not all measured: `iolens query %s` says which, and why",
 			   section->title, section->metric);
@@ -217,6 +237,10 @@ int sections_show(struct view *view, const struct section *const *sections)
 	while (*++sections && count < most && !status)
 		if (!is_filtered_out(*sections, view->invocation))
 			status = add_section(view, *sections, &asked[count++]);
+
+	const struct request *waits =
+		asked->section->is_of_calls && most > 1 ? view_untimed_waits(view) : NULL;
+
 	if (status || (status = view_ask(view, asked->own)))
 		return status;
 	if (view->invocation->json) {
@@ -227,6 +251,8 @@ int sections_show(struct view *view, const struct section *const *sections)
 	view_warn(view, asked->own);
 	for (size_t i = 1; i < count; i++)
 		print_further_section(view, &asked[i]);
+	if (waits && !json_field(view->invocation->where, "op"))
+		view_warn_untimed(view, asked->own, waits);
 	return EXIT_ANSWERED;
 }
 

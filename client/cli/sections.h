@@ -53,6 +53,8 @@ struct section {
 	const char *sort;
 	int limit;
 	bool may_be_absent; /* most hosts have none of these, so a refusal is no news */
+	bool is_of_calls;   /* of which some hooks miss a few kinds */
+	bool has_own_ops;   /* no other section has its operations */
 	/* Operations that only the command's other sections have. Ends with NULL; may be NULL. */
 	const char *const *foreign_ops;
 	struct column columns[MOST_COLUMNS + 1];

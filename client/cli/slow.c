@@ -8,13 +8,17 @@
 #include "client/lib/format.h"
 #include "client/lib/range.h"
 #include "client/lib/text.h"
+#include "proto/memory.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #define MOST_CAUSES_SHOWN 3
 #define LEAST_SHARE_SHOWN 0.05
+#define WIDE_TERMINAL 160
+#define SHORTEST_FILE 10
 
 /* clang-format off */
 static const char *const csv_fields[] = {
@@ -26,20 +30,29 @@ static const char *const csv_fields[] = {
 };
 
 #define COLUMNS(X) \
-	X(TIME, "time", 8) X(DURATION, "duration", -8) X(OP, "op", 14) X(MOUNT, "mount", 12) \
-	X(RESULT, "result", -8) X(CAUSES, "causes", 22) X(PID, "pid", -7) X(APP, "app", 15) \
-	X(CGROUP, "cgroup", 24) X(INODE, "inode", -8) X(FILE, "file", 0)
-#define AS_ID(id, heading, width) COLUMN_##id,
-#define AS_COLUMN(id, heading, width) { heading, width },
+	X(TIME, "time", 8, 8) X(DURATION, "duration", -8, -8) X(OP, "op", 14, 7) \
+	X(MOUNT, "mount", 12, 0) X(RESULT, "result", -8, 0) X(CAUSES, "causes", 22, 12) \
+	X(PID, "pid", -7, -7) X(APP, "app", 15, 10) X(CGROUP, "cgroup", 24, 0) \
+	X(INODE, "inode", -8, 0) X(FILE, "file", 1, 1)
+#define AS_ID(id, heading, width, narrow_width) COLUMN_##id,
+#define AS_COLUMN(id, heading, width, narrow_width) { heading, width, narrow_width },
 
 enum { COLUMNS(AS_ID) COLUMN_COUNT };
 
-/* The widths are for --follow, which cannot wait for the widest cell. Negative: to the right. */
+/*
+ * The widths are for --follow, which cannot wait for the widest cell. Negative: to the right.
+ * 0: left out.
+ */
 static const struct {
 	const char *heading;
-	int width;
+	int width, narrow_width;
 } columns[] = { COLUMNS(AS_COLUMN) };
 /* clang-format on */
+
+static bool is_narrow(void)
+{
+	return output_width() && output_width() < WIDE_TERMINAL;
+}
 
 /* "journal 91% disk 7%" */
 static void append_causes(char **text, const cJSON *call)
@@ -47,7 +60,7 @@ static void append_causes(char **text, const cJSON *call)
 	const cJSON *shown[MOST_CAUSES_SHOWN] = { NULL }, *cause;
 	double duration = json_number(call, "duration");
 
-	for (size_t rank = 0; rank < MOST_CAUSES_SHOWN; rank++) {
+	for (size_t rank = 0; rank < (is_narrow() ? 1 : MOST_CAUSES_SHOWN); rank++) {
 		cJSON_ArrayForEach (cause, json_field(call, "causes"))
 			if (cause != shown[0] && cause != shown[1] &&
 			    (!shown[rank] || cause->valuedouble > shown[rank]->valuedouble))
@@ -73,7 +86,7 @@ static void make_cells(const cJSON *call, char *cells[COLUMN_COUNT])
 	set_cell(&cells[COLUMN_TIME], format_clock(json_number(call, "time")).text);
 	set_cell(&cells[COLUMN_DURATION], format_value(json_number(call, "duration"), "ns").text);
 	set_cell(&cells[COLUMN_OP], call_operation(call).text);
-	if (moves_data)
+	if (moves_data && !is_narrow())
 		text_append(&cells[COLUMN_OP], " %s", io);
 	set_cell(&cells[COLUMN_MOUNT], json_text(call, "mount"));
 	set_cell(&cells[COLUMN_RESULT],
@@ -91,12 +104,15 @@ static void make_cells(const cJSON *call, char *cells[COLUMN_COUNT])
 	set_cell(&cells[COLUMN_FILE], call_file(call));
 }
 
-static void print_table(struct view *view, const cJSON *result)
+static void print_table(struct view *view, const struct request *slow)
 {
+	const cJSON *result = slow->result;
+	char *filters = with_filters(slow->params);
 	struct table *table = table_new();
 	const cJSON *call;
 
-	view_heading(view, result, "Slow calls");
+	view_heading(view, result, "Slow calls%s", filters);
+	free(filters);
 	for (size_t i = 0; i < COLUMN_COUNT; i++)
 		table_column(table, columns[i].width < 0 ? ALIGN_RIGHT : ALIGN_LEFT,
 			     columns[i].heading);
@@ -110,6 +126,7 @@ static void print_table(struct view *view, const cJSON *result)
 		}
 		note_holder(table, call);
 	}
+	shed_call_columns(table, json_field(result, "calls"));
 	table_finish(table, view_empty_text(result, "None."));
 }
 
@@ -163,30 +180,49 @@ static void warn_about_over(struct view *view, const struct request *request)
 			   format_value(lowest, "ns").text);
 }
 
-static void print_followed_cell(enum style style, size_t column, const char *text)
+/* Takes the cells. */
+static void print_followed_row(enum style style, char *cells[COLUMN_COUNT])
 {
-	char *safe = text_safe(text);
-	int padding = abs(columns[column].width) - (int)text_width(safe);
-	bool right = columns[column].width < 0, last = column + 1 == COLUMN_COUNT;
+	size_t room = output_width();
+	char *line = xstrdup("");
 
-	padding = padding > 0 ? padding : 0;
-	printf("%*s", right ? padding : 0, "");
-	print_text(style, "%s", text);
-	printf("%*s%s", right ? 0 : padding, "", last ? "\n" : "  ");
-	free(safe);
+	for (size_t i = 0; i < COLUMN_COUNT; free(cells[i++])) {
+		int width = is_narrow() ? columns[i].narrow_width : columns[i].width;
+		size_t most = SIZE_MAX, used = text_width(line);
+
+		if (!width)
+			continue;
+		if (room && i == COLUMN_FILE)
+			most = room > used + SHORTEST_FILE ? room - used : SHORTEST_FILE;
+		else if (room && (i == COLUMN_MOUNT || i == COLUMN_APP || i == COLUMN_CGROUP))
+			most = (size_t)width;
+
+		char *text = text_fit(cells[i], most);
+		int padding = MAX(abs(width) - (int)text_width(text), 0);
+
+		text_append(&line, "%*s%s%*s", width < 0 ? padding : 0, "", text,
+			    i == COLUMN_FILE ? 0 : 2 + (width < 0 ? 0 : padding), "");
+		free(text);
+	}
+	print_cell(style, line);
+	putchar('\n');
+	free(line);
 }
 
 static void print_followed_heading(const struct view *view)
 {
+	char *cells[COLUMN_COUNT];
+
 	if (view_is_csv(view))
 		print_csv_heading(csv_fields);
-	for (size_t i = 0; i < COLUMN_COUNT && !view_is_csv(view) && !view->invocation->json; i++) {
-		char heading[16] = { 0 };
-
-		for (size_t k = 0; columns[i].heading[k]; k++)
-			heading[k] = (char)(columns[i].heading[k] - 'a' + 'A');
-		print_followed_cell(STYLE_HEADING, i, heading);
+	if (view_is_csv(view) || view->invocation->json)
+		return;
+	for (size_t i = 0; i < COLUMN_COUNT; i++) {
+		cells[i] = xstrdup(columns[i].heading);
+		for (char *at = cells[i]; *at; at++)
+			*at = (char)(*at - 'a' + 'A');
 	}
+	print_followed_row(STYLE_HEADING, cells);
 }
 
 static void print_followed_call(const struct view *view, const cJSON *call)
@@ -205,10 +241,13 @@ static void print_followed_call(const struct view *view, const cJSON *call)
 		return;
 	}
 	make_cells(call, cells);
-	for (size_t i = 0; i < COLUMN_COUNT; i++) {
-		print_followed_cell(STYLE_PLAIN, i, cells[i]);
-		free(cells[i]);
+	/* The result has no column there, and a failure matters more than its cause. */
+	if (is_narrow() && json_field(call, "error")) {
+		free(cells[COLUMN_CAUSES]);
+		cells[COLUMN_CAUSES] = xstrdup(json_text(call, "error"));
 	}
+	print_followed_row(STYLE_PLAIN, cells);
+
 	char *holder = describe_holder(call);
 
 	if (holder)
@@ -238,6 +277,7 @@ static int run_slow(struct invocation *invocation)
 	struct view view;
 
 	view_init(&view, invocation);
+	view.narrower = NARROWER_THAN_A_MOUNT;
 
 	struct request *slow = view_add(&view, "slow", "slow", call_params(invocation));
 	int status = check_usage(invocation);
@@ -248,6 +288,8 @@ static int run_slow(struct invocation *invocation)
 	if (!invocation->json)
 		warn_about_over(&view, slow);
 	if (invocation_option(invocation, "follow")) {
+		if (!invocation->json && !view_is_csv(&view))
+			view_print_subject(&view, NULL);
 		caveats_finish(view.caveats);
 		view.caveats = cJSON_CreateArray();
 		return view_finish(&view,
@@ -261,7 +303,7 @@ static int run_slow(struct invocation *invocation)
 	if (view_is_csv(&view))
 		print_csv_list(csv_fields, json_field(slow->result, "calls"));
 	else
-		print_table(&view, slow->result);
+		print_table(&view, slow);
 	warn_about_list(&view, slow->result);
 	warn_about_stuck(&view, slow);
 	return view_finish(&view, EXIT_ANSWERED);
@@ -284,8 +326,9 @@ const struct command slow_command = {
 	.details =
 		"A call is slow when it takes over 10 ms, or what [slow] in the config file says.\n"
 		"The latest 1,000 are kept, and the longest few of each filesystem for every two\n"
-		"minutes of the last 24 hours.\n",
+		"minutes of the last 24 hours.\n" CALL_FILTERS_HELP,
 	.examples = "  iolens slow /data op=fsync\n"
+		    "  iolens slow file=/data/app.log --since 'yesterday 03:00'\n"
 		    "  iolens slow --window 12h --sort duration --limit 10\n"
 		    "  iolens slow --follow --over 100ms\n",
 	.options = options,

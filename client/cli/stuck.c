@@ -2,9 +2,10 @@
 /* iolens stuck: calls that have been in progress for over a second. */
 #include "client/cli/calls.h"
 #include "client/cli/commands.h"
-#include "client/cli/past_filesystems.h"
 #include "client/lib/caveats.h"
 #include "client/lib/format.h"
+
+#include <stdlib.h>
 
 /* clang-format off */
 static const char *const csv_fields[] = {
@@ -39,12 +40,15 @@ static void print_table(struct view *view, const struct request *stuck)
 	bool of_a_span = json_field(stuck->params, "window") ||
 			 json_field(stuck->params, "start") || json_field(stuck->params, "end");
 	struct table *table = table_new();
+	char *filters = with_filters(stuck->params);
 	const cJSON *call;
 
+	view->narrower = NARROWER_THAN_A_MOUNT;
 	if (of_a_span)
-		view_heading(view, stuck->result, "Stuck for over a second");
+		view_heading(view, stuck->result, "Stuck for over a second%s", filters);
 	else
-		print_past_filesystems(stuck->result);
+		view_print_subject(view, stuck->result);
+	free(filters);
 	table_column(table, ALIGN_LEFT, "since");
 	table_column(table, ALIGN_RIGHT, "age");
 	if (of_a_span)
@@ -54,6 +58,7 @@ static void print_table(struct view *view, const struct request *stuck)
 	table_columns(table, ALIGN_LEFT, "app", "cgroup", "file", NULL);
 	cJSON_ArrayForEach (call, json_field(stuck->result, "calls"))
 		add_call(table, call, of_a_span);
+	shed_call_columns(table, json_field(stuck->result, "calls"));
 	table_finish(table,
 		     of_a_span ? view_empty_text(stuck->result, "None.") : "Nothing is stuck.");
 }
@@ -97,7 +102,8 @@ const struct command stuck_command = {
 	.summary = "List calls that have not returned for over a second",
 	.details =
 		"Without --window, --start or --end, it lists what is stuck now. A task that is\n"
-		"asleep on something unknown is listed whatever the PATH, since it may be there.\n",
+		"asleep on something unknown is listed whatever the PATH, since it may be "
+		"there.\n" CALL_FILTERS_HELP,
 	.examples = "  iolens stuck\n"
 		    "  iolens stuck /mnt/nfs --window 12h\n",
 	.options = options,

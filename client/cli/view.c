@@ -5,14 +5,21 @@
 #include "client/lib/answer.h"
 #include "client/lib/ask.h"
 #include "client/lib/caveats.h"
+#include "client/lib/filter.h"
 #include "client/lib/format.h"
 #include "client/lib/range.h"
 #include "client/lib/text.h"
+#include "proto/likeness.h"
+#include "proto/memory.h"
 
 #include <assert.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* Those on no known filesystem may come first. */
+#define UNTIMED_WAITS_ASKED 20
+#define WAIT_WORTH_A_WARNING_NS 100e6
 
 void view_init(struct view *view, struct invocation *invocation)
 {
@@ -72,9 +79,41 @@ void view_warn(struct view *view, const struct request *query)
 	if (!query->result || view->invocation->json)
 		return;
 	caveats_of_counting(view->caveats, query->params, query->result);
-	caveats_of_scope(view->caveats, query->result);
+	(view->has_untimed_waits ? caveats_of_main_scope
+				 : caveats_of_scope)(view->caveats, query->params, query->result);
 	if (cJSON_IsTrue(json_field(query->result, "truncated")))
 		caveat_add(view->caveats, "there are more rows: raise --limit to see them");
+}
+
+struct request *view_untimed_waits(struct view *view)
+{
+	struct request *waits = view_query(view, "wait.latency", "mount,call");
+
+	view->has_untimed_waits = true;
+	filter_keep_labels(waits->params, FILESYSTEM_LABELS "," WHO_LABELS);
+	cJSON_AddStringToObject(waits->params, "sort", "max");
+	cJSON_AddNumberToObject(waits->params, "limit", UNTIMED_WAITS_ASKED);
+	return waits;
+}
+
+void view_warn_untimed(struct view *view, const struct request *query, const struct request *waits)
+{
+	const cJSON *row;
+
+	if (!cJSON_GetArraySize(json_field(query->result, "unmeasured")))
+		return;
+	if (!was_measured(waits->result))
+		caveats_of_scope(view->caveats, NULL, query->result);
+	cJSON_ArrayForEach (row, json_field(waits->result, "rows")) {
+		if (!*row_label(row, "mount") || json_number(row, "max") < WAIT_WORTH_A_WARNING_NS)
+			continue;
+		caveat_add(view->caveats,
+			   "%s on %s was blocked for up to %s, and no hook here times it: see "
+			   "`iolens waits`",
+			   row_label(row, "call"), row_label(row, "mount"),
+			   format_stat(waits->result, row, "max").text);
+		return;
+	}
 }
 
 int view_finish(struct view *view, int status)
@@ -106,8 +145,28 @@ void view_heading(struct view *view, const cJSON *result, const char *format, ..
 	if (result)
 		print_text(STYLE_PLAIN, ", %s to %s", format_clock(start).text,
 			   format_clock(end).text);
-	putchar('\n');
+	print_line(STYLE_PLAIN, "%s", "");
 	free(text);
+	view_print_subject(view, result);
+}
+
+char *with_filters(const cJSON *params)
+{
+	char *filters = filter_describe(params);
+	char *text = xasprintf("%s%s", *filters ? " with " : "", filters);
+
+	free(filters);
+	return text;
+}
+
+void view_print_subject(struct view *view, const cJSON *result)
+{
+	cJSON *widened = view->invocation->source->widened;
+
+	for (; widened->child; cJSON_DeleteItemFromArray(widened, 0))
+		print_line(STYLE_DIM, "%s stands for its whole filesystem, %s.%s%s",
+			   widened->child->string, widened->child->valuestring,
+			   view->narrower ? " " : "", view->narrower ? view->narrower : "");
 	/* One line a view: its other answers are about the same filesystems. */
 	if (!view->has_named_filesystems)
 		view->has_named_filesystems = print_past_filesystems(result);
@@ -162,6 +221,23 @@ int check_over_unit(const struct invocation *invocation, const struct request *q
 		return 0;
 	return usage_error(invocation, "%s is in %s, which --over %s is not",
 			   json_text(query->result, "metric"), unit, over);
+}
+
+int refuse_metric(const struct invocation *invocation, const cJSON *catalogue, const char *name)
+{
+	struct guesses guesses = { .typed = name };
+	const cJSON *metric;
+
+	cJSON_ArrayForEach (metric, json_field(catalogue, "metrics"))
+		guesses_consider(&guesses, json_text(metric, "name"));
+
+	char *question = guesses_question(&guesses, "");
+	int status = usage_error(invocation, "unknown metric \"%s\": `iolens metrics` lists them%s",
+				 name, question);
+
+	free(question);
+	guesses_clear(&guesses);
+	return status;
 }
 
 int check_stat(const cJSON *result, const char *stat, struct failure *failure)

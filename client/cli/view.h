@@ -6,7 +6,7 @@
 #include "client/lib/command.h"
 #include "client/lib/table.h"
 
-#define VIEW_MOST_REQUESTS 16
+#define VIEW_MOST_REQUESTS 20
 
 #define CSV_OPTION                                                                                 \
 	{                                                                                          \
@@ -25,6 +25,8 @@ struct view {
 	cJSON *caveats;
 	bool has_printed;
 	bool has_named_filesystems;
+	bool has_untimed_waits; /* which tell when a gap in the hooks matters */
+	const char *narrower;   /* how to ask about less than a path's whole filesystem, or NULL */
 };
 
 void view_init(struct view *view, struct invocation *invocation);
@@ -40,17 +42,25 @@ int view_ask(struct view *view, const struct request *needed);
 void view_print_json(const struct view *view);
 /* Queues the warnings for a query's answer. */
 void view_warn(struct view *view, const struct request *query);
+/* For view_warn_untimed(): the system call that was blocked longest outside the timed calls. */
+struct request *view_untimed_waits(struct view *view);
+/* Queues a warning if calls that the query's hooks miss were slow, or could have been unnoticed. */
+void view_warn_untimed(struct view *view, const struct request *query, const struct request *waits);
 /* Prints the warnings, releases everything, and returns status. */
 int view_finish(struct view *view, int status);
 
 /* Whether --csv was given. */
 bool view_is_csv(const struct view *view);
 /*
- * A heading after a blank line, with the span of `result` unless that is NULL, and then any
- * unmounted filesystem that the result is about. Not in CSV.
+ * A heading after a blank line, with the span of `result` unless that is NULL, and then what
+ * view_print_subject() says. Not in CSV.
  */
 void view_heading(struct view *view, const cJSON *result, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
+/* What each path was taken to mean, and any unmounted filesystem that the result is about. */
+void view_print_subject(struct view *view, const cJSON *result);
+/* " with mount=/data op=read", or "". Release with free(). */
+char *with_filters(const cJSON *params);
 /* Prints why a request has no result, and returns whether it has one. */
 bool view_explain(const struct request *request);
 /* What to say for a table without rows: `idle`, unless nothing was measured. */
@@ -61,6 +71,8 @@ const char *view_empty_text(const cJSON *result, const char *idle);
 int add_query_options(const struct invocation *invocation, cJSON *params);
 /* Checks that --over was meant in the unit that the result turned out to have. The same return. */
 int check_over_unit(const struct invocation *invocation, const struct request *query);
+/* Reports a name that the catalogue lacks, and returns the exit code. */
+int refuse_metric(const struct invocation *invocation, const cJSON *catalogue, const char *name);
 /* Fails, naming the valid ones, unless the result's only row has this field. */
 int check_stat(const cJSON *result, const char *stat, struct failure *failure);
 

@@ -82,8 +82,9 @@ static void print_csv_finding(const cJSON *finding)
 static void print_csv(const cJSON *result)
 {
 	const cJSON *findings = json_field(result, "findings"), *finding, *sentence;
-	int skipped =
-		cJSON_GetArraySize(findings) + text_equal(json_text(result, "verdict"), "healthy");
+	bool is_all_clear = text_equal(json_text(result, "verdict"), "healthy") &&
+			    !json_field(result, "unseen");
+	int skipped = cJSON_GetArraySize(findings) + is_all_clear;
 
 	print_csv_heading(csv_fields);
 	cJSON_ArrayForEach (finding, findings)
@@ -130,7 +131,7 @@ const struct command why_command = {
 		   "holds.\n",
 	.examples = "  iolens why\n"
 		    "  iolens why /data --start 03:00 --window 10m\n"
-		    "  iolens why unit=postgresql.service --window 1h\n"
+		    "  iolens why unit=postgresql --since '2 hours ago'\n"
 		    "  iolens why /data --follow\n",
 	.options = options,
 	.takes = TAKES_ALL,

@@ -85,7 +85,7 @@ struct resolver {
 	struct invocation *invocation;
 	struct time_span span; /* of the questions */
 	cJSON *mounts;
-	cJSON *resolved; /* path -> mount point */
+	cJSON *resolved; /* path -> its meaning */
 	struct failure failure;
 	bool changed;
 };
@@ -141,68 +141,144 @@ static char *look_up_in_recording(struct resolver *resolver, const char *value)
 	return NULL;
 }
 
-/* Release with free(); NULL on failure. */
-static char *look_up(struct resolver *resolver, const char *value)
+static cJSON *meaning_in_recording(struct resolver *resolver, const char *value)
+{
+	cJSON *meaning = recorded_device_meaning(resolver->mounts, value);
+	char *mount = meaning ? NULL : look_up_in_recording(resolver, value);
+
+	if (mount)
+		meaning = meaning_of_mount(mount);
+	free(mount);
+	return meaning;
+}
+
+/* As path_meaning() gives it. */
+static cJSON *look_up(struct resolver *resolver, const char *value)
 {
 	const struct invocation *invocation = resolver->invocation;
 	int known = daemon_knows_mount(resolver, value);
 
 	if (known)
-		return known > 0 ? xstrdup(value) : NULL;
-	if (invocation->source->from)
-		return look_up_in_recording(resolver, value);
+		return known > 0 ? meaning_of_mount(value) : NULL;
 	if (!resolver->mounts)
 		resolver->mounts =
 			connection_call(invocation->connection, "mounts", NULL, &resolver->failure);
 	if (!resolver->mounts)
 		return NULL;
-	char *mount =
-		path_to_mount(resolver->mounts, value, invocation->timeout_ms, &resolver->failure);
+	if (invocation->source->from)
+		return meaning_in_recording(resolver, value);
+
+	cJSON *meaning =
+		path_meaning(resolver->mounts, value, invocation->timeout_ms, &resolver->failure);
 
 	/* A star that matches no mount point may have been part of a name. */
-	if (!mount && resolver->failure.code == FAILURE_BAD_PATH && pattern_has_wildcard(value))
-		return xstrdup(value);
-	return mount;
+	if (!meaning && resolver->failure.code == FAILURE_BAD_PATH && pattern_has_wildcard(value))
+		return meaning_of_mount(value);
+	return meaning;
 }
 
-static int resolve_value(struct resolver *resolver, cJSON *value)
+/* NULL on failure. */
+static const cJSON *meaning_of(struct resolver *resolver, const char *path)
 {
-	const char *path = value->valuestring;
+	cJSON *widened = resolver->invocation->source->widened;
 
 	if (resolver->failure.code == FAILURE_TIMEOUT)
-		return -1;
+		return NULL;
 	if (!resolver->resolved)
 		resolver->resolved = cJSON_CreateObject();
-	if (!json_text(resolver->resolved, path)) {
-		char *mount = look_up(resolver, path);
+	if (json_field(resolver->resolved, path))
+		return json_field(resolver->resolved, path);
 
-		if (!mount)
-			return -1;
-		cJSON_AddStringToObject(resolver->resolved, path, mount);
-		free(mount);
-	}
-	const char *mount = json_text(resolver->resolved, path);
+	cJSON *meaning = look_up(resolver, path);
 
-	if (!text_equal(mount, path)) {
-		cJSON_SetValuestring(value, mount);
-		resolver->changed = true;
-	}
+	if (!meaning)
+		return NULL;
+	cJSON_AddItemToObject(resolver->resolved, path, meaning);
+
+	const char *mount = cJSON_GetStringValue(json_field(meaning, "mount")->child);
+
+	if (!json_field(meaning, "device") && !text_equal(mount, path) &&
+	    !json_field(widened, path))
+		cJSON_AddStringToObject(widened, path, mount);
+	return meaning;
+}
+
+static bool is_of_layer(const cJSON *params, const char *layer)
+{
+	const char *metric = json_text(params, "metric");
+
+	return metric && !strncmp(metric, layer, strlen(layer)) && metric[strlen(layer)] == '.';
+}
+
+static void add_pattern(cJSON *filters, const char *label, const char *pattern)
+{
+	cJSON *list = cJSON_GetObjectItemCaseSensitive(filters, label);
+
+	cJSON_AddItemToArray(list ? list : cJSON_AddArrayToObject(filters, label),
+			     cJSON_CreateString(pattern));
+}
+
+/* Adds what a path stands for in this request, to filters that had it. */
+static int add_meaning(struct resolver *resolver, const cJSON *params, cJSON *filters,
+		       const char *path)
+{
+	const cJSON *meaning = meaning_of(resolver, path), *mount;
+	const char *disk = json_text(meaning, "disk");
+	bool of_volumes = is_of_layer(params, "volume");
+
+	if (!meaning)
+		return -1;
+	resolver->changed |=
+		!text_equal(cJSON_GetStringValue(json_field(meaning, "mount")->child), path);
+	if (json_field(meaning, "device") && of_volumes && !disk)
+		add_pattern(filters, "volume", json_text(meaning, "device"));
+	else if (disk && (of_volumes || is_of_layer(params, "block")))
+		add_pattern(filters, "disk", disk);
+	else if (json_field(meaning, "mount")->child)
+		cJSON_ArrayForEach (mount, json_field(meaning, "mount"))
+			add_pattern(filters, "mount", mount->valuestring);
+	else
+		return failure_set(
+			&resolver->failure, RPC_NOT_MOUNTED,
+			"no filesystem is mounted from %s: `iolens %s%s` shows its requests", path,
+			disk ? "block disk=" : "query volume.latency volume=",
+			disk ? disk : json_text(meaning, "device"));
 	return 0;
 }
 
-static int resolve_params(struct resolver *resolver, cJSON *params, struct failure *failure)
+static int resolve_filters(struct resolver *resolver, cJSON *params, const char *name)
 {
-	static const char *const filters[] = { "where", "not" };
+	cJSON *given = cJSON_GetObjectItemCaseSensitive(params, name);
+	const cJSON *value;
+	int status = 0;
 
-	for (size_t i = 0; i < ARRAY_SIZE(filters); i++) {
-		cJSON *value;
+	if (!json_field(given, "mount"))
+		return 0;
+	cJSON *filters = cJSON_Duplicate(given, true);
 
-		cJSON_ArrayForEach (value, json_field(json_field(params, filters[i]), "mount"))
-			if (resolve_value(resolver, value))
-				return failure_set(failure, resolver->failure.code, "%s",
-						   resolver->failure.message);
-	}
-	return 0;
+	while (json_field(filters, "mount")->child)
+		cJSON_DeleteItemFromArray(cJSON_GetObjectItemCaseSensitive(filters, "mount"), 0);
+	cJSON_ArrayForEach (value, json_field(given, "mount"))
+		if (!status)
+			status = add_meaning(resolver, params, filters, value->valuestring);
+	if (!json_field(filters, "mount")->child)
+		cJSON_DeleteItemFromObjectCaseSensitive(filters, "mount");
+	/* Two labels must both match, where two paths mean either. */
+	else if (!status && text_equal(name, "where") && json_field(filters, "disk") &&
+		 !json_field(given, "disk") && !is_of_layer(params, "volume"))
+		status = failure_set(&resolver->failure, FAILURE_USAGE,
+				     "give disks or filesystems, not both");
+	if (status)
+		cJSON_Delete(filters);
+	else
+		cJSON_ReplaceItemInObjectCaseSensitive(params, name, filters);
+	return status;
+}
+
+static void resolve_params(struct resolver *resolver, cJSON *params, struct failure *failure)
+{
+	if (resolve_filters(resolver, params, "where") || resolve_filters(resolver, params, "not"))
+		failure_set(failure, resolver->failure.code, "%s", resolver->failure.message);
 }
 
 static void resolver_clear(struct resolver *resolver)
@@ -243,6 +319,14 @@ static int ask_source(struct invocation *invocation, struct time_span span,
 	return connection_batch(invocation->connection, requests, count);
 }
 
+/* Scripts and JSON have their own ways to tell, and the summary of `why` does. */
+static void warn_of_unseen(const struct invocation *invocation, const struct request *request)
+{
+	if (!invocation->command->for_scripts && !invocation->json &&
+	    !text_equal(request->method, "why"))
+		caveats_of_unseen(invocation->source->caveats, request->result);
+}
+
 /* Mount points, the usual case, cost one round trip and no process. */
 int ask_batch(struct invocation *invocation, struct request *requests, size_t count)
 {
@@ -262,6 +346,7 @@ int ask_batch(struct invocation *invocation, struct request *requests, size_t co
 	if (resolver.changed)
 		status = connection_batch(invocation->connection, requests, count);
 	for (size_t i = 0; i < count; i++) {
+		warn_of_unseen(invocation, &requests[i]);
 		if (!failures[i].code)
 			continue;
 		cJSON_Delete(requests[i].result);

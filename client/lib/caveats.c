@@ -110,9 +110,9 @@ static void describe_label(char **text, const cJSON *first, const char *label)
 	cJSON_Delete(values);
 }
 
-void caveats_of_scope(cJSON *caveats, const cJSON *result)
+static void describe_gaps(cJSON *caveats, const cJSON *gaps)
 {
-	const cJSON *gaps = json_field(result, "unmeasured"), *gap, *label;
+	const cJSON *gap, *label;
 
 	cJSON_ArrayForEach (gap, gaps) {
 		const cJSON *first = gaps->child;
@@ -132,26 +132,40 @@ void caveats_of_scope(cJSON *caveats, const cJSON *result)
 	}
 }
 
-void caveats_of_scope_in_brief(cJSON *caveats, const cJSON *result)
+bool gap_is_of_path_calls(const cJSON *gap)
 {
-	cJSON *ops = cJSON_CreateArray(), *rest = cJSON_CreateObject();
-	cJSON *others = cJSON_AddArrayToObject(rest, "unmeasured");
-	const cJSON *gap;
+	const char *op = row_label(gap, "op");
 
-	cJSON_ArrayForEach (gap, json_field(result, "unmeasured")) {
-		if (row_label(gap, "op"))
-			caveat_add(ops, "%s", row_label(gap, "op"));
-		else
-			cJSON_AddItemToArray(others, cJSON_Duplicate(gap, true));
-	}
-	char *names = text_join(ops, ", ");
+	return text_equal(op, "getattr") || text_equal(op, "unlink") || text_equal(op, "rename");
+}
 
-	if (*names)
-		caveat_add(caveats, "not fully measured: %s (`iolens status` says why)", names);
-	caveats_of_scope(caveats, rest);
-	free(names);
-	cJSON_Delete(ops);
-	cJSON_Delete(rest);
+void caveats_of_main_scope(cJSON *caveats, const cJSON *params, const cJSON *result)
+{
+	bool names_ops = json_field(json_field(params, "where"), "op");
+	cJSON *gaps = cJSON_CreateArray();
+	cJSON *gap;
+
+	cJSON_ArrayForEach (gap, json_field(result, "unmeasured"))
+		if (names_ops || !gap_is_of_path_calls(gap))
+			cJSON_AddItemReferenceToArray(gaps, gap);
+	describe_gaps(caveats, gaps);
+	cJSON_Delete(gaps);
+}
+
+void caveats_of_scope(cJSON *caveats, const cJSON *params, const cJSON *result)
+{
+	if (!params || params_use_labels(params, "op"))
+		describe_gaps(caveats, json_field(result, "unmeasured"));
+	else
+		caveats_of_main_scope(caveats, params, result);
+}
+
+void caveats_of_unseen(cJSON *caveats, const cJSON *result)
+{
+	const cJSON *unseen;
+
+	cJSON_ArrayForEach (unseen, json_field(result, "unseen"))
+		caveat_add(caveats, "%s", json_text(unseen, "message"));
 }
 
 void remark_add(cJSON *remarks, const char *subject, const char *remark)

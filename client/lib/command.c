@@ -3,6 +3,8 @@
 
 #include "client/lib/filter.h"
 #include "client/lib/moment.h"
+#include "client/lib/options.h"
+#include "client/lib/path.h"
 #include "client/lib/print.h"
 #include "client/lib/text.h"
 #include "proto/memory.h"
@@ -19,82 +21,7 @@
 #define DEFAULT_TIMEOUT_MS 10000
 #define DEFAULT_WATCH_MS 1000
 #define RECORDING_TIMEOUT_MS 60000
-/* Beside a command's own `takes`, unless it needs the daemon. */
-#define TAKES_RECORDING (TAKES_ALL + 1U)
 #define LONGEST_WAIT_MS (24ULL * 3600 * 1000)
-
-static const struct {
-	struct command_option option;
-	unsigned needs;
-} common_options[] = {
-	{ { "window", "SPAN", "how far to look back: 90s, 5m, 2h or total (default 1m)" },
-	  TAKES_TIME },
-	{ { "start", "T", "from T: 14:05, -1h, @1798000000 or 2026-12-23T14:05:00Z" }, TAKES_TIME },
-	{ { "end", "T", "until T" }, TAKES_TIME },
-	{ { "json", NULL, "print the daemon's answer as JSON" }, TAKES_JSON },
-	{ { "watch", NULL, "repeat every second; --watch=5s sets the interval" }, TAKES_WATCH },
-	{ { "from", "FILE", "read a saved file or an archive's folder, not the daemon" },
-	  TAKES_RECORDING },
-	{ { "socket", "PATH", "default: $IOLENS_SOCKET, or " DEFAULT_SOCKET }, 0 },
-	{ { "timeout", "SPAN", "how long to wait for the daemon, or for a path" }, 0 },
-	{ { "help", NULL, "show this help" }, 0 },
-	{ { "version", NULL, "show the version" }, 0 },
-};
-
-static bool names_option(const char *word, const struct command_option *option)
-{
-	size_t length = strlen(option->name);
-
-	return !strncmp(word, "--", 2) && !strncmp(word + 2, option->name, length) &&
-	       (!word[2 + length] || word[2 + length] == '=');
-}
-
-static const struct command_option *find_option(const struct command *command, const char *word)
-{
-	if (!strcmp(word, "-h"))
-		word = "--help";
-	for (const struct command_option *own = command ? command->options : NULL; own && own->name;
-	     own++)
-		if (names_option(word, own))
-			return own;
-	for (size_t i = 0; i < ARRAY_SIZE(common_options); i++)
-		if (names_option(word, &common_options[i].option))
-			return &common_options[i].option;
-	return NULL;
-}
-
-int common_option_length(const char *word)
-{
-	const struct command_option *option = find_option(NULL, word);
-
-	if (!option)
-		return 0;
-	return option->argument && !strchr(word, '=') ? 2 : 1;
-}
-
-static void print_option(const struct command_option *option)
-{
-	char *form = xasprintf("--%s %s", option->name, option->argument ? option->argument : "");
-
-	printf("  %-19s %s\n", form, option->help);
-	free(form);
-}
-
-void print_common_options(const struct command *command)
-{
-	unsigned takes = command ? command->takes : TAKES_ALL;
-
-	if (!command || !command->needs_daemon)
-		takes |= TAKES_RECORDING;
-	for (size_t i = 0; i < ARRAY_SIZE(common_options); i++) {
-		struct command_option option = common_options[i].option;
-
-		if (command && command->defaults_to_all && text_equal(option.name, "window"))
-			option.help = "how far to look back: 90s, 5m, 2h or total (the default)";
-		if (!(common_options[i].needs & ~takes))
-			print_option(&option);
-	}
-}
 
 static void print_help(const struct command *command)
 {
@@ -108,9 +35,7 @@ static void print_help(const struct command *command)
 		       "a\n"
 		       "label makes a list. `iolens metrics` lists the labels.\n");
 	printf("\nOptions:\n");
-	for (const struct command_option *own = command->options; own && own->name; own++)
-		print_option(own);
-	print_common_options(command);
+	print_options(command);
 	if (command->examples)
 		printf("\nExamples:\n%s", command->examples);
 }
@@ -147,7 +72,9 @@ int usage_error(const struct invocation *invocation, const char *format, ...)
 	va_start(args, format);
 	failure.message = text_vformat(format, args);
 	va_end(args);
-	text_append(&failure.message, "; see `iolens %s --help`", invocation->command->name);
+	if (!text_ends_with(failure.message, "?"))
+		text_append(&failure.message, "; see `iolens %s --help`",
+			    invocation->command->name);
 	int status = invocation_fail(invocation, &failure);
 
 	failure_clear(&failure);
@@ -157,23 +84,25 @@ int usage_error(const struct invocation *invocation, const char *format, ...)
 /* Steps *index over the option's argument. */
 static int read_option(struct invocation *invocation, int argc, char **argv, int *index)
 {
-	const char *word = argv[*index];
-	const struct command_option *option = find_option(invocation->command, word);
-	const char *equals = strchr(word, '=');
-	const char *value = equals ? equals + 1 : "";
+	const char *word = argv[*index], *value;
+	const struct command_option *option = option_find(invocation->command, word, &value);
 
-	if (!option)
-		return usage_error(invocation, "unknown option %s", word);
-	if (equals && !option->argument && !text_equal(option->name, "watch"))
+	if (!option) {
+		char *suggestion = option_suggestion(invocation->command, word);
+		int status = usage_error(invocation, "unknown option %s%s", word, suggestion);
+
+		free(suggestion);
+		return status;
+	}
+	if (value && !option->argument && !text_equal(option->name, "watch"))
 		return usage_error(invocation, "--%s takes no value", option->name);
-	if (option->argument && !equals) {
+	if (option->argument && !value) {
 		if (++*index == argc)
-			return usage_error(invocation, "--%s needs %s", option->name,
-					   option->argument);
+			return usage_error(invocation, "%s needs %s", word, option->argument);
 		value = argv[*index];
 	}
 	cJSON_DeleteItemFromObjectCaseSensitive(invocation->given, option->name);
-	cJSON_AddStringToObject(invocation->given, option->name, value);
+	cJSON_AddStringToObject(invocation->given, option->name, value ? value : "");
 	return 0;
 }
 
@@ -254,10 +183,11 @@ static int read_times(struct invocation *invocation)
 		double moment;
 
 		if (text && !parse_moment(text, unix_now(), &moment))
-			return usage_error(invocation,
-					   "--%s takes a time such as 14:05, -1h, @1798000000 or "
-					   "2026-12-23T14:05:00Z, not \"%s\"",
-					   moments[i], text);
+			return usage_error(
+				invocation,
+				"--%s takes a time such as 14:05, -1h, \"2 hours ago\", "
+				"\"yesterday 03:00\" or \"2026-12-23 14:05:00 UTC\", not \"%s\"",
+				moments[i], text);
 	}
 	invocation->start = invocation_option(invocation, "start");
 	invocation->end = invocation_option(invocation, "end");
@@ -268,17 +198,14 @@ static int read_common_options(struct invocation *invocation)
 {
 	const struct command *command = invocation->command;
 	const char *socket_path = invocation_option(invocation, "socket");
+	const cJSON *given;
 
-	for (size_t i = 0; i < ARRAY_SIZE(common_options); i++) {
-		const char *name = common_options[i].option.name;
-		char word[16];
+	cJSON_ArrayForEach (given, invocation->given) {
+		const char *value;
+		char word[32];
 
-		if (!(common_options[i].needs & ~(command->takes | TAKES_RECORDING)) ||
-		    !invocation_option(invocation, name))
-			continue;
-		/* A command may have an option of its own by the same name. */
-		snprintf(word, sizeof(word), "--%s", name);
-		if (find_option(command, word) == &common_options[i].option)
+		snprintf(word, sizeof(word), "--%s", given->string);
+		if (option_is_foreign(command, option_find(command, word, &value)))
 			return usage_error(invocation, "%s does not take %s", command->name, word);
 	}
 	if (!socket_path)
@@ -349,6 +276,10 @@ static int parse_and_run(struct invocation *invocation, int argc, char **argv)
 	status = read_common_options(invocation);
 	if (status || (status = invocation_open_source(invocation)))
 		return status;
+	if (!invocation->source->from) {
+		path_resolve_filters(invocation->where, invocation->timeout_ms);
+		path_resolve_filters(invocation->where_not, invocation->timeout_ms);
+	}
 	return invocation->watch_ms ? watch(invocation) : run_once(invocation);
 }
 

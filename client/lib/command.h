@@ -29,6 +29,12 @@ struct command_option {
 	const char *help;
 };
 
+/* Another way to write an option. */
+struct option_alias {
+	const char *spelling; /* "-w", "--warning" */
+	const char *name;
+};
+
 struct invocation;
 
 struct command {
@@ -38,6 +44,7 @@ struct command {
 	const char *details;                  /* more help, in whole lines, or NULL */
 	const char *examples;                 /* whole lines, each indented by two spaces */
 	const struct command_option *options; /* ends with an empty one; may be NULL */
+	const struct option_alias *aliases;   /* the same */
 	unsigned takes;
 	unsigned word_count; /* the words that must follow the name, such as METRIC and STAT */
 	unsigned optional_word_count;
@@ -72,10 +79,6 @@ struct invocation {
 
 /* Parses the arguments that follow the command's name, runs it, and returns the exit code. */
 int command_main(const struct command *command, int argc, char **argv);
-/* How many words a common option at this word takes up, itself included; 0 if it is not one. */
-int common_option_length(const char *word);
-/* Those that the command takes; all of them for NULL. */
-void print_common_options(const struct command *command);
 /* Sets `source` and `connection`. Returns 0, or reports the error and returns the exit code. */
 int invocation_open_source(struct invocation *invocation);
 

@@ -26,6 +26,9 @@ static void filter_add_value(cJSON *filters, const char *label, const char *valu
 
 	if (text_equal(label, "mount"))
 		mount_tidy(pattern);
+	if ((text_equal(label, "disk") || text_equal(label, "volume")) &&
+	    !strncmp(pattern, "/dev/", strlen("/dev/")))
+		memmove(pattern, pattern + strlen("/dev/"), strlen(pattern) - strlen("/dev/") + 1);
 	if (!list)
 		list = cJSON_AddArrayToObject(filters, label);
 	cJSON_AddItemToArray(list, cJSON_CreateString(pattern));

@@ -6,8 +6,9 @@
 #include <stdbool.h>
 
 /*
- * RFC 3339 (local time without an offset), "@1798000000", "-1h", "now", or "14:05": the last time
- * it was that, locally. now and the result are Unix seconds.
+ * "now", "@1798000000", "-1h", "2 hours ago", or a date and a time as logs write them. Without a
+ * zone it is local, and without a year or a date, the last time it was that. now and the result
+ * are Unix seconds.
  */
 bool parse_moment(const char *text, double now, double *moment);
 double unix_now(void);

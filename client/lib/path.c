@@ -2,32 +2,20 @@
 #include "client/lib/path.h"
 
 #include "client/lib/filter.h"
+#include "client/lib/place.h"
 #include "client/lib/text.h"
 #include "proto/label.h"
 #include "proto/memory.h"
 #include "proto/units.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <mntent.h>
-#include <poll.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
-#include <unistd.h>
+#include <sys/param.h>
 
-/* What the child found out. */
-struct place {
-	int error;
-	bool awaits_mount;
-	char devnum[24];
-	char mount_point[PATH_MAX];
-};
+/* A filter still works as it was typed, and `stuck` must not wait long for what is stuck. */
+#define FILTER_LOOKUP_MS 1000
 
 static bool stands_for(const char *pattern, const char *point)
 {
@@ -60,130 +48,12 @@ bool is_mount_point_now(const cJSON *mounts, const char *pattern)
 	return false;
 }
 
-/* mountinfo writes spaces, tabs, newlines and backslashes as \ooo. */
-static void copy_unescaped(char *out, size_t size, const char *in)
-{
-	for (; *in && size > 1; size--) {
-		if (in[0] == '\\' && strspn(in + 1, "01234567") >= 3) {
-			*out++ = (char)((in[1] - '0') << 6 | (in[2] - '0') << 3 | (in[3] - '0'));
-			in += 4;
-		} else {
-			*out++ = *in++;
-		}
-	}
-	*out = '\0';
-}
-
-/* By the mount's id, since stat() gives btrfs subvolumes device numbers of their own. */
-static int find_place(const char *path, struct place *place)
-{
-	struct statx about;
-	char *line = NULL;
-	size_t room = 0;
-	int error = ENODEV;
-
-	if (statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, STATX_MNT_ID, &about))
-		return errno;
-	FILE *mountinfo = fopen("/proc/self/mountinfo", "re");
-
-	if (!mountinfo)
-		return error;
-	while (error && getline(&line, &room, mountinfo) > 0) {
-		char *fields[5], *rest = line;
-
-		for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
-			fields[i] = strsep(&rest, " ");
-		if (!rest || strtoull(fields[0], NULL, 10) != about.stx_mnt_id)
-			continue;
-		snprintf(place->devnum, sizeof(place->devnum), "%s", fields[2]);
-		copy_unescaped(place->mount_point, sizeof(place->mount_point), fields[4]);
-		error = 0;
-	}
-	free(line);
-	fclose(mountinfo);
-	return error;
-}
-
-/* A filesystem that failed to mount leaves a directory, which must not pass for it. */
-static bool awaits_mount(const char *path, const char *mount_point)
-{
-	char *real = realpath(path, NULL);
-	FILE *fstab = setmntent(_PATH_MNTTAB, "re");
-	bool awaits = false;
-
-	for (struct mntent *entry; real && fstab && !awaits && (entry = getmntent(fstab));) {
-		size_t length = strlen(entry->mnt_dir);
-
-		while (length && entry->mnt_dir[length - 1] == '/')
-			length--;
-		awaits = length > strlen(mount_point) && !strncmp(real, entry->mnt_dir, length) &&
-			 (!real[length] || real[length] == '/');
-	}
-	if (fstab)
-		endmntent(fstab);
-	free(real);
-	return awaits;
-}
-
-__attribute__((noreturn)) static void be_the_child(const char *path, int answer_fd)
-{
-	struct place place = { 0 };
-
-	/* If it hangs, it must not keep open a pipe that a shell is waiting on. */
-	dup2(answer_fd, STDIN_FILENO);
-	closefrom(STDOUT_FILENO);
-	place.error = find_place(path, &place);
-	place.awaits_mount = !place.error && awaits_mount(path, place.mount_point);
-	_exit(send(STDIN_FILENO, &place, sizeof(place), MSG_NOSIGNAL) < 0);
-}
-
-/* Returns 0 or an errno: ETIME when the child hangs. */
-static int find_place_in_child(const char *path, int timeout_ms, struct place *place)
-{
-	int ends[2];
-
-	/* Those abandoned earlier may have died since. */
-	while (waitpid(-1, NULL, WNOHANG) > 0)
-		continue;
-	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
-		return errno;
-	pid_t child = fork();
-	int error = child < 0 ? errno : ETIME;
-	struct pollfd answer = { ends[0], POLLIN, 0 };
-
-	if (!child)
-		be_the_child(path, ends[1]);
-	close(ends[1]);
-	if (child > 0 && TEMP_FAILURE_RETRY(poll(&answer, 1, timeout_ms)) > 0) {
-		error = read(ends[0], place, sizeof(*place)) == sizeof(*place) ? place->error : EIO;
-		waitpid(child, NULL, 0);
-	} else if (child > 0) {
-		kill(child, SIGKILL);
-	}
-	close(ends[0]);
-	return error;
-}
-
-static char *pattern_to_path(const char *pattern)
-{
-	char *path = label_to_name(pattern);
-	char *out = path;
-
-	for (const char *in = path; *in; in++)
-		if (in[0] != '\\' || in[1] != '*')
-			*out++ = *in;
-	*out = '\0';
-	return path;
-}
-
 /* In a container, the same filesystem has another mount point than the daemon sees. */
 static char *pattern_for(const cJSON *mounts, const struct place *place)
 {
-	char *label = label_from_name(place->mount_point);
-	char *pattern = pattern_of_literal(label);
+	char *pattern = path_to_pattern(place->mount_point);
 	const cJSON *filesystem;
 
-	free(label);
 	cJSON_ArrayForEach (filesystem, json_field(mounts, "filesystems")) {
 		if (!cJSON_IsTrue(json_field(filesystem, "mounted")) ||
 		    !text_equal(json_text(filesystem, "devnum"), place->devnum))
@@ -197,13 +67,84 @@ static char *pattern_for(const cJSON *mounts, const struct place *place)
 	return NULL;
 }
 
-char *path_to_mount(const cJSON *mounts, const char *pattern, int timeout_ms,
+static bool is_on_device(const cJSON *filesystem, const struct place *place)
+{
+	const cJSON *disk, *step;
+
+	cJSON_ArrayForEach (disk, json_field(filesystem, "disks")) {
+		if (text_equal(json_text(disk, "name"), place->device))
+			return true;
+		cJSON_ArrayForEach (step, json_field(disk, "via"))
+			if (text_equal(step->valuestring, place->device))
+				return true;
+	}
+	return text_equal(json_text(filesystem, "devnum"), place->device_devnum);
+}
+
+static cJSON *meaning_of_device(const cJSON *mounts, const struct place *place)
+{
+	cJSON *meaning = cJSON_CreateObject(), *points = cJSON_AddArrayToObject(meaning, "mount");
+	const cJSON *filesystem, *disk;
+
+	cJSON_ArrayForEach (filesystem, json_field(mounts, "filesystems")) {
+		if (!cJSON_IsTrue(json_field(filesystem, "mounted")) ||
+		    !is_on_device(filesystem, place))
+			continue;
+		char *pattern = pattern_of_literal(json_text(filesystem, "mount"));
+
+		cJSON_AddItemToArray(points, cJSON_CreateString(pattern));
+		free(pattern);
+	}
+	cJSON_ArrayForEach (disk, json_field(mounts, "disks"))
+		if (text_equal(json_text(disk, "name"), place->whole_disk) &&
+		    cJSON_IsTrue(json_field(disk, "traced")))
+			cJSON_AddStringToObject(meaning, "disk", place->whole_disk);
+	cJSON_AddStringToObject(meaning, "device", place->device);
+	return meaning;
+}
+
+cJSON *meaning_of_mount(const char *pattern)
+{
+	cJSON *meaning = cJSON_CreateObject();
+
+	cJSON_AddItemToArray(cJSON_AddArrayToObject(meaning, "mount"), cJSON_CreateString(pattern));
+	return meaning;
+}
+
+cJSON *recorded_device_meaning(const cJSON *mounts, const char *pattern)
+{
+	struct place place = { 0 };
+	const cJSON *filesystem;
+
+	if (strncmp(pattern, "/dev/", strlen("/dev/")) != 0)
+		return NULL;
+	snprintf(place.device, sizeof(place.device), "%s", pattern + strlen("/dev/"));
+	snprintf(place.whole_disk, sizeof(place.whole_disk), "%s", place.device);
+	cJSON_ArrayForEach (filesystem, json_field(mounts, "filesystems"))
+		if (text_equal(json_text(filesystem, "device"), pattern))
+			snprintf(place.device_devnum, sizeof(place.device_devnum), "%s",
+				 json_text(filesystem, "devnum"));
+
+	cJSON *meaning = meaning_of_device(mounts, &place);
+
+	if (json_field(meaning, "disk") || json_field(meaning, "mount")->child)
+		return meaning;
+	cJSON_Delete(meaning);
+	return NULL;
+}
+
+cJSON *path_meaning(const cJSON *mounts, const char *pattern, int timeout_ms,
 		    struct failure *failure)
 {
+	struct place place;
+	int error = place_of(pattern, timeout_ms, &place);
+
+	if (!error && *place.device)
+		return meaning_of_device(mounts, &place);
+
 	char *path = pattern_to_path(pattern);
-	struct place place = { 0 };
-	int error = find_place_in_child(path, timeout_ms, &place);
 	char *mount = error || place.awaits_mount ? NULL : pattern_for(mounts, &place);
+	cJSON *meaning = mount ? meaning_of_mount(mount) : NULL;
 
 	if (error == ETIME)
 		failure_set(
@@ -228,5 +169,42 @@ char *path_to_mount(const cJSON *mounts, const char *pattern, int timeout_ms,
 			    "`iolens mounts --all`",
 			    path, place.devnum);
 	free(path);
-	return mount;
+	free(mount);
+	return meaning;
+}
+
+/* What follows the folder of the first wildcard stays as it is. */
+static void resolve_filter_value(cJSON *value, int timeout_ms)
+{
+	const char *pattern = value->valuestring, *rest = pattern + strlen(pattern);
+	struct place place;
+
+	if (*pattern == '*' || !*pattern)
+		return;
+	if (pattern_has_wildcard(pattern))
+		for (rest = strchr(pattern, '*'); rest > pattern && rest[-1] != '/';)
+			rest--;
+
+	char *start = xasprintf("%.*s", (int)(rest - pattern), pattern);
+
+	place_of(start, MIN(timeout_ms, FILTER_LOOKUP_MS), &place);
+	free(start);
+	if (!*place.real)
+		return;
+	char *real = path_to_pattern(place.real);
+
+	text_append(&real, "/%s", rest);
+	mount_tidy(real);
+	cJSON_SetValuestring(value, real);
+	free(real);
+}
+
+void path_resolve_filters(cJSON *filters, int timeout_ms)
+{
+	static const char *const labels[] = { "file", "dir" };
+	cJSON *value;
+
+	for (size_t i = 0; i < ARRAY_SIZE(labels); i++)
+		cJSON_ArrayForEach (value, json_field(filters, labels[i]))
+			resolve_filter_value(value, timeout_ms);
 }

@@ -2,10 +2,13 @@
 #include "client/lib/print.h"
 
 #include "client/lib/text.h"
+#include "proto/memory.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 static const char *const style_codes[] = {
@@ -14,6 +17,13 @@ static const char *const style_codes[] = {
 	[STYLE_WARNING] = "33",
 	[STYLE_ALERT] = "1;31",
 };
+
+/* The line that is being written. */
+struct line {
+	size_t column, indent;
+};
+
+static struct line output_line;
 
 bool output_is_terminal(void)
 {
@@ -24,11 +34,16 @@ bool output_is_terminal(void)
 	return known;
 }
 
-size_t output_width(void)
+static size_t width_of(FILE *stream)
 {
 	struct winsize size;
 
-	return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) ? 0 : size.ws_col;
+	return ioctl(fileno(stream), TIOCGWINSZ, &size) ? 0 : size.ws_col;
+}
+
+size_t output_width(void)
+{
+	return width_of(stdout);
 }
 
 static bool wants_colour(void)
@@ -47,13 +62,44 @@ __attribute__((format(printf, 1, 0))) static char *format_safe(const char *forma
 	return safe;
 }
 
-static void put_styled(enum style style, char *safe)
+static void put_styled(FILE *stream, enum style style, const char *safe, size_t length)
 {
-	if (style != STYLE_PLAIN && wants_colour())
-		printf("\033[%sm%s\033[0m", style_codes[style], safe);
+	if (length && style != STYLE_PLAIN && wants_colour())
+		fprintf(stream, "\033[%sm%.*s\033[0m", style_codes[style], (int)length, safe);
 	else
-		fputs(safe, stdout);
+		fwrite(safe, 1, length, stream);
+}
+
+/* On a terminal it breaks between words, and goes on at the line's indent. Takes `safe`. */
+static void put_prose(FILE *stream, struct line *line, enum style style, char *safe)
+{
+	size_t width = width_of(stream);
+	const char *rest = safe;
+
+	if (!line->column)
+		line->indent = MIN(strspn(safe, " "), width / 2);
+	while (width && line->column + text_width(rest) > width) {
+		size_t room = width - MIN(line->column, width);
+		size_t length = text_line_length(rest, room);
+
+		if (line->column > line->indent &&
+		    (room < 2 || (rest[length] && rest[length] != ' ')))
+			length = 0;
+		put_styled(stream, style, rest, length);
+		rest += length + strspn(rest + length, " ");
+		if (!*rest)
+			break;
+		fprintf(stream, "\n%*s", (int)line->indent, "");
+		line->column = line->indent;
+	}
+	put_styled(stream, style, rest, strlen(rest));
+	line->column += text_width(rest);
 	free(safe);
+}
+
+void print_cell(enum style style, const char *safe)
+{
+	put_styled(stdout, style, safe, strlen(safe));
 }
 
 void print_text(enum style style, const char *format, ...)
@@ -61,7 +107,7 @@ void print_text(enum style style, const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	put_styled(style, format_safe(format, args));
+	put_prose(stdout, &output_line, style, format_safe(format, args));
 	va_end(args);
 }
 
@@ -70,9 +116,10 @@ void print_line(enum style style, const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	put_styled(style, format_safe(format, args));
+	put_prose(stdout, &output_line, style, format_safe(format, args));
 	va_end(args);
 	putchar('\n');
+	output_line = (struct line){ 0 };
 }
 
 void print_json(const cJSON *value)
@@ -96,8 +143,16 @@ void print_json(const cJSON *value)
 
 static void put_message(const char *prefix, char *safe)
 {
+	struct line line = { .column = 0 };
+
 	fflush(stdout);
-	fprintf(stderr, "iolens: %s%s\n", prefix, safe);
+	if (width_of(stderr)) {
+		put_prose(stderr, &line, STYLE_PLAIN, xasprintf("iolens: %s%s", prefix, safe));
+		fputc('\n', stderr);
+	} else {
+		/* In one write, so that a log shared with other programs keeps it whole. */
+		fprintf(stderr, "iolens: %s%s\n", prefix, safe);
+	}
 	free(safe);
 }
 

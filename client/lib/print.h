@@ -17,10 +17,15 @@ enum style {
 	STYLE_ALERT,
 };
 
-/* To standard output: in colour when that is a terminal and NO_COLOR is not set. */
+/*
+ * To standard output. A terminal gets it wrapped between words, and in colour unless NO_COLOR is
+ * set. print_line() must end the line.
+ */
 void print_text(enum style style, const char *format, ...) __attribute__((format(printf, 2, 3)));
 /* The same, and a newline. A newline in the format or the arguments is shown as \x0a. */
 void print_line(enum style style, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* A safe text that is never wrapped. */
+void print_cell(enum style style, const char *safe);
 /* One line, with integers in full. */
 void print_json(const cJSON *value);
 /* To standard error, after "iolens: " and "iolens: warning: ". */

@@ -34,6 +34,7 @@ struct source *source_new(const char *socket_path, const char *from, int timeout
 
 	source->from = from;
 	source->caveats = cJSON_CreateArray();
+	source->widened = cJSON_CreateObject();
 	if (from) {
 		source->files = connection_to_files(from, NULL, timeout_ms);
 		return source;
@@ -53,6 +54,7 @@ void source_free(struct source *source)
 	connection_free(source->files);
 	cJSON_Delete(source->files_status);
 	cJSON_Delete(source->caveats);
+	cJSON_Delete(source->widened);
 	free(source->trouble);
 	free(source);
 }
@@ -66,7 +68,8 @@ const cJSON *source_open(struct source *source, struct failure *failure)
 
 static bool has_default_window(const char *method)
 {
-	static const char *const methods[] = { "query", "slow", "why", "profile", "diff" };
+	static const char *const methods[] = { "query", "slow",  "why",      "profile",
+					       "diff",  "files", "processes" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(methods); i++)
 		if (text_equal(method, methods[i]))

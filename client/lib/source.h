@@ -37,6 +37,7 @@ struct source {
 	bool has_read_files;
 	struct time_span asked; /* of the files */
 	cJSON *caveats;
+	cJSON *widened; /* path -> the mount point that it was taken for */
 };
 
 /* The strings must outlast it. from may be NULL. Nothing is asked or opened yet. */

@@ -2,6 +2,7 @@
 #include "client/lib/table.h"
 
 #include "client/lib/format.h"
+#include "client/lib/shorten.h"
 #include "client/lib/text.h"
 #include "proto/memory.h"
 
@@ -9,15 +10,19 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <strings.h>
+#include <string.h>
+#include <sys/param.h>
 
 #define COLUMN_GAP 2
+/* Spare columns go before names get shorter than the first. */
+#define READABLE_NAME 20
+#define SHORTEST_NAME 10
 
 struct cell {
 	char *text;
 	size_t width;
 	enum style style;
-	char *notes; /* safe lines, in a row's last cell */
+	char *note; /* in a row's last cell */
 };
 
 struct column {
@@ -150,14 +155,8 @@ void table_note(struct table *table, const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	char *text = text_vformat(format, args);
+	table->cells[table->cell_count - 1].note = text_vformat(format, args);
 	va_end(args);
-
-	char *safe = text_safe(text);
-
-	text_append(&table->cells[table->cell_count - 1].notes, "%s\n", safe);
-	free(safe);
-	free(text);
 }
 
 size_t table_rows(const struct table *table)
@@ -165,13 +164,34 @@ size_t table_rows(const struct table *table)
 	return table->cell_count / table->column_count - 1;
 }
 
-static size_t shown_width(const struct table *table)
+static bool holds_names(const char *heading)
+{
+	static const char *const headings[] = {
+		"mount",    "device",    "file",      "dir",
+		"cgroup",   "app",       "unit",      "pod",
+		"user",     "serial",    "container", "command",
+		"pod_name", "namespace", "model",     "persistentvolume",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(headings); i++)
+		if (!strcasecmp(heading, headings[i]))
+			return true;
+	return false;
+}
+
+/* Were no name wider than that. */
+static size_t width_with_names_of(const struct table *table, size_t name_width)
 {
 	size_t width = 0;
 
-	for (size_t i = 0; i < table->column_count; i++)
-		if (!table->columns[i].hidden)
-			width += table->columns[i].width + (i ? COLUMN_GAP : 0);
+	for (size_t i = 0; i < table->column_count; i++) {
+		const struct column *column = &table->columns[i];
+
+		if (!column->hidden)
+			width += (holds_names(table->cells[i].text) ? MIN(column->width, name_width)
+								    : column->width) +
+				 (i ? COLUMN_GAP : 0);
+	}
 	return width;
 }
 
@@ -179,13 +199,70 @@ void table_shed_columns(struct table *table, const char *const *headings)
 {
 	size_t room = table->csv ? 0 : output_width();
 
-	for (; room && *headings && shown_width(table) > room; headings++)
+	for (; room && *headings && width_with_names_of(table, READABLE_NAME) > room; headings++)
 		for (size_t i = 1; i + 1 < table->column_count; i++)
 			table->columns[i].hidden |= !strcasecmp(table->cells[i].text, *headings);
 }
 
-static void print_cells(const struct table *table)
+static void shorten_column(struct table *table, size_t index, size_t width)
 {
+	size_t count = table_rows(table);
+	char **names = xcalloc(count, sizeof(char *));
+	struct cell *cells = table->cells + table->column_count + index;
+
+	for (size_t i = 0; i < count; i++)
+		names[i] = cells[i * table->column_count].text;
+	shorten_names(names, count, width);
+	table->columns[index].width = table->cells[index].width;
+	for (size_t i = 0; i < count; i++) {
+		struct cell *cell = &cells[i * table->column_count];
+
+		cell->text = names[i];
+		cell->width = text_width(cell->text);
+		table->columns[index].width = MAX(table->columns[index].width, cell->width);
+	}
+	free(names);
+}
+
+/* The widest names give way first. */
+static void fit_names(struct table *table, size_t room)
+{
+	size_t width = room;
+
+	while (width > SHORTEST_NAME && width_with_names_of(table, width) > room)
+		width--;
+	for (size_t i = 0; i < table->column_count; i++)
+		if (holds_names(table->cells[i].text) && !table->columns[i].hidden &&
+		    table->columns[i].width > width)
+			shorten_column(table, i, width);
+}
+
+/* A last column of prose goes on beneath itself. */
+static void print_last_cell(const struct cell *cell, size_t indent, size_t room)
+{
+	const char *rest = cell->text;
+
+	while (room >= indent + SHORTEST_NAME && indent + text_width(rest) > room) {
+		size_t length = text_line_length(rest, room - indent);
+		char *line = xasprintf("%.*s", (int)length, rest);
+
+		print_cell(cell->style, line);
+		printf("\n%*s", (int)indent, "");
+		rest += length + strspn(rest + length, " ");
+		free(line);
+	}
+	print_cell(cell->style, rest);
+	putchar('\n');
+	if (cell->note)
+		print_line(STYLE_PLAIN, "%s", cell->note);
+}
+
+static void print_cells(struct table *table)
+{
+	size_t room = output_width(), at = 0;
+
+	if (room)
+		fit_names(table, room);
 	for (size_t i = 0; i < table->cell_count; i++) {
 		const struct cell *cell = &table->cells[i];
 		const struct column *column = &table->columns[i % table->column_count];
@@ -195,11 +272,14 @@ static void print_cells(const struct table *table)
 		if (column->hidden)
 			continue;
 		printf("%*s", right ? padding : 0, "");
-		print_text(cell->style, "%s", cell->text);
-		if ((i + 1) % table->column_count)
+		if ((i + 1) % table->column_count) {
+			print_cell(cell->style, cell->text);
 			printf("%*s", COLUMN_GAP + (right ? 0 : padding), "");
-		else
-			printf("\n%s", cell->notes ? cell->notes : "");
+			at += column->width + COLUMN_GAP;
+		} else {
+			print_last_cell(cell, at, right ? 0 : room);
+			at = 0;
+		}
 	}
 }
 
@@ -219,7 +299,7 @@ void table_finish(struct table *table, const char *if_empty)
 		print_line(STYLE_PLAIN, "%s", if_empty);
 	for (size_t i = 0; i < table->cell_count; i++) {
 		free(table->cells[i].text);
-		free(table->cells[i].notes);
+		free(table->cells[i].note);
 	}
 	free(table->cells);
 	free(table->columns);

@@ -33,13 +33,16 @@ void table_stat(struct table *table, const cJSON *result, const cJSON *row, cons
 /* A row's labels, in the order of a request's `by`: first their columns, then their cells. */
 void table_label_columns(struct table *table, const cJSON *params);
 void table_labels(struct table *table, const cJSON *params, const cJSON *row);
-/* A line of its own below the last whole row, which does not widen the columns. */
+/* One line of its own below the last whole row, which does not widen the columns. */
 void table_note(struct table *table, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* Hides these inner columns in turn, until the table fits the terminal. The list ends with NULL. */
 void table_shed_columns(struct table *table, const char *const *headings);
 size_t table_rows(const struct table *table);
-/* Prints the table and releases it. Without rows it prints if_empty, unless that is NULL. */
+/*
+ * Prints the table, with names shortened to fit a terminal, and releases it. Without rows it
+ * prints if_empty, unless that is NULL.
+ */
 void table_finish(struct table *table, const char *if_empty);
 
 #endif

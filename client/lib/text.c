@@ -143,6 +143,15 @@ size_t text_prefix_length(const char *safe, size_t width)
 	return (size_t)(end - safe);
 }
 
+size_t text_line_length(const char *safe, size_t width)
+{
+	/* Two columns hold any one character. */
+	size_t length = text_prefix_length(safe, width > 2 ? width : 2);
+	const char *space = safe[length] ? memrchr(safe, ' ', length + 1) : NULL;
+
+	return space && space > safe + strspn(safe, " ") ? (size_t)(space - safe) : length;
+}
+
 char *text_fit(const char *text, size_t width)
 {
 	char *safe = text_safe(text);
@@ -186,6 +195,11 @@ char *text_csv(const char *text)
 		*out = '"';
 	free(safe);
 	return field;
+}
+
+bool text_ends_with(const char *text, const char *end)
+{
+	return strlen(text) >= strlen(end) && !strcmp(text + strlen(text) - strlen(end), end);
 }
 
 bool text_equal(const char *a, const char *b)

@@ -27,10 +27,13 @@ char *text_safe(const char *text) __attribute__((returns_nonnull));
 size_t text_width(const char *safe);
 /* How many bytes of a safe text fit in this many columns. */
 size_t text_prefix_length(const char *safe, size_t width);
+/* How many of them to put on a line of this width, so that it ends between two words. */
+size_t text_line_length(const char *safe, size_t width);
 /* The text made safe and at most this wide. What is too long loses its middle to "...". */
 char *text_fit(const char *text, size_t width) __attribute__((returns_nonnull));
 /* A CSV field that no spreadsheet takes for a formula. */
 char *text_csv(const char *text) __attribute__((returns_nonnull));
+bool text_ends_with(const char *text, const char *end);
 /* Either may be NULL, which equals nothing. */
 bool text_equal(const char *a, const char *b);
 

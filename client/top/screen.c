@@ -112,7 +112,7 @@ static cJSON *gather_caveats(const struct top *top, bool in_full)
 			caveat_add(caveats, "only the first %.0f apps are listed",
 				   json_number(request->params, "limit"));
 		if (in_full)
-			caveats_of_scope(caveats, request->result);
+			caveats_of_scope(caveats, NULL, request->result);
 		has_gaps |= cJSON_GetArraySize(json_field(request->result, "unmeasured")) > 0;
 	}
 	if (has_gaps && !in_full)

@@ -358,7 +358,7 @@ def test_warnings_say_how_complete_an_answer_is(daemon, fs, cleanup):
     assert "not measured for op=open,read: unseen" in warnings(unmeasured=gaps)
     gaps = [{"labels": {"fstype": fstype, "op": op}, "partial": True, "reason": "unseen"}
             for fstype, op in [("ext4", "rename"), ("nfs", "unlink"), ("nfs", "rename")]]
-    assert re.findall("partly measured for (.*):", warnings(unmeasured=gaps)) == [
+    assert re.findall("partly measured for (.*):", warnings("--by=op", unmeasured=gaps)) == [
         "fstype=ext4,nfs op=rename", "fstype=nfs op=unlink"]
 
 
@@ -400,7 +400,8 @@ def test_names_stay_inert(daemon, fs, new_fs):
                                    "--csv").stdout)
     assert row["app"] == r"""'=A1\x1b[31m,"\xfe"""
     first_table = daemon.iolens("fs", inner, fs, "--by", "app", *HOUR).stdout.split("\n\n")[0]
-    lines = first_table.splitlines()[1:]
+    lines = first_table[first_table.index("\nMOUNT"):].splitlines()[1:]
+    lines = [line for line in lines if not line.startswith("Counted in part")]
     assert len(lines) > 3 and len({columns(line) for line in lines}) == 1
     assert daemon.iolens("check", "fs.latency", "p99", inner, check=False).stdout.count("|") == 1
 

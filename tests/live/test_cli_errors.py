@@ -38,6 +38,9 @@ def test_every_command_has_help_with_examples():
 
 @pytest.mark.parametrize("line, phrase", [
     ("frobnicate", 'unknown command "frobnicate"'),
+    ("wyh", "did you mean iolens why?"),
+    ("fs --windwo 5m", "did you mean --window?"),
+    ("status --since 14:05", "does not take --start"),
     ("fs --frob", "unknown option --frob"),
     ("fs --window", "--window needs"),
     ("fs --window soon", "such as 90s"),

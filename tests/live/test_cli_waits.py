@@ -83,7 +83,8 @@ def test_a_hung_disk_does_not_look_idle(daemon, cleanup):
 
 
 def test_what_further_tables_lack_takes_one_line_each(daemon, shared_fs):
-    warnings = daemon.iolens("fs", shared_fs()).stderr
+    assert "fs.other_latency" not in daemon.iolens("fs", shared_fs()).stderr
+    warnings = daemon.iolens("fs", shared_fs(), "op=read", "op=mkdir", "op=lookup").stderr
     assert warnings.count("iolens query fs.other_latency") == 1 and "op=lookup" not in warnings
     assert "op=lookup" in daemon.iolens("query", "fs.other_latency", shared_fs()).stderr
     assert "volume" not in daemon.iolens("block").stderr
