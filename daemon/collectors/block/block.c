@@ -4,6 +4,7 @@
 
 #include "bpf/layers.h"
 #include "daemon/collectors/block/backlog.h"
+#include "daemon/collectors/block/busy.h"
 #include "daemon/collectors/block/volumes.h"
 #include "daemon/host/disks.h"
 #include "daemon/kernel/core.h"
@@ -47,6 +48,7 @@ static const char *block_start(const struct collector_context *context)
 	if (hook_set_attach(&hooks))
 		return hooks.failure;
 	backlog_find(&context->recording->disks);
+	busy_follow(&context->recording->disks);
 	return NULL;
 }
 
@@ -55,6 +57,7 @@ static void block_stop(void)
 	hook_set_close(&hooks);
 	volumes_stop();
 	backlog_forget();
+	busy_forget();
 }
 
 static bool block_sample(struct recording *recording, uint64_t now_ns)
@@ -65,6 +68,7 @@ static bool block_sample(struct recording *recording, uint64_t now_ns)
 	report_skips(recording, &hooks, COLLECTOR_BLOCK);
 	volumes_sample(recording);
 	backlog_sample(recording, now_ns);
+	busy_follow(&recording->disks);
 	BUFFER_FOR_EACH (struct known_disk, known, &recording->disks.known) {
 		known->iostats_checked = known->iostats_off && !known->gone_ns;
 		if (known->iostats_checked)
@@ -74,12 +78,13 @@ static bool block_sample(struct recording *recording, uint64_t now_ns)
 }
 
 /* Once a tick, for a disk that had requests. */
-static void check_iostats(struct known_disk *known)
+static void read_iostats(struct store *store, struct known_disk *known)
 {
 	if (!known || known->iostats_checked)
 		return;
 	known->iostats_checked = true;
 	disk_check_iostats(known);
+	busy_sample(store, &known->disk);
 }
 
 static void name_disk(char name[NAME_BYTES + 1], const struct kernel_row *row)
@@ -157,7 +162,7 @@ static void block_take_row(struct recording *recording, struct series_key key,
 
 	name_disk(name, row);
 	label_escape(disk, name);
-	check_iostats(disk_by_name(&recording->disks, name));
+	read_iostats(recording->store, disk_by_name(&recording->disks, name));
 	if (ROW_KIND(row->key.what) == BLOCK_ROW_SIZE)
 		take_size(recording->store, key, disk, row);
 	else if (ROW_KIND(row->key.what) != BLOCK_ROW_IN_FLIGHT)
@@ -185,6 +190,9 @@ static struct coverage block_coverage(const struct metric *metric, struct covera
 				"its iostats are off, so only the wait in an I/O scheduler is seen",
 			"its iostats were off, so only the wait in an I/O scheduler was seen",
 		};
+	if (disk && subject.disk->iostats_off && metric == &block_busy_metric)
+		return (struct coverage){ NOT_MEASURED, .reason = "its iostats are off",
+					  "its iostats were off" };
 	if (disk && metric == &block_stuck_age_metric && backlog_has(disk->name))
 		return (struct coverage){
 			PARTLY_MEASURED,

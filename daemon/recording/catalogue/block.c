@@ -71,6 +71,15 @@ const struct metric block_inflight_metric = {
 	.labels = { { .name = "disk" } },
 };
 
+const struct metric block_busy_metric = {
+	.name = "block.busy",
+	.description = "Time that a disk had at least one request, by the kernel's own count",
+	.kind = METRIC_COUNTER,
+	.unit = UNIT_NS,
+	.collector = COLLECTOR_BLOCK,
+	.labels = { { .name = "disk" } },
+};
+
 const struct metric block_stuck_age_metric = {
 	.name = "block.stuck_age",
 	.description = "The age of the oldest request that a disk has not completed",

@@ -33,6 +33,7 @@ const struct metric *const built_in_catalogue[] = {
 	&block_bytes_metric,
 	&block_inflight_metric,
 	&block_stuck_age_metric,
+	&block_busy_metric,
 	&volume_latency_metric,
 	&runq_latency_metric,
 	&cpu_usage_metric,

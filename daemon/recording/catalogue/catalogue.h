@@ -16,7 +16,7 @@ extern const struct metric ext4_commit_metric, ext4_stats_metric;
 extern const struct metric xfs_log_wait_metric, xfs_stats_metric;
 extern const struct metric block_latency_metric, block_queue_metric, block_size_metric,
 	block_errors_metric, block_requests_metric, block_bytes_metric, block_inflight_metric,
-	block_stuck_age_metric, volume_latency_metric;
+	block_busy_metric, block_stuck_age_metric, volume_latency_metric;
 extern const struct metric runq_latency_metric, cpu_usage_metric, cpu_throttled_metric;
 extern const struct metric wait_latency_metric, wait_stuck_metric, wait_stuck_age_metric,
 	memory_refaults_metric, memory_limit_hits_metric, host_settings_metric;
