@@ -98,8 +98,7 @@ static int run_metrics(struct invocation *invocation)
 	if (status)
 		return view_finish(&view, status);
 	if (name && !metric)
-		status = usage_error(invocation,
-				     "unknown metric \"%s\": `iolens metrics` lists them", name);
+		status = refuse_metric(invocation, catalogue->result, name);
 	else if (name && view_is_csv(&view))
 		status = usage_error(invocation, "--csv lists every metric: leave out the name");
 	else if (invocation->json)

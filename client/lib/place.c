@@ -79,7 +79,6 @@ static int find_place(const char *path, struct place *place)
 
 	if (statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, STATX_MNT_ID | STATX_TYPE, &about))
 		return errno;
-	place->is_folder = S_ISDIR(about.stx_mode);
 	if (S_ISBLK(about.stx_mode))
 		name_device(&about, place);
 

@@ -10,8 +10,7 @@
 
 struct place {
 	int error;
-	bool awaits_mount; /* it is under a mount point of /etc/fstab that is not mounted */
-	bool is_folder;
+	bool awaits_mount;        /* it is under a mount point of /etc/fstab that is not mounted */
 	char devnum[DEVNUM_SIZE]; /* of its filesystem */
 	char mount_point[PATH_MAX];
 	char real[PATH_MAX]; /* without symbolic links, as far as it exists; empty when unknown */

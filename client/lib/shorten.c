@@ -9,6 +9,7 @@
 #include <sys/param.h>
 
 #define MOST_PIECES 3
+#define LEAST_BESIDE_A_MARK 8
 #define GAP ".."
 
 struct name {
@@ -84,6 +85,27 @@ static void show_also(struct name *name, size_t difference, size_t width, bool g
 	name->shown = show_differences(name, width);
 }
 
+/* A mark such as " (unmounted)" must not be all that is left of a name. */
+static char *fit_with_mark(const char *whole, size_t width)
+{
+	const char *mark = text_ends_with(whole, ")") ? strrchr(whole, '(') : NULL;
+
+	if (!mark || mark == whole || text_width(whole) <= width)
+		return text_fit(whole, width);
+	char *name = xasprintf("%.*s", (int)(mark - whole) - (mark[-1] == ' '), whole);
+	bool has_room = text_width(mark) + 1 + LEAST_BESIDE_A_MARK <= width;
+	/* Failing that, the mark's first letter. */
+	char *brief =
+		has_room ? xasprintf(" %s", mark)
+			 : xasprintf(" (%.*s)", (int)text_prefix_length(mark + 1, 1), mark + 1);
+	char *shown = text_fit(name, width - MIN(width, text_width(brief)));
+
+	text_append(&shown, "%s", brief);
+	free(brief);
+	free(name);
+	return shown;
+}
+
 /* Returns whether any looked alike. */
 static bool tell_apart(struct name *names, size_t count, size_t width, bool gives_up)
 {
@@ -109,7 +131,7 @@ void shorten_names(char **names, size_t count, size_t width)
 	struct name *all = xcalloc(count + 1, sizeof(*all));
 
 	for (size_t i = 0; i < count; i++)
-		all[i] = (struct name){ &names[i], .shown = text_fit(names[i], width) };
+		all[i] = (struct name){ &names[i], .shown = fit_with_mark(names[i], width) };
 	for (int rounds = MOST_PIECES; rounds >= 0 && tell_apart(all, count, width, !rounds);
 	     rounds--)
 		continue;

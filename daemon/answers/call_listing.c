@@ -61,13 +61,22 @@ struct call_listing *call_listing_new(const struct request *request, struct span
 	listing->limit = default_limit;
 	listing->write_call = write_call;
 	if (parse_limit(request->params, &listing->limit, error) ||
-	    call_view_parse(&listing->view, request, span_mounts(span), error) ||
+	    call_view_parse_with_subject(&listing->view, request, span_mounts(span), error) ||
 	    require_attribution(request->recording, attributed, listing->view.filter, error)) {
 		release(listing);
 		return NULL;
 	}
 	filter_put_picks(listing->view.filter, request->now, &listing->members);
 	return listing;
+}
+
+bool call_listing_wants(struct call_listing *listing, const struct call_record *record)
+{
+	enum subject_verdict verdict =
+		view_judges_subject(&listing->view, &record->call, &listing->matching_steps);
+
+	listing->undecided += verdict == SUBJECT_UNDECIDED;
+	return verdict == SUBJECT_KEPT;
 }
 
 void call_listing_add(struct call_listing *listing, const struct call_record *record)
@@ -125,6 +134,7 @@ static int step(void *state, struct buffer *result, struct rpc_error *error)
 		json_open_object(result, NULL);
 		json_put_written(result, NULL, &listing->members);
 		json_put_bool(result, "truncated", listing->truncated);
+		json_put_u64(result, "undecided", listing->undecided);
 		json_open_list(result, "calls");
 	}
 	for (int i = 0; i < CALLS_IN_A_PIECE && listing->written < count_of(listing); i++)

@@ -13,7 +13,9 @@ struct call_listing {
 	struct buffer members; /* of the result; the method adds its own */
 	struct batch batch;
 	bool truncated;
+	uint64_t undecided; /* calls that `pid`, `file` or `dir` could not be held against */
 
+	size_t matching_steps;
 	call_writer *write_call;
 	struct buffer calls; /* of struct call_record * */
 	size_t written;
@@ -25,6 +27,8 @@ bool calls_rest_on_waits(const struct recording *recording, struct period period
 struct call_listing *call_listing_new(const struct request *request, struct span span,
 				      call_writer *write_call, size_t default_limit,
 				      struct rpc_error *error);
+/* Asks `pid`, `file` and `dir` about a call that the other filters keep. */
+bool call_listing_wants(struct call_listing *listing, const struct call_record *record);
 /* Copies the call, or marks the listing as truncated when it is full. */
 void call_listing_add(struct call_listing *listing, const struct call_record *record);
 /*

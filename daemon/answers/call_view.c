@@ -40,8 +40,8 @@ static int try_on_calls(const struct call_view *view, struct rpc_error *error)
 		       : 0;
 }
 
-int call_view_parse(struct call_view *view, const struct request *request, struct period period,
-		    struct rpc_error *error)
+static int parse(struct call_view *view, const struct request *request, struct period period,
+		 const char *const *more_labels, struct rpc_error *error)
 {
 	const cJSON *redact = json_field(request->params, "redact");
 
@@ -49,14 +49,32 @@ int call_view_parse(struct call_view *view, const struct request *request, struc
 				    .redact = cJSON_IsTrue(redact), .now = request->now };
 	if (redact && !cJSON_IsBool(redact))
 		return rpc_fail(error, RPC_INVALID_PARAMS, "\"redact\" must be true or false");
-	view->filter = filter_parse(view->recording, &single_calls, request->params, error);
+	view->filter = filter_parse_beside(view->recording, &single_calls, request->params,
+					   more_labels, error);
 	if (!view->filter || filter_resolve(view->filter, period, error))
 		return -1;
 	return try_on_calls(view, error);
 }
 
+int call_view_parse(struct call_view *view, const struct request *request, struct period period,
+		    struct rpc_error *error)
+{
+	return parse(view, request, period, NULL, error);
+}
+
+int call_view_parse_with_subject(struct call_view *view, const struct request *request,
+				 struct period period, struct rpc_error *error)
+{
+	return parse(view, request, period, subject_labels, error) ||
+			       call_subject_parse(&view->subject, view->recording, request->params,
+						  error)
+		       ? -1
+		       : 0;
+}
+
 void call_view_release(struct call_view *view)
 {
+	call_subject_release(&view->subject);
 	filter_free(view->filter);
 	view->filter = NULL;
 }
@@ -70,9 +88,9 @@ bool view_keeps_common_ops(const struct call_view *view)
 }
 
 /* A user keeps the group of their own number after `newgrp iolens`, and can switch back to it. */
-static bool may_see(const struct call_view *view, uint32_t uid, uint32_t inspector_gid)
+static bool is_entitled(const struct call_view *view, uint32_t uid, uint32_t inspector_gid)
 {
-	if (view->redact || uid == UID_HIDDEN)
+	if (uid == UID_HIDDEN)
 		return false;
 	return view->uid == 0 ||
 	       (view->uid == uid && (inspector_gid == view->gid || inspector_gid == uid));
@@ -80,12 +98,21 @@ static bool may_see(const struct call_view *view, uint32_t uid, uint32_t inspect
 
 bool view_sees(const struct call_view *view, const struct call_identity *call)
 {
-	return may_see(view, call->uid, call->inspector_gid);
+	return !view->redact && is_entitled(view, call->uid, call->inspector_gid);
 }
 
 bool view_sees_holder(const struct call_view *view, const struct lock_holder *holder)
 {
-	return may_see(view, holder->uid, holder->inspector_gid);
+	return !view->redact && is_entitled(view, holder->uid, holder->inspector_gid);
+}
+
+enum subject_verdict view_judges_subject(const struct call_view *view,
+					 const struct call_identity *call, size_t *steps)
+{
+	bool entitled = is_entitled(view, call->uid, call->inspector_gid);
+
+	return call_subject_judge(&view->subject, entitled ? call->pid : 0,
+				  entitled ? call->path : NULL, steps);
 }
 
 /* Each list of names ends with NULL, which is what the count stands for: unknown. */

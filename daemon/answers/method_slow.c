@@ -58,7 +58,8 @@ static void pick_calls(struct call_listing *listing, double over_ns, comparison_
 	for (const struct call_record *record = call_log_first(log); record;
 	     record = call_log_next(record))
 		if (span_holds(&listing->span, record->end_ns) &&
-		    is_wanted(record, &listing->view, over_ns))
+		    is_wanted(record, &listing->view, over_ns) &&
+		    call_listing_wants(listing, record))
 			calls[count++] = record;
 	qsort(calls, count, sizeof(struct call_record *), order);
 	for (size_t i = 0; i < count; i++)
@@ -170,7 +171,7 @@ static int open_follower(const struct request *request, void **state, struct rpc
 	follower->next_number = recording->slow_calls.added;
 	follower->dropped_told = losses_of(&recording->losses, LOSS_SOURCE_SLOW);
 	if (parse_over(request->params, &follower->over_ns, error) ||
-	    call_view_parse(&follower->view, request, period_present(), error) ||
+	    call_view_parse_with_subject(&follower->view, request, period_present(), error) ||
 	    require_followable(&follower->view, error)) {
 		close_follower(follower);
 		return -1;
@@ -211,7 +212,9 @@ static int next_call(void *state, const struct request *request, struct reply *r
 	while (follower->next_number < log->added && !reply->result.length) {
 		const struct call_record *record = call_log_numbered(log, follower->next_number++);
 
-		if (is_wanted(record, &follower->view, follower->over_ns))
+		if (is_wanted(record, &follower->view, follower->over_ns) &&
+		    view_judges_subject(&follower->view, &record->call, &(size_t){ 0 }) ==
+			    SUBJECT_KEPT)
 			put_notification(&reply->result, follower, record);
 	}
 	return 0;

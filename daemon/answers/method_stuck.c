@@ -20,6 +20,7 @@ static void check_coverage(struct call_listing *listing, struct period period)
 /* Narrows them to those that were asked for, and writes how many those stand for. */
 static void count_wanted(struct call_listing *listing, struct stuck_calls *found)
 {
+	bool by_subject = call_subject_is_used(&listing->view.subject);
 	uint64_t count = 0, unplaced = 0;
 	size_t wanted = 0;
 
@@ -31,9 +32,16 @@ static void count_wanted(struct call_listing *listing, struct stuck_calls *found
 				    filter_uses_who(listing->view.filter);
 		if (!view_keeps_stuck_call(&listing->view, record))
 			continue;
+		/* Those that it stands for have other pids, and may have other files. */
+		found->truncated |= by_subject && record->left_out;
+		if (!call_listing_wants(listing, record))
+			continue;
+
+		uint64_t calls = 1ULL + (by_subject ? 0 : record->left_out);
+
 		found->calls[wanted++] = record;
-		count += 1ULL + record->left_out;
-		unplaced += record->call.fsid ? 0 : 1ULL + record->left_out;
+		count += calls;
+		unplaced += record->call.fsid ? 0 : calls;
 	}
 	found->count = wanted;
 	listing->truncated = found->truncated || count > MIN(wanted, listing->limit);

@@ -112,9 +112,8 @@ static inline void check_figures(const cJSON *figures, double start, double end,
 	static const struct {
 		const char *name;
 		size_t thousandths;
-	} ranks[] = {
-		{ "p50", 500 }, { "p90", 900 }, { "p99", 990 }, { "p999", 999 }, { "max", 1000 }
-	};
+	} ranks[] = { { "p50", 500 }, { "p90", 900 },  { "p95", 950 },
+		      { "p99", 990 }, { "p999", 999 }, { "max", 1000 } };
 	struct buffer found = model_durations(start, end, fs, cgroup);
 	uint64_t *durations = BUFFER_ITEMS(&found, uint64_t);
 	size_t count = BUFFER_COUNT(&found, uint64_t);

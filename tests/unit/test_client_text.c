@@ -121,6 +121,10 @@ static void shortened_names_stay_apart(void **state)
 	}
 	for (int i = 0; i < COUNT; i++)
 		free(names[i]);
+	names[0] = xstrdup("/srv/a/long/way/to/data (unmounted)");
+	shorten_names(names, 1, 24);
+	assert_string_equal(names[0], "/sr...o/data (unmounted)");
+	free(names[0]);
 }
 
 static void fitted_text_is_inert_and_fills_its_width(void **state)

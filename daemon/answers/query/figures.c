@@ -8,8 +8,8 @@
 const char *const field_names[] = { FIELDS(AS_NAME) NULL };
 
 #define HISTOGRAM_FIELDS                                                                           \
-	FIELD_COUNT, FIELD_RATE, FIELD_SUM, FIELD_MEAN, FIELD_P50, FIELD_P90, FIELD_P99,           \
-		FIELD_P999, FIELD_MAX
+	FIELD_COUNT, FIELD_RATE, FIELD_SUM, FIELD_MEAN, FIELD_P50, FIELD_P90, FIELD_P95,           \
+		FIELD_P99, FIELD_P999, FIELD_MAX
 
 const enum field *kind_fields(enum metric_kind kind, bool with_over)
 {
@@ -53,6 +53,8 @@ struct field_value field_of(const struct figures *figures, enum metric_kind kind
 		return whole(any, figures->p50);
 	case FIELD_P90:
 		return whole(any, figures->p90);
+	case FIELD_P95:
+		return whole(any, figures->p95);
 	case FIELD_P99:
 		return whole(any, figures->p99);
 	case FIELD_P999:
@@ -109,9 +111,9 @@ static uint64_t rank_of(uint64_t count, uint64_t thousandths)
 static void add_percentiles(struct figures *figures, const struct tally *tally,
 			    enum metric_unit unit, uint32_t over_bucket)
 {
-	static const uint64_t thousandths[] = { 500, 900, 990, 999, 1000 };
-	uint64_t *results[] = { &figures->p50, &figures->p90, &figures->p99, &figures->p999,
-				&figures->max };
+	static const uint64_t thousandths[] = { 500, 900, 950, 990, 999, 1000 };
+	uint64_t *results[] = { &figures->p50, &figures->p90,  &figures->p95,
+				&figures->p99, &figures->p999, &figures->max };
 	const struct histogram *histogram = &tally->histogram;
 	uint32_t end = histogram_end_bucket(histogram);
 	uint32_t next = histogram_first_bucket(histogram);

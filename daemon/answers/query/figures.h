@@ -22,9 +22,9 @@ struct extent {
 
 /* clang-format off */
 #define FIELDS(X) X(FIELD_COUNT, "count") X(FIELD_RATE, "rate") X(FIELD_SUM, "sum") \
-	X(FIELD_MEAN, "mean") X(FIELD_P50, "p50") X(FIELD_P90, "p90") X(FIELD_P99, "p99") \
-	X(FIELD_P999, "p999") X(FIELD_MAX, "max") X(FIELD_VALUE, "value") X(FIELD_RATIO, "value") \
-	X(FIELD_OVER, "over") X(FIELD_OVER_SHARE, "over_share")
+	X(FIELD_MEAN, "mean") X(FIELD_P50, "p50") X(FIELD_P90, "p90") X(FIELD_P95, "p95") \
+	X(FIELD_P99, "p99") X(FIELD_P999, "p999") X(FIELD_MAX, "max") X(FIELD_VALUE, "value") \
+	X(FIELD_RATIO, "value") X(FIELD_OVER, "over") X(FIELD_OVER_SHARE, "over_share")
 enum field { FIELDS(AS_ENUM) FIELD_NONE };
 /* clang-format on */
 

@@ -11,6 +11,7 @@
 #include "proto/memory.h"
 
 #define MAX_PATTERNS 1024
+#define MOST_NAMES_LOOKED_UP 8
 
 struct filter *filter_new(const struct recording *recording, const struct metric *metric)
 {
@@ -37,6 +38,9 @@ void filter_free(struct filter *filter)
 		buffer_release(&filter->mounts[negated].picks.all);
 		buffer_release(&filter->mounts[negated].disks);
 	}
+	BUFFER_FOR_EACH (struct typed_name, name, &filter->typed_names)
+		typed_name_clear(name);
+	buffer_release(&filter->typed_names);
 	rpc_error_clear(&filter->refusal);
 	free(filter);
 }
@@ -51,14 +55,20 @@ static enum label_id filter_label(const struct filter *filter, const char *name)
 static int fail_unknown_label(const struct filter *filter, const char *name,
 			      struct rpc_error *error)
 {
-	struct label_names valid = metric_label_names(filter->metric, true);
-	size_t count = 0;
+	struct label_names own = metric_label_names(filter->metric, true);
+	struct buffer valid = { 0 };
 
-	while (valid.names[count])
-		count++;
+	for (const char *const *label = own.names; *label; label++)
+		*BUFFER_PUSH(&valid, const char *) = *label;
 	if (metric_is_by_disk(filter->metric))
-		valid.names[count] = "mount";
-	return rpc_fail_unknown(error, RPC_INVALID_PARAMS, "label", name, valid.names);
+		*BUFFER_PUSH(&valid, const char *) = "mount";
+	for (const char *const *label = filter->more_labels; label && *label; label++)
+		*BUFFER_PUSH(&valid, const char *) = *label;
+	*BUFFER_PUSH(&valid, const char *) = NULL;
+	rpc_fail_unknown(error, RPC_INVALID_PARAMS, "label", name,
+			 BUFFER_ITEMS(&valid, const char *));
+	buffer_release(&valid);
+	return -1;
 }
 
 static int check_fixed_value(const struct metric_label *label, const char *pattern,
@@ -95,9 +105,6 @@ static void add_pattern(struct filter *filter, enum label_id label, const char *
 
 	if (label == LABEL_MOUNT)
 		mount_tidy(text);
-	if (label == LABEL_CONTAINER && strlen(text) > SHORT_ID_LENGTH &&
-	    !text[strspn(text, HEX_DIGITS)])
-		text[SHORT_ID_LENGTH] = '\0';
 	condition->patterns =
 		xreallocarray(condition->patterns, condition->count + 1, sizeof(char *));
 	condition->patterns[condition->count++] = text;
@@ -169,6 +176,22 @@ void filter_forget(struct filter *filter, enum label_id label)
 		free(condition->patterns[--condition->count]);
 }
 
+static void add_typed_name(struct filter *filter, enum label_id label, const char *text,
+			   bool negated)
+{
+	/* Only a few are worth a search of the recording each. */
+	bool is_among_few = filter->value_count <= MOST_NAMES_LOOKED_UP;
+	struct typed_name name =
+		typed_name_read(is_among_few ? filter->recording : NULL, label, text);
+
+	for (char **pattern = name.patterns; *pattern; pattern++)
+		add_pattern(filter, label, *pattern, negated);
+	if (negated || !is_among_few)
+		typed_name_clear(&name);
+	else
+		*BUFFER_PUSH(&filter->typed_names, struct typed_name) = name;
+}
+
 static int parse_value(struct filter *filter, const char *name, const cJSON *value, bool negated,
 		       struct rpc_error *error)
 {
@@ -176,7 +199,7 @@ static int parse_value(struct filter *filter, const char *name, const cJSON *val
 	const char *pattern = cJSON_GetStringValue(value);
 	char number[32];
 
-	if (filter->pattern_count >= MAX_PATTERNS)
+	if (filter->value_count++ >= MAX_PATTERNS)
 		return rpc_fail(error, RPC_LIMIT,
 				"`where` and `not` may hold %d values; use a wildcard instead",
 				MAX_PATTERNS);
@@ -191,8 +214,18 @@ static int parse_value(struct filter *filter, const char *name, const cJSON *val
 	if (label >= LABEL_OWN && label < LABEL_CGROUP &&
 	    check_fixed_value(&filter->metric->labels[label - LABEL_OWN], pattern, error))
 		return -1;
-	add_pattern(filter, label, pattern, negated);
+	if (label >= LABEL_CGROUP)
+		add_typed_name(filter, label, pattern, negated);
+	else
+		add_pattern(filter, label, pattern, negated);
 	return 0;
+}
+
+static bool is_among(const char *label, const char *const *labels)
+{
+	while (labels && *labels && strcmp(*labels, label) != 0)
+		labels++;
+	return labels && *labels;
 }
 
 static int parse_conditions(struct filter *filter, const cJSON *params, bool negated,
@@ -208,6 +241,8 @@ static int parse_conditions(struct filter *filter, const cJSON *params, bool neg
 	cJSON_ArrayForEach (condition, conditions) {
 		const char *label = condition->string;
 
+		if (is_among(label, filter->more_labels))
+			continue;
 		if (filter_label(filter, label) == LABEL_COUNT)
 			return fail_unknown_label(filter, label, error);
 		if (!cJSON_IsArray(condition)) {
@@ -230,8 +265,16 @@ static int parse_conditions(struct filter *filter, const cJSON *params, bool neg
 struct filter *filter_parse(const struct recording *recording, const struct metric *metric,
 			    const cJSON *params, struct rpc_error *error)
 {
+	return filter_parse_beside(recording, metric, params, NULL, error);
+}
+
+struct filter *filter_parse_beside(const struct recording *recording, const struct metric *metric,
+				   const cJSON *params, const char *const *more_labels,
+				   struct rpc_error *error)
+{
 	struct filter *filter = filter_new(recording, metric);
 
+	filter->more_labels = more_labels;
 	if (parse_conditions(filter, params, false, error) ||
 	    parse_conditions(filter, params, true, error)) {
 		filter_free(filter);

@@ -6,7 +6,7 @@
 #ifndef IOLENS_QUERY_FILTER_H
 #define IOLENS_QUERY_FILTER_H
 
-#include "daemon/answers/query/labels.h"
+#include "daemon/answers/query/filter_names.h"
 #include "proto/errors.h"
 
 struct filter;
@@ -16,6 +16,10 @@ struct filter *filter_new(const struct recording *recording, const struct metric
 /* Reads `where` and `not` from params, which may be NULL. filter_resolve() must follow. */
 struct filter *filter_parse(const struct recording *recording, const struct metric *metric,
 			    const cJSON *params, struct rpc_error *error);
+/* The same, but passes over these labels, which the method reads itself. They end with NULL. */
+struct filter *filter_parse_beside(const struct recording *recording, const struct metric *metric,
+				   const cJSON *params, const char *const *more_labels,
+				   struct rpc_error *error);
 void filter_free(struct filter *filter);
 
 /*
@@ -72,7 +76,13 @@ bool filter_uses_who(const struct filter *filter);
 const char *filter_pattern(const struct filter *filter, enum label_id label, size_t index);
 size_t filter_pattern_count(const struct filter *filter);
 
-/* Writes `filesystems`: those that the mount points in `where` picked. */
+/*
+ * Appends a struct unseen_name for each cgroup, app and the like in `where` that was never seen.
+ * Returns whether that leaves one of its labels with nothing to match.
+ */
+bool filter_find_unseen(const struct filter *filter, struct buffer *unseen);
+void unseen_names_release(struct buffer *unseen);
+/* Writes `filesystems`, those that the mount points in `where` picked, and any `unseen`. */
 void filter_put_picks(const struct filter *filter, struct moment now, struct buffer *out);
 
 #endif

@@ -195,10 +195,59 @@ size_t filter_pattern_count(const struct filter *filter)
 	return filter->pattern_count;
 }
 
+bool filter_find_unseen(const struct filter *filter, struct buffer *unseen)
+{
+	size_t missing[LABEL_COUNT] = { 0 };
+	bool matches_nothing = false;
+
+	BUFFER_FOR_EACH (const struct typed_name, name, &filter->typed_names) {
+		struct unseen_name found;
+
+		if (!typed_name_is_unseen(name, filter->recording, filter->metric, &found))
+			continue;
+		*BUFFER_PUSH(unseen, struct unseen_name) = found;
+		for (char *const *pattern = name->patterns; *pattern; pattern++)
+			missing[name->label]++;
+		matches_nothing |= missing[name->label] == filter->conditions[name->label][0].count;
+	}
+	return matches_nothing;
+}
+
+void unseen_names_release(struct buffer *unseen)
+{
+	BUFFER_FOR_EACH (struct unseen_name, name, unseen)
+		unseen_name_clear(name);
+	buffer_release(unseen);
+}
+
+static void put_unseen(const struct filter *filter, struct buffer *out)
+{
+	struct buffer unseen = { 0 };
+
+	filter_find_unseen(filter, &unseen);
+	if (!unseen.length)
+		return;
+	json_open_list(out, "unseen");
+	BUFFER_FOR_EACH (const struct unseen_name, name, &unseen) {
+		json_open_object(out, NULL);
+		json_put_text(out, "label", name->label);
+		json_put_text(out, "value", name->similar.typed);
+		json_open_list(out, "similar");
+		for (char *const *similar = name->similar.names; *similar; similar++)
+			json_put_text(out, NULL, *similar);
+		json_close_list(out);
+		json_put_text(out, "message", name->message);
+		json_close_object(out);
+	}
+	json_close_list(out);
+	unseen_names_release(&unseen);
+}
+
 void filter_put_picks(const struct filter *filter, struct moment now, struct buffer *out)
 {
 	const struct recording *recording = filter->recording;
 
+	put_unseen(filter, out);
 	json_open_list(out, "filesystems");
 	BUFFER_FOR_EACH (const struct mount_pick, picked, &filter->mounts[0].picks.all) {
 		const struct filesystem *fs =

@@ -33,8 +33,11 @@ struct filter {
 	struct mount_condition mounts[2];
 	bool picks_are_inherited;
 	size_t pattern_count;
-	uint64_t effort_before;   /* the last filter_resolve() */
-	struct rpc_error refusal; /* of a condition that the daemon set itself */
+	size_t value_count;             /* that the client gave */
+	const char *const *more_labels; /* which the method reads itself; may be NULL */
+	struct buffer typed_names;      /* of struct typed_name: the first few in `where` */
+	uint64_t effort_before;         /* the last filter_resolve() */
+	struct rpc_error refusal;       /* of a condition that the daemon set itself */
 };
 
 /* After patterns have been added or removed. Until then, each is tried on every value. */

@@ -58,12 +58,12 @@ struct figures {
 	uint64_t count; /* histogram; a ratio's denominator */
 	uint64_t sum;   /* histogram, counter; a ratio's numerator */
 	double rate;    /* a histogram's count, or a counter's sum, in a second */
-	uint64_t mean, p50, p90, p99, p999; /* histogram, unless count is 0 */
-	uint64_t max;                       /* the same, and gauge */
-	uint64_t value;                     /* gauge */
-	double ratio;                       /* ratio, unless count is 0 */
-	uint64_t over;                      /* histogram, with query_set_over() */
-	uint64_t over_sum;                  /* their sum, as near as the buckets tell */
+	uint64_t mean, p50, p90, p95, p99, p999; /* histogram, unless count is 0 */
+	uint64_t max;                            /* the same, and gauge */
+	uint64_t value;                          /* gauge */
+	double ratio;                            /* ratio, unless count is 0 */
+	uint64_t over;                           /* histogram, with query_set_over() */
+	uint64_t over_sum;                       /* their sum, as near as the buckets tell */
 };
 
 struct answer_point {

@@ -132,7 +132,8 @@ void say_separator(struct prose *prose, size_t index, size_t count)
 
 void end_sentence(struct prose *prose)
 {
-	say(prose, ".");
+	if (!prose->open || !*prose->open || prose->open[strlen(prose->open) - 1] != '?')
+		say(prose, ".");
 	json_put_text(prose->out, prose->name, prose->open);
 	free(prose->open);
 	prose->open = NULL;

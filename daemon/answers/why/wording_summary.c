@@ -199,8 +199,17 @@ void put_summary_sentences(struct buffer *out, const struct report *report)
 		end_sentence(&prose);
 		return;
 	}
-	if (!report->finding_count)
+
+	struct buffer unseen = { 0 };
+	bool is_about_no_one = filter_find_unseen(report->view.filter, &unseen);
+
+	if (!report->finding_count && !is_about_no_one)
 		say_all_is_well(&prose, report);
+	BUFFER_FOR_EACH (const struct unseen_name, name, &unseen) {
+		say(&prose, "%s%s", is_about_no_one ? "Nothing can be said: " : "", name->message);
+		end_sentence(&prose);
+	}
+	unseen_names_release(&unseen);
 	say_unplaced(&prose, &report->unplaced);
 	say_waits_elsewhere(&prose, report);
 	say_incomplete(&prose, report);
