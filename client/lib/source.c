@@ -32,6 +32,7 @@ struct source *source_new(const char *socket_path, const char *from, int timeout
 {
 	struct source *source = xcalloc(1, sizeof(*source));
 
+	source->socket_path = socket_path;
 	source->from = from;
 	source->caveats = cJSON_CreateArray();
 	source->widened = cJSON_CreateObject();

@@ -19,6 +19,7 @@ struct time_span {
 };
 
 struct source {
+	const char *socket_path;
 	const char *from;    /* the recording that stands in for the daemon, or NULL */
 	const char *archive; /* where this daemon's past is kept, or NULL */
 	bool reads_archive;  /* whether a span may go on into it */

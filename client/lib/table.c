@@ -167,10 +167,9 @@ size_t table_rows(const struct table *table)
 static bool holds_names(const char *heading)
 {
 	static const char *const headings[] = {
-		"mount",    "device",    "file",      "dir",
-		"cgroup",   "app",       "unit",      "pod",
-		"user",     "serial",    "container", "command",
-		"pod_name", "namespace", "model",     "persistentvolume",
+		"mount",  "device",   "file",      "dir",    "cgroup",           "app",
+		"unit",   "pod",      "user",      "serial", "container",        "command",
+		"thread", "pod_name", "namespace", "model",  "persistentvolume",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(headings); i++)

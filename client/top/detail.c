@@ -3,11 +3,11 @@
 #include "client/lib/answer.h"
 #include "client/lib/bins.h"
 #include "client/lib/call_text.h"
-#include "client/lib/finding_text.h"
 #include "client/lib/format.h"
 #include "client/lib/text.h"
 #include "client/top/paint.h"
 #include "client/top/top.h"
+#include "proto/label.h"
 #include "proto/memory.h"
 
 #include <curses.h>
@@ -124,36 +124,6 @@ static int draw_latency(const struct request *latency, int line, int most_bands)
 	return json_number(row, "count") > 0 ? draw_heat_map(result, line, most_bands) : line;
 }
 
-static void add_finding(cJSON *lines, const cJSON *finding)
-{
-	const cJSON *sentence;
-	char *since = finding_time_line(finding);
-
-	wrap_text(lines, 4, since);
-	cJSON_ArrayForEach (sentence, json_field(finding, "lines"))
-		wrap_text(lines, 4, sentence->valuestring);
-	free(since);
-}
-
-/* A heading is a line that starts in the first column. */
-static void add_why(cJSON *lines, const struct request *why)
-{
-	const cJSON *finding = cJSON_GetArrayItem(json_field(why->result, "findings"), 0),
-		    *sentence;
-
-	wrap_text(lines, 0, "WHY");
-	if (!why->result)
-		wrap_text(lines, 2, why->failure.message);
-	/* The summary begins with a sentence for each finding. */
-	cJSON_ArrayForEach (sentence, json_field(why->result, "summary")) {
-		wrap_text(lines, 2, sentence->valuestring);
-		if (finding) {
-			add_finding(lines, finding);
-			finding = finding->next;
-		}
-	}
-}
-
 static const char *or_dash(const char *text)
 {
 	return text && *text ? text : "-";
@@ -201,37 +171,54 @@ static void add_slow_calls(cJSON *lines, const struct request *slow)
 		wrap_text(lines, 2, "There are more: see `iolens slow`.");
 }
 
-static void draw_lines(struct detail *detail, const cJSON *lines, int first, int last)
+/* The figures above pool them, and many quick calls would hide a few slow ones. */
+static int draw_operations(const cJSON *result, int line)
 {
-	int hidden = cJSON_GetArraySize(lines) - (last - first + 1);
+	const cJSON *row;
+	char *text = NULL;
 
-	if ((long)detail->scroll > hidden)
-		detail->scroll = hidden > 0 ? (size_t)hidden : 0;
-	for (const cJSON *line = cJSON_GetArrayItem(lines, (int)detail->scroll);
-	     line && first <= last; line = line->next)
-		paint_line(first++, *line->valuestring == ' ' ? INK_PLAIN : INK_BAR, "%s",
-			   line->valuestring);
+	if (cJSON_GetArraySize(json_field(result, "rows")) < 2)
+		return line;
+	cJSON_ArrayForEach (row, json_field(result, "rows")) {
+		char *more = xasprintf("%s %s %s", text ? "," : "p99 of", row_label(row, "op"),
+				       format_stat(result, row, "p99").text);
+
+		if (!text || strlen(text) + strlen(more) <= (size_t)COLS)
+			text_append(&text, "%s", more);
+		free(more);
+	}
+	paint_line(line, INK_PLAIN, "%s", text);
+	free(text);
+	return line + 1;
 }
 
-void draw_detail(struct top *top, int first, int last)
+void draw_entry(struct top *top, int first, int last)
 {
-	struct detail *detail = &top->detail;
-	char *title = xasprintf("%s %s", pane_kinds[detail->pane].heading, detail->name);
-	int room = last - first - 2;
-	int most_bands = detail->why ? room * 2 / 5 : room;
-	cJSON *lines = cJSON_CreateArray();
+	const struct question *question = &top->question;
+	const struct answers *answers = top->figures;
+	char *title = xasprintf("%s %s", pane_kinds[question->pane].heading, question->name);
+	int room = last - first - 3;
+	int most_bands = answers->slow ? room * 2 / 5 : room;
 
 	paint_field(first++, 0, COLS, INK_BAR, title);
-	if (detail->latency->result)
-		first = draw_latency(detail->latency, first,
-				     most_bands > FEWEST_BANDS ? most_bands : FEWEST_BANDS);
-	else
-		wrap_text(lines, 2, detail->latency->failure.message);
-	if (detail->why) {
-		add_why(lines, detail->why);
-		add_slow_calls(lines, detail->slow);
-	}
-	draw_lines(detail, lines, first, last);
-	cJSON_Delete(lines);
 	free(title);
+	if (!same_text(answers->question.key, question->key))
+		return;
+	cJSON *lines = cJSON_CreateArray();
+
+	if (answers->latency && answers->latency->result)
+		first = draw_operations(
+			answers->by_op->result,
+			draw_latency(answers->latency, first,
+				     most_bands > FEWEST_BANDS ? most_bands : FEWEST_BANDS));
+	else if (answers->latency)
+		wrap_text(lines, 2, answers->latency->failure.message);
+	if (question_has_findings(question)) {
+		wrap_text(lines, 0, "WHY");
+		add_findings(lines, top);
+	}
+	if (answers->slow)
+		add_slow_calls(lines, answers->slow);
+	paint_scrolled(lines, &top->scroll, first, last);
+	cJSON_Delete(lines);
 }

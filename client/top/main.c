@@ -1,24 +1,20 @@
 // SPDX-License-Identifier: MIT
-/* iolens-top: the loop of asking, drawing and waiting for a key. */
+/* iolens-top: the loop of drawing, and waiting for a key or an answer. */
 #include "client/lib/moment.h"
 #include "client/lib/print.h"
 #include "client/lib/text.h"
+#include "client/top/courier.h"
 #include "client/top/paint.h"
 #include "client/top/top.h"
+#include "proto/memory.h"
 
 #include <curses.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#define REFRESH_MS 1000
-#define LONGEST_REFRESH_MS 5000
-#define REFRESHES_IN_A_WINDOW 600
-/* Keys wait while the daemon is being asked. */
-#define TOP_TIMEOUT_MS 3000
-
 /* From here on the keys decide the span, so it is taken out of the invocation. */
-static int take_span(struct top *top, struct invocation *invocation)
+static int take_span(struct question *question, struct invocation *invocation)
 {
 	double now = unix_now(), start = 0;
 
@@ -26,95 +22,127 @@ static int take_span(struct top *top, struct invocation *invocation)
 		return usage_error(invocation, "top has no --window total: give a span such as 1h");
 	if (invocation->start && invocation->end && invocation->window > 0)
 		return usage_error(invocation, "give two of --start, --end and --window");
-	top->window = invocation->window > 0 ? invocation->window : DEFAULT_WINDOW_SECONDS;
+	question->window = invocation->window > 0 ? invocation->window : DEFAULT_WINDOW_SECONDS;
 	if (invocation->end)
-		parse_moment(invocation->end, now, &top->end);
+		parse_moment(invocation->end, now, &question->end);
 	if (invocation->start && parse_moment(invocation->start, now, &start)) {
 		if (invocation->window > 0)
-			top->end = start + top->window;
+			question->end = start + question->window;
 		else
-			top->window = (invocation->end ? top->end : now) - start;
+			question->window = (invocation->end ? question->end : now) - start;
 	}
-	if (top->window < 1)
+	if (question->window < 1)
 		return usage_error(invocation, "the span must be a second or longer");
 	invocation->window = 0;
 	invocation->start = invocation->end = NULL;
 	return 0;
 }
 
-static void fetch(struct top *top)
+/* A wrong filter or path will not come right by waiting. */
+static const struct failure *lasting_failure(const struct answers *figures)
 {
-	top_fetch(top, top->detail.name ? heat_map_width() : sparkline_width());
+	const struct request *rows = figures->panes[PANE_FILESYSTEMS].rows;
+
+	return rows && (rows->failure.code == RPC_INVALID_PARAMS ||
+			rows->failure.code == FAILURE_BAD_PATH)
+		       ? &rows->failure
+		       : NULL;
 }
 
-static bool terminal_is_gone(void)
+static void take_answers(struct top *top, struct courier *courier)
 {
-	struct pollfd input = { STDIN_FILENO, POLLIN, 0 };
+	struct answers *newer = NULL;
 
-	return poll(&input, 1, 0) > 0 && input.revents & (POLLHUP | POLLERR | POLLNVAL);
-}
-
-/* A long window changes slowly, and costs the daemon more. */
-static int64_t refresh_ms(const struct top *top)
-{
-	int64_t ms = (int64_t)(top->window * 1000 / REFRESHES_IN_A_WINDOW);
-
-	if (!top->status->result || ms < REFRESH_MS)
-		return REFRESH_MS;
-	return ms < LONGEST_REFRESH_MS ? ms : LONGEST_REFRESH_MS;
-}
-
-/* Returns when the screen needs new answers. */
-static void take_keys(struct top *top)
-{
-	int64_t due = monotonic_ms() + refresh_ms(top);
-
-	for (int64_t left = refresh_ms(top); left > 0 && !top->quit; left = due - monotonic_ms()) {
-		draw_screen(top);
-		timeout((int)left);
-
-		int key = getch();
-
-		if (key == ERR)
-			top->quit = terminal_is_gone();
-		else if (top_press(top, key))
-			return;
+	courier_take(courier, &newer, &top->findings);
+	if (!newer)
+		return;
+	if (newer->question.screen != SCREEN_PANES && top->question.screen == SCREEN_PANES &&
+	    top->figures) {
+		answers_free(newer);
+		return;
+	}
+	if (newer->question.screen == SCREEN_PANES) {
+		answers_free(top->shelved);
+		top->shelved = NULL;
+	}
+	if (newer->question.screen != SCREEN_PANES && top->figures &&
+	    top->figures->question.screen == SCREEN_PANES)
+		top->shelved = top->figures;
+	else
+		answers_free(top->figures);
+	top->figures = newer;
+	top_arrange(top);
+	if (newer->notice) {
+		free(top->notice);
+		top->notice = top->figures->notice;
+		top->figures->notice = NULL;
 	}
 }
 
-/* A wrong filter or path will not come right by waiting. */
-static const struct failure *lasting_failure(const struct top *top)
+/* Returns the failure that ended it, or NULL. */
+static const struct failure *converse(struct top *top, struct courier *courier)
 {
-	const struct failure *failure = &top->panes[PANE_FILESYSTEMS].latency->failure;
+	while (!top->quit) {
+		struct pollfd ready[] = { { STDIN_FILENO, POLLIN, 0 },
+					  { courier_fd(courier), POLLIN, 0 } };
+		bool is_first = !top->figures;
 
-	return failure->code == RPC_INVALID_PARAMS || failure->code == FAILURE_BAD_PATH ? failure
-											: NULL;
+		draw_screen(top);
+		poll(ready, ARRAY_SIZE(ready), -1);
+		top->quit = ready[0].revents & (POLLHUP | POLLERR | POLLNVAL);
+		if (ready[1].revents)
+			take_answers(top, courier);
+		if (is_first && top->figures && lasting_failure(top->figures))
+			return lasting_failure(top->figures);
+		for (int key; !top->quit && (key = getch()) != ERR;)
+			top_press(top, key);
+		top_fit_question(top);
+		courier_ask(courier, &top->question);
+	}
+	return NULL;
 }
 
-static int show(struct top *top)
+static int show(struct top *top, struct invocation *invocation)
 {
 	if (!paint_start()) {
 		print_error("cannot draw on this terminal: set TERM to its type, such as xterm");
 		return EXIT_NO_ANSWER;
 	}
-	fetch(top);
+	top_fit_question(top);
 
-	const struct failure *failure = lasting_failure(top);
+	struct courier *courier = courier_start(invocation, &top->question);
+	const struct failure *failure = courier ? converse(top, courier) : NULL;
 
-	while (!failure) {
-		take_keys(top);
-		if (top->quit)
-			break;
-		fetch(top);
-	}
 	paint_stop();
-	return failure ? invocation_fail(top->invocation, failure) : EXIT_ANSWERED;
+	if (!courier) {
+		print_error("cannot start a thread: too many processes or open files");
+		return EXIT_NO_ANSWER;
+	}
+	int status = failure ? invocation_fail(invocation, failure) : EXIT_ANSWERED;
+
+	/* Quitting must not wait for a daemon that hangs, nor free what the thread is using. */
+	if (!courier_stop(courier))
+		_exit(status);
+	return status;
+}
+
+static void top_clear(struct top *top)
+{
+	for (enum pane_id id = 0; id < PANE_COUNT; id++) {
+		pane_clear(&top->panes[id]);
+		free(top->panes[id].cursor_key);
+	}
+	question_clear(&top->question);
+	answers_free(top->figures);
+	answers_free(top->findings);
+	answers_free(top->shelved);
+	free(top->notice);
 }
 
 static int run_top(struct invocation *invocation)
 {
-	struct top top = { .invocation = invocation, .sort = COLUMN_P99 };
-	int status = take_span(&top, invocation);
+	struct top top = { .invocation = invocation, .question.sort = COLUMN_P99 };
+	int status = take_span(&top.question, invocation);
 
 	if (status)
 		return status;
@@ -123,7 +151,7 @@ static int run_top(struct invocation *invocation)
 		return EXIT_NO_ANSWER;
 	}
 	invocation->source->is_silent = true;
-	status = show(&top);
+	status = show(&top, invocation);
 	source_forget_questions(invocation->source);
 	top_clear(&top);
 	return status;
@@ -134,12 +162,12 @@ static const struct command top_command = {
 	.synopsis = "[PATH] [FILTER...]",
 	.summary = "Watch filesystems, disks and apps on a full screen",
 	.details =
-		"Enter opens a heat map, why and slow calls; Left and Right move through history;\n"
-		"? lists the keys.\n",
+		"Findings come first, and w shows their processes and files. Enter opens a heat "
+		"map,\n"
+		"why and slow calls; Left, Right and t move through history; ? lists the keys.\n",
 	.examples = "  iolens top\n"
-		    "  iolens top unit=postgresql.service --window 10m\n",
+		    "  iolens top unit=postgresql --window 10m\n",
 	.takes = TAKES_FILTERS | TAKES_PATH | TAKES_TIME,
-	.timeout_ms = TOP_TIMEOUT_MS,
 	.run = run_top,
 };
 

@@ -13,7 +13,7 @@
 #define ESCAPE_DELAY_MS 25
 
 static SCREEN *screen;
-static bool is_utf8;
+static bool is_utf8, is_faded;
 static attr_t inks[] = {
 	[INK_PLAIN] = A_NORMAL, [INK_BOLD] = A_BOLD,    [INK_DIM] = A_DIM,
 	[INK_BAR] = A_REVERSE,  [INK_CHART] = A_NORMAL, [INK_WARNING] = A_NORMAL,
@@ -38,6 +38,7 @@ bool paint_start(void)
 		return false;
 	cbreak();
 	noecho();
+	nodelay(stdscr, TRUE);
 	keypad(stdscr, TRUE);
 	curs_set(0);
 	set_escdelay(ESCAPE_DELAY_MS);
@@ -51,13 +52,18 @@ bool paint_start(void)
 	return true;
 }
 
+void paint_fade(bool faded)
+{
+	is_faded = faded;
+}
+
 void paint_stop(void)
 {
 	endwin();
 	delscreen(screen);
 }
 
-static char *displayable(const char *text)
+char *displayable(const char *text)
 {
 	char *safe = text_safe(text);
 
@@ -73,7 +79,7 @@ static char *displayable(const char *text)
 
 static void put(int line, int column, int width, enum ink ink, const char *fitted)
 {
-	attrset(inks[ink]);
+	attrset(is_faded ? inks[INK_DIM] | (inks[ink] & A_REVERSE) : inks[ink]);
 	if (mvaddstr(line, column, fitted) == OK)
 		printw("%*s", width - (int)text_width(fitted), "");
 }
@@ -113,13 +119,7 @@ void wrap_text(cJSON *lines, int indent, const char *text)
 	char *shown = displayable(text);
 
 	for (const char *rest = shown; *rest; rest += strspn(rest, " ")) {
-		/* Two columns hold any one character. */
-		size_t length =
-			text_prefix_length(rest, COLS > indent + 2 ? (size_t)(COLS - indent) : 2);
-		const char *space = rest[length] ? memrchr(rest, ' ', length + 1) : NULL;
-
-		if (space && space > rest)
-			length = (size_t)(space - rest);
+		size_t length = text_line_length(rest, COLS > indent ? (size_t)(COLS - indent) : 0);
 		char *line = xasprintf("%*s%.*s", indent, "", (int)length, rest);
 
 		cJSON_AddItemToArray(lines, cJSON_CreateString(line));
@@ -127,6 +127,18 @@ void wrap_text(cJSON *lines, int indent, const char *text)
 		rest += length;
 	}
 	free(shown);
+}
+
+void paint_scrolled(const cJSON *lines, size_t *scroll, int first, int last)
+{
+	int hidden = cJSON_GetArraySize(lines) - (last - first + 1);
+
+	if ((long)*scroll > hidden)
+		*scroll = hidden > 0 ? (size_t)hidden : 0;
+	for (const cJSON *line = cJSON_GetArrayItem(lines, (int)*scroll); line && first <= last;
+	     line = line->next)
+		paint_line(first++, *line->valuestring == ' ' ? INK_PLAIN : INK_BAR, "%s",
+			   line->valuestring);
 }
 
 static const char *pick(const char *const *glyphs, size_t count, double level)

@@ -6,6 +6,7 @@
 #include "client/lib/caveats.h"
 #include "client/lib/filter.h"
 #include "client/lib/format.h"
+#include "client/lib/heavy_text.h"
 #include "client/lib/text.h"
 #include "client/top/paint.h"
 #include "client/top/top.h"
@@ -13,57 +14,79 @@
 
 #include <curses.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
 
 #define FEWEST_LINES 12
 #define FEWEST_COLUMNS 40
 #define MOST_CAVEAT_LINES 2
+#define MOST_HEADLINES 6
+#define KEYS_WIDTH 14
 
-static const char *const help[] = {
-	"Up Down, j k   choose an entry, or scroll     Tab    next pane",
-	"Enter          heat map, why and slow calls   Esc    back",
-	"Left Right     move half a window in time     [ ]    move ten windows",
-	"n, End         back to now                    Space  pause",
-	"+ -            longer or shorter window       o      next operation",
-	"s              sort by the next column        r      reverse the order",
-	"/              filter by name                 q      quit",
-	"",
-	"In a chart, a blank step had no calls and a dotted one was not measured.",
+static const char *const help[][2] = {
+	{ "w", "the findings, with process and file" },
+	{ "Up Down j k", "choose an entry, or scroll" },
+	{ "Enter, Esc", "heat map, why and slow calls; back" },
+	{ "Tab", "next pane" },
+	{ "m d a u p f", "mounts, disks, apps, units, processes, files" },
+	{ "e", "measure files and processes for a time (root only)" },
+	{ "Left Right", "move half a window in time" },
+	{ "[ ]", "move ten windows" },
+	{ "t", "go to a time, such as 14:05" },
+	{ "n, Space", "back to now; pause" },
+	{ "+ -", "longer or shorter window" },
+	{ "o", "next operation" },
+	{ "s, r", "sort by the next column; reverse" },
+	{ "/", "filter by name; a filesystem keeps its disks and apps" },
+	{ "q", "quit" },
 };
 
-static const struct request *main_query(const struct top *top)
-{
-	return top->detail.name ? top->detail.latency : top->panes[PANE_FILESYSTEMS].latency;
-}
+static const char *const legend[] = {
+	"WORST is the operation with the highest p99, and P99 and the chart are its own. WAITED is "
+	"the time that all calls took together.",
+	"BUSY is a disk's utilisation, QUEUE its mean number of requests in flight, and OWNERS the "
+	"apps with most of its bytes.",
+	"In a chart, a blank step had no calls and a dotted one was not measured.",
+};
 
 static const char *mode_of(const struct top *top)
 {
 	if (top->invocation->source->from)
 		return "RECORDING";
-	if (json_field(top->status->result, "recording"))
-		return top->end > 0 ? "ARCHIVE" : "LIVE+ARCHIVE";
-	return top->end > 0 ? "HISTORY" : "LIVE";
+	if (json_field(top->figures->status->result, "recording"))
+		return top->question.end > 0 ? "ARCHIVE" : "LIVE+ARCHIVE";
+	return top->question.end > 0 ? "HISTORY" : "LIVE";
+}
+
+/* Whether the figures at hand are to an earlier question. */
+static bool is_waiting(const struct top *top)
+{
+	return !top->figures || !same_question(&top->figures->question, &top->question);
 }
 
 static void draw_title(const struct top *top)
 {
-	const char *host = json_text(top->status->result, "host");
-	double end = json_number(main_query(top)->result, "end");
+	const struct question *question = &top->question;
+	const cJSON *status = top->figures ? top->figures->status->result : NULL;
 	cJSON *params = ask_params(top->invocation);
 
-	if (top->op)
-		filter_set(params, "op", top->op);
+	if (question->op)
+		filter_set(params, "op", question->op);
 
 	char *filters = filter_describe(params);
 
-	if (top->end > 0 || !(end > 0))
-		end = top->end > 0 ? top->end : json_number(top->status->result, "time");
-	if (!host)
+	if (!status)
 		paint_line(0, INK_BOLD, "iolens top");
 	else
 		paint_line(0,
-			   top->end > 0 || top->invocation->source->from ? INK_WARNING : INK_BOLD,
-			   "%s  %s until %s  %s  %s", mode_of(top), format_span(top->window).text,
-			   format_clock(end).text, host, filters);
+			   question->end > 0 || top->invocation->source->from ? INK_WARNING
+									      : INK_BOLD,
+			   "%s  %s until %s  %s%s  %s", mode_of(top),
+			   format_span(question->window).text,
+			   format_clock(question->end > 0 ? question->end
+							  : json_number(status, "time"))
+				   .text,
+			   is_waiting(top) ? "(asking)  " : "", json_text(status, "host"), filters);
 	free(filters);
 	cJSON_Delete(params);
 }
@@ -71,7 +94,8 @@ static void draw_title(const struct top *top)
 /* Returns the next free line. */
 static int draw_stuck(const struct top *top, int line)
 {
-	const cJSON *calls = json_field(top->stuck->result, "calls"), *call, *oldest = NULL;
+	const cJSON *calls = json_field(top->figures->stuck->result, "calls"), *call,
+		    *oldest = NULL;
 
 	cJSON_ArrayForEach (call, calls)
 		if (!oldest || json_number(call, "age") > json_number(oldest, "age"))
@@ -83,7 +107,8 @@ static int draw_stuck(const struct top *top, int line)
 	char *holder = describe_holder(oldest);
 
 	paint_line(line, INK_ALERT, "%.0f%s stuck, the oldest for %s: %s by %s on %s%s%s",
-		   stuck_count(top->stuck->result), stuck_or_more(top->stuck->result),
+		   stuck_count(top->figures->stuck->result),
+		   stuck_or_more(top->figures->stuck->result),
 		   format_value(json_number(oldest, "age"), "ns").text,
 		   *op.text ? op.text : "a wait", json_text(oldest, "app"),
 		   mount ? mount : "an unknown filesystem", holder ? "; " : "",
@@ -92,31 +117,41 @@ static int draw_stuck(const struct top *top, int line)
 	return line + 1;
 }
 
+static void add_caveats_of_pane(cJSON *caveats, const struct answers *figures, enum pane_id id)
+{
+	const struct pane_answers *pane = &figures->panes[id];
+	const cJSON *result = pane->rows ? pane->rows->result : NULL;
+
+	if (!result)
+		return;
+	if (pane->has_more ||
+	    (pane_kinds[id].method && cJSON_IsTrue(json_field(result, "truncated"))))
+		caveat_add(caveats, "long lists hold only their largest");
+	if (pane_kinds[id].method)
+		caveats_of_error(caveats, result);
+}
+
 static cJSON *gather_caveats(const struct top *top, bool in_full)
 {
-	cJSON *caveats = cJSON_CreateArray();
-	bool has_gaps = false;
-	const cJSON *caveat;
+	const struct answers *figures = top->figures;
+	cJSON *caveats = cJSON_Duplicate(figures->caveats, true), *gaps = cJSON_CreateArray();
 
-	cJSON_ArrayForEach (caveat, top->invocation->source->caveats)
-		caveat_add(caveats, "%s", caveat->valuestring);
-	caveats_of_recording(caveats, top->status->result,
-			     requests_span(top->requests, top->request_count));
-	for (const struct request *request = top->requests;
-	     request < top->requests + top->request_count; request++) {
-		if (!text_equal(json_text(request->result, "kind"), "histogram") ||
-		    !json_field(request->params, "step"))
+	for (const struct request *request = figures->requests;
+	     request < figures->requests + figures->count; request++) {
+		if (!request->result || (!json_field(request->params, "step") &&
+					 !json_field(request->result, "max_error")))
 			continue;
 		caveats_of_counting(caveats, request->params, request->result);
-		if (cJSON_IsTrue(json_field(request->result, "truncated")))
-			caveat_add(caveats, "only the first %.0f apps are listed",
-				   json_number(request->params, "limit"));
 		if (in_full)
 			caveats_of_scope(caveats, NULL, request->result);
-		has_gaps |= cJSON_GetArraySize(json_field(request->result, "unmeasured")) > 0;
+		else
+			caveats_of_main_scope(gaps, request->params, request->result);
 	}
-	if (has_gaps && !in_full)
+	for (enum pane_id id = 0; id < PANE_COUNT; id++)
+		add_caveats_of_pane(caveats, figures, id);
+	if (gaps->child)
 		caveat_add(caveats, "some calls are not measured (? says which)");
+	cJSON_Delete(gaps);
 	return caveats;
 }
 
@@ -151,36 +186,82 @@ static void draw_paragraph(int *line, enum ink ink, const char *text)
 	cJSON_Delete(lines);
 }
 
-static void draw_help(const struct top *top)
+static void add_key_help(cJSON *lines, const char *keys, const char *meaning)
 {
-	cJSON *caveats = gather_caveats(top, true);
-	const cJSON *caveat;
-	int line = 2;
+	int first = cJSON_GetArraySize(lines);
 
+	wrap_text(lines, KEYS_WIDTH, meaning);
+	memcpy(cJSON_GetArrayItem(lines, first)->valuestring + 1, keys, strlen(keys));
+}
+
+static void draw_help(struct top *top)
+{
+	cJSON *caveats = top->figures ? gather_caveats(top, true) : NULL,
+	      *lines = cJSON_CreateArray();
+	const cJSON *caveat;
+
+	wrap_text(lines, 0, "KEYS");
 	for (size_t i = 0; i < ARRAY_SIZE(help); i++)
-		paint_line(line++, INK_PLAIN, "%s", help[i]);
-	line++;
+		add_key_help(lines, help[i][0], help[i][1]);
+	wrap_text(lines, 0, "COLUMNS");
+	for (size_t i = 0; i < ARRAY_SIZE(legend); i++)
+		wrap_text(lines, 1, legend[i]);
+	if (cJSON_GetArraySize(caveats))
+		wrap_text(lines, 0, "WHAT IS MISSING");
 	cJSON_ArrayForEach (caveat, caveats)
-		draw_paragraph(&line, INK_WARNING, caveat->valuestring);
+		wrap_text(lines, 1, caveat->valuestring);
+	paint_scrolled(lines, &top->help_scroll, 1, LINES - 2);
+	cJSON_Delete(lines);
 	cJSON_Delete(caveats);
+}
+
+/* As many as fit whole. */
+static void draw_hints(const char *hints)
+{
+	const char *end = hints + strlen(hints);
+
+	while (end - hints > COLS || (*end && strncmp(end, "  ", 2) != 0))
+		end--;
+	paint_line(LINES - 1, INK_DIM, "%.*s", (int)(end - hints), hints);
 }
 
 static void draw_keys(const struct top *top)
 {
-	if (top->typing)
-		paint_line(LINES - 1, INK_BOLD, "Filter: %s_", top->search);
+	const struct question *question = &top->question;
+
+	if (top->prompt == PROMPT_TIME)
+		paint_line(LINES - 1, INK_BOLD, "Go to: %s_", top->time);
+	else if (top->prompt == PROMPT_SEARCH)
+		paint_line(LINES - 1, INK_BOLD, "Filter: %s_", question->search);
+	else if (top->notice)
+		paint_line(LINES - 1, INK_WARNING, "%s", top->notice);
 	else if (top->shows_help)
-		paint_line(LINES - 1, INK_DIM, "Any key goes back.");
-	else if (top->detail.name)
-		paint_line(LINES - 1, INK_DIM,
-			   "q quit  ? help  Esc back  Up/Down scroll  o op  Left/Right time  +/- "
-			   "window");
-	else if (*top->search)
-		paint_line(LINES - 1, INK_BOLD, "Filter: %s  (Esc clears it)", top->search);
+		draw_hints("Up/Down scroll  Any other key goes back");
+	else if (question->screen != SCREEN_PANES)
+		draw_hints("q quit  ? help  Esc back  Up/Down scroll  p procs  f files  o op  t "
+			   "time  +/- window");
+	else if (*question->search)
+		paint_line(LINES - 1, INK_BOLD, "Filter: %s  (Esc clears it)", question->search);
 	else
-		paint_line(LINES - 1, INK_DIM,
-			   "q quit  ? help  Enter open  s sort  / filter  o op  Left/Right time  "
-			   "+/- window");
+		draw_hints("q quit  ? help  w why  Enter open  p procs  f files  s sort  / filter  "
+			   "t time  o op  Left/Right move  +/- window");
+}
+
+static void draw_answers(struct top *top)
+{
+	enum screen_id screen = top->question.screen;
+	int first = draw_stuck(top, 1), last = draw_caveats(top, LINES - 2);
+
+	if (screen == SCREEN_FINDINGS) {
+		draw_findings(top, first, last);
+		return;
+	}
+	if (screen == SCREEN_PANES)
+		first = draw_headlines(top, first,
+				       MAX(MIN(LINES / 4, MOST_HEADLINES) - (first - 1), 2));
+	paint_fade(is_waiting(top));
+	(screen == SCREEN_PANES ? draw_panes : draw_entry)(top, first, last);
+	paint_fade(false);
 }
 
 static void draw_body(struct top *top)
@@ -189,13 +270,13 @@ static void draw_body(struct top *top)
 
 	if (top->shows_help) {
 		draw_help(top);
-	} else if (!top->status->result) {
-		draw_paragraph(&line, INK_ALERT, top->status->failure.message);
+	} else if (!top->figures) {
+		paint_line(line, INK_DIM, "Asking...");
+	} else if (!top->figures->status->result) {
+		draw_paragraph(&line, INK_ALERT, top->figures->status->failure.message);
 		paint_line(line + 1, INK_PLAIN, "Trying again every second.");
-	} else if (top->detail.name) {
-		draw_detail(top, draw_stuck(top, 1), draw_caveats(top, LINES - 2));
 	} else {
-		draw_panes(top, draw_stuck(top, 1), draw_caveats(top, LINES - 2));
+		draw_answers(top);
 	}
 }
 

@@ -1,99 +1,72 @@
 /* SPDX-License-Identifier: MIT */
-/* What `iolens top` shows. keys.c changes it, fetch.c fills it in, and the screens draw it. */
+/* What `iolens top` shows. keys.c changes it, a courier fills it in, and the screens draw it. */
 #ifndef IOLENS_TOP_H
 #define IOLENS_TOP_H
 
-#include "client/lib/command.h"
+#include "client/top/question.h"
 
-enum pane_id {
-	PANE_FILESYSTEMS,
-	PANE_DISKS,
-	PANE_APPS,
-	PANE_COUNT,
-};
-
-enum column_id {
-	COLUMN_NAME,
-	COLUMN_RATE,
-	COLUMN_BYTES,
-	COLUMN_P50,
-	COLUMN_P99,
-	COLUMN_MAX,
-	COLUMN_COUNT,
-};
-
-struct pane_kind {
-	const char *heading, *label, *latency_metric, *bytes_metric;
-};
-
-extern const struct pane_kind pane_kinds[PANE_COUNT];
-extern const char *const column_names[COLUMN_COUNT];
-
-/* A filesystem, a disk or an app. Its texts and points belong to the answers. */
+/* A row of a pane. What it does not own belongs to the answers. */
 struct entry {
-	const char *key; /* the value of the pane's label */
-	const char *name;
+	char *key; /* the value of the pane's label; NULL for one that cannot be opened */
+	char *name;
+	char *owners;                 /* may be NULL */
 	const char *remark;           /* such as "unmounted", or NULL */
+	const char *op;               /* its worst, which p99 and the points are of; or NULL */
 	double figures[COLUMN_COUNT]; /* NAN for no data */
 	const cJSON *points;
-	bool stuck;
+	bool stuck, is_rest; /* of all that is not listed, and so last */
 };
 
 struct pane {
-	struct request *latency, *bytes;
 	struct entry *entries;
 	size_t count;
 	size_t cursor, first_shown;
 	char *cursor_key; /* once moved, the cursor follows its entry as the order changes */
 };
 
-/* The entry that Enter opened. */
-struct detail {
-	enum pane_id pane;
-	char *name;
-	const char *label;
-	char *pattern;
-	struct request *latency, *why, *slow;
-	size_t scroll;
+enum prompt {
+	PROMPT_NONE,
+	PROMPT_SEARCH,
+	PROMPT_TIME,
 };
-
-#define MOST_REQUESTS 12
-#define LONGEST_SEARCH 128
 
 struct top {
-	struct invocation *invocation;
-	double window;  /* seconds */
-	double end;     /* Unix time, or 0 to follow the present */
-	const char *op; /* NULL for all */
-	enum column_id sort;
-	bool reversed;
-	char search[LONGEST_SEARCH];
-	bool typing, shows_help, quit;
-	enum pane_id focus;
-	struct detail detail; /* open while it has a name */
+	const struct invocation *invocation; /* for its filters, and whether it is of a recording */
+	struct question question;
+	struct answers *figures, *findings; /* the latest, which may be to an earlier question */
+	struct answers *shelved; /* the panes' last, to show at once on coming back; or NULL */
 
-	struct request requests[MOST_REQUESTS];
-	size_t request_count;
-	struct request *status, *mounts, *stuck;
-	char *instance;
 	struct pane panes[PANE_COUNT];
+	enum pane_id focus;
+	bool reversed, shows_help, quit;
+	size_t scroll, help_scroll;
+	enum prompt prompt;
+	char time[LONGEST_TYPED];
+	char *notice; /* shown until the next key, or NULL */
 };
 
-/* Asks the daemon for what the screen shows, in about this many steps of time. */
-void top_fetch(struct top *top, int steps);
-/* Makes each pane's entries from the answers: searched and sorted. */
+/* Makes each pane's entries from the figures: searched and sorted. */
 void top_arrange(struct top *top);
-void top_close_detail(struct top *top);
-void top_clear(struct top *top);
-
-/* Takes a key from getch(). Returns whether the answers at hand no longer fit. */
-bool top_press(struct top *top, int key);
+void pane_clear(struct pane *pane);
+/* The column that orders a pane, which may lack the one that was chosen. */
+enum column_id pane_order(const struct top *top, enum pane_id id);
+/* Takes a key from getch(). */
+void top_press(struct top *top, int key);
+/* Makes the question fit the screen's size, and the pane that has the cursor. */
+void top_fit_question(struct top *top);
 
 /* Each draws between the lines `first` and `last`, and says how many steps of time fit. */
 void draw_panes(struct top *top, int first, int last);
 int sparkline_width(void);
-void draw_detail(struct top *top, int first, int last);
+void draw_entry(struct top *top, int first, int last);
 int heat_map_width(void);
+void draw_findings(struct top *top, int first, int last);
+/* What heads the panes. Returns the next free line. */
+int draw_headlines(const struct top *top, int first, int most_lines);
+/* Adds all that `why` says, as lines for paint_scrolled(). */
+void add_findings(cJSON *lines, const struct top *top);
+/* Whether the key `e` has anything to turn on. */
+bool top_can_enable(const struct top *top);
 void draw_screen(struct top *top);
 
 #endif

@@ -125,6 +125,6 @@ def test_a_slow_other_operation_reaches_the_overview_top_and_diff(daemon, new_fs
     assert f"setattr on {fs} is new" in daemon.iolens("diff", fs, f"--start=@{start}").stdout
     terminal = cleanup(Terminal(daemon.socket, "iolens", "top", "--timeout=30", fs, "op=setattr",
                                 columns=160, lines=40))
-    terminal.shows(rf"^> {fs} +\S+/s +-( +[\d.]+s){{3}} ")
+    terminal.shows(rf"^> {fs} +\S+/s +- +- +[\d.]+s +setattr( +[\d.]+s){{2}} ")
     terminal.press("Enter")
     terminal.shows(r"^SLOW CALLS\s+\S+ +\S+s setattr +freeze ")
