@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from lib import bpf
-from lib.place import BIN
+from lib.place import BIN, HOOK_METHODS
 from lib.system import Resource, new_folder, run, wait_for
 from lib.workload import run_workload
 
@@ -58,7 +58,7 @@ def test_hooks_follow_a_module_that_comes_and_goes(start_daemon, new_fs):
     for _ in range(2):
         fs = new_fs("f2fs", size_mib=64)
         entry = daemon.wait_monitored(fs)
-        assert entry["hooks"] == "fentry" and entry["monitored_since"]
+        assert entry["hooks"] == HOOK_METHODS[0] and entry["monitored_since"]
         work = run_workload(fs, "pwrite:23")
         daemon.settle()
         assert daemon.calls(app=work.name) == {"write": 23}

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "daemon/collectors/fs/functions.h"
@@ -35,6 +36,7 @@ static struct driver_state {
 	bool mounted;
 	uint64_t last_mounted_ns;
 	uint64_t live_ns;
+	ino_t module; /* see module_instance() */
 	char remark[2 * FAILURE_TEXT_BYTES];
 } states[FS_DRIVER_COUNT];
 
@@ -188,6 +190,23 @@ static void release(size_t index)
 		syscall_hooks_stop();
 }
 
+/* Differs each time that the module is loaded. */
+static ino_t module_instance(size_t index)
+{
+	struct stat status = { 0 };
+	char path[64];
+
+	snprintf(path, sizeof(path), "/sys/module/%s", fs_drivers[index].module);
+	return stat(path, &status) ? 0 : status.st_ino;
+}
+
+static void begin_detaching(size_t index)
+{
+	if (index < FS_TYPE_COUNT && !syscalls_only)
+		core.shared->methods[index] = HOOKS_AUTO;
+	states[index].phase = DETACHING;
+}
+
 static bool begin(size_t index)
 {
 	struct driver_state *state = &states[index];
@@ -197,6 +216,7 @@ static bool begin(size_t index)
 		return false;
 	state->method = state == first ? fs_likely_method() : first->method;
 	state->remark[0] = '\0';
+	state->module = module_instance(index);
 	state->phase = LOADING;
 	/* Its module may be new, and with it the functions in which its calls sleep. */
 	sleep_causes_refresh();
@@ -234,9 +254,7 @@ static bool step(size_t index)
 		if (!state->hooks || !function_hooks_detach_next(state->hooks))
 			release(index);
 	} else if (!is_wanted(index)) {
-		if (index < FS_TYPE_COUNT && !syscalls_only)
-			core.shared->methods[index] = HOOKS_AUTO;
-		state->phase = DETACHING;
+		begin_detaching(index);
 	} else {
 		return false;
 	}
@@ -269,6 +287,10 @@ void fs_methods_refresh(void)
 	for (size_t index = 0; index < FS_DRIVER_COUNT; index++) {
 		struct driver_state *state = &states[index];
 
+		/* Kprobes do not hold their module, and stay dead when it has come back. */
+		if (state->hooks && state->method == HOOKS_KPROBE &&
+		    state->module != module_instance(index))
+			begin_detaching(index);
 		if (state->mounted)
 			state->last_mounted_ns = now_ns;
 		state->mounted = false;
