@@ -191,7 +191,7 @@ def test_a_thrashing_cgroup_owns_what_it_reads_again(daemon, new_fs, controlled)
     span = Span(daemon, disk=mount.disk.name, op="read")
     run(*inside(group, *python_as(name, f"""
 text = mmap.mmap(os.open('{mount / "text"}', os.O_RDONLY), 0, prot=mmap.PROT_READ)
-for at in 2 * list(range(0, len(text), 65536)):
+for at in 2 * list(range(0, len(text), 4096)):
     text[at]""")))
     daemon.settle()
     read = io_stat(group, mount.disk)["read"]

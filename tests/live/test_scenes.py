@@ -2,7 +2,7 @@
 """A scene for each cause, played live; and the captures of many more. See docs/scoreboard.md."""
 import pytest
 
-from lib.place import REPO
+from lib.place import KERNEL, REPO
 from scenes import board, score
 from scenes.planting import NotPlanted, Watchers, plant
 from scenes.plots import PLOTS
@@ -11,6 +11,9 @@ CAPTURES = sorted((REPO / "tests/scenes/captures").rglob("*.json"))
 ON_THIS_MACHINE = ["disk_slows", "slow_journal", "inode_lock", "frozen", "slow_fuse", "full"]
 IN_A_GUEST = ["dm_delay", "io_max", "cpu_max", "cpu_neighbour", "dirty_limit", "memory_max",
               "dead_nfs"]
+if KERNEL == "newest":
+    # There a quota slows no call: test_why.py has what is said instead.
+    IN_A_GUEST.remove("cpu_max")
 SEED, SECONDS, TRIES = 5, (4, 5), 4
 # SEED draws XFS for it, where the wait falls outside the calls and `why` can only own up to it.
 OWN_SEEDS = {"cpu_neighbour": 6}

@@ -11,7 +11,7 @@ import pytest
 from lib.disks import FuseDisk
 from lib.filesystems import mount_new
 from lib.layers import Span, increase, opened, sync, wait_measured, why_not
-from lib.place import IN_GUEST
+from lib.place import IN_GUEST, KERNEL
 from lib.system import run, wait_for
 from lib.workload import run_workload
 
@@ -143,7 +143,9 @@ def test_sleeps_for_log_space_agree_with_the_counters(daemon, cleanup, monkeypat
     list(done)
     sync(mount)
     after, found = at_rest(daemon, mount, lambda: span.query("xfs.log_wait", kind="space"))
-    assert found["rows"][0]["count"] == increase(before, after)["log_space_sleeps"]
+    missed = increase(before, after)["log_space_sleeps"] - found["rows"][0]["count"]
+    # There the woken threads preempt each other inside the hooks.
+    assert 0 <= missed <= (found["lost"] if KERNEL == "newest" else 0)
     assert found["rows"][0]["sum"] > 0
 
 

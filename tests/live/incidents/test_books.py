@@ -16,6 +16,9 @@ from lib.system import run
 KIB, MIB = 1 << 10, 1 << 20
 # Under emulation, the hooks of four daemons make each switch take milliseconds.
 DELAY_MS = 100 if IN_GUEST else 30
+# The hooks of the daemons that attached later run inside a sleep, as an earlier one times it. That
+# shows in the hundreds of brief sleeps that load a program from a guest's root.
+HOOK_NS = 100_000 if IN_GUEST else 0
 
 
 def write_cold(path, size):
@@ -154,7 +157,8 @@ def test_the_books_balance(everyone, slow_fs, cgroup, trace, prepare):
         placed = blocked_by_cause(daemon, {**task.family, **slow_fs.where})
         print(daemon.hooks, f"{causes.total() / blocked:.3f} of {blocked / 1e6:.0f} ms;",
               f"{placed.total() / blocked:.3f} on the mount;", dict(causes))
-        assert causes.total() == pytest.approx(blocked, rel=0.1)
+        others_hooks = (len(everyone) - 1 - everyone.index(daemon)) * HOOK_NS * len(sleeps)
+        assert 0.9 * blocked <= causes.total() <= 1.1 * blocked + others_hooks
         assert placed["other"] < 0.05 * blocked
         # A program is also read from the machine's own filesystem, on which it may wait for long.
         if not is_program:

@@ -12,6 +12,7 @@ import pytest
 from lib.cgroups import ROOT
 from lib.disks import FuseDisk, SlowDisk
 from lib.nfs import server_stopped
+from lib.place import KERNEL
 from lib.system import run, unique, wait_for
 from lib.workload import Spinner, Workload, run_workload
 
@@ -162,7 +163,17 @@ def test_a_cgroup_at_its_own_quota(watchers, shared_fs, cgroup):
     # The spinner is there to be blamed by mistake.
     with reading_beside_spinners(watchers, fs, cgroup, 1) as (reader, _, start):
         (cgroup.folder / "reader/cpu.max").write_text("10000 100000")
-        wait_for_time_in(watchers, reader.go(), 3, cause="runq")
+        reader.go()
+        wait_for(lambda: watchers[0].row("runq.latency", where={"app": reader.name},
+                                         window="total")["sum"] > 5000 * MS, "the throttling")
+    watchers.settle()
+    if KERNEL == "newest":
+        # It throttles a task on the way back to user space, so no call is the slower for it.
+        for daemon in watchers:
+            answer = daemon.call("why", where=fs.where, start=start)
+            assert [finding["neighbours"] for finding in answer["findings"]] in ([], [[]])
+            assert answer["findings"] or f"slowed the calls of {reader.name}" in str(answer)
+        return
     for finding in first_findings(watchers, fs, start, "read", "quota"):
         assert finding["quota"]["cgroup"] == f"{cgroup.path}/reader"
         assert finding["quota"]["throttled"] > 1000 * MS
