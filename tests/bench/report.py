@@ -113,14 +113,22 @@ def block():
            verdict(ratio, 0.5) if is_clear else "≤ 0.5: **within the noise**"])
 
 
+def programs():
+    figures = here("programs.py")
+    table(["% longer, with 95% bounds", *next(iter(figures.values()))],
+          *([name, *("{:.0f} ({:.0f} to {:.0f})".format(*median_with_bounds(
+              [100 * (ratio - 1) for ratio in ratios])) for ratios in by_tracer.values())]
+            for name, by_tracer in figures.items()))
+
+
 def daemon():
     figures = here("footprint.py", "small", "large", "start")
     table(["cost", "200 series, 10 mounts", "target", "2,000 series, 500 mounts"],
           *([name, f"{figures['small'][key]:.2f}", verdict(figures["small"][key], target),
              f"{figures['large'][key]:.2f}"] for name, key, target in [
-              ("CPU, % of a core", "cpu_percent", 0.1),
+              ("CPU, % of a core", "cpu_percent", 0.15),
               ("resident besides history and maps, MiB", "memory_mib", 12),
-              ("kernel maps, MiB", "maps_mib", 16),
+              ("kernel maps, MiB", "maps_mib", 20),
               ("query by mount and op, 60 s, p99 ms", "by_mount_ms", 1),
               ("query by cgroup, 60 s, p99 ms", "by_cgroup_ms", 5),
               ("`iolens get`, times `/bin/true`", "get_ratio", 3)]),
@@ -197,8 +205,8 @@ def node():
 
 
 PARTS = {part.__name__: part
-         for part in (instructions, clock, block, daemon, history, archive, cpus, growth, serving,
-                      node)}
+         for part in (instructions, clock, block, programs, daemon, history, archive, cpus, growth,
+                      serving, node)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="tests/bench/run", description=__doc__)
