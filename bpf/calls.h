@@ -33,7 +33,7 @@ __noinline int call_spill_slot(__u32 tid, __u32 holder)
 
 static __always_inline struct call *call_find_from(struct call *home, __u32 tid)
 {
-	if (READ_ONCE(home->tid) == tid)
+	if (likely(READ_ONCE(home->tid) == tid))
 		return home;
 	if (likely(!READ_ONCE(home->spilled)))
 		return NULL;

@@ -72,16 +72,27 @@ static __always_inline bool syscall_asks_for_sync(struct pt_regs *regs, enum sys
 	return kind == SYSCALL_WRITE_FLAGS && SYSCALL_ARG5(regs, is_32bit) & RWF_DSYNC_OR_SYNC;
 }
 
-static __always_inline struct file *file_of_descriptor(struct task_struct *task, __u32 fd)
+static __always_inline struct file *file_in_table(bool typed, struct task_struct *task, __u32 fd)
 {
 	struct fdtable *table = task->files->fdt;
 	struct file *file;
 
 	if (fd >= table->max_fds)
 		return NULL;
+	__u64 entry = address_of(table->fd) + fd * 8ULL;
+
+	/* Any struct that has a file will do. */
+	if (typed)
+		return AS(true, struct kiocb, entry - bpf_core_field_offset(struct kiocb, ki_filp))
+			->ki_filp;
 	/* A failed read gives zeros. */
-	bpf_probe_read_kernel(&file, sizeof(file), (void *)(address_of(table->fd) + fd * 8ULL));
+	bpf_probe_read_kernel(&file, sizeof(file), (void *)entry);
 	return file;
+}
+
+static __always_inline struct file *file_of_descriptor(struct task_struct *task, __u32 fd)
+{
+	return file_in_table(false, task, fd);
 }
 
 struct file_target {
@@ -120,11 +131,11 @@ __noinline int target_look_beneath(struct file_target *target)
 static __always_inline int target_of_descriptor(bool typed, struct file_target *target,
 						struct task_struct *task, __u32 fd, enum fs_op op)
 {
-	__u64 address = (__u64)file_of_descriptor(task, fd);
+	struct file *file = file_in_table(typed, task, fd);
+	__u64 address = address_of(file);
 
-	if (!address)
+	if (!file)
 		return 0;
-	struct file *file = AS(typed, struct file, address);
 	struct inode *inode = FIELD(typed, file, f_inode);
 	__u32 type = FIELD(typed, inode, i_mode) & S_IFMT;
 

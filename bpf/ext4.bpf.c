@@ -54,7 +54,7 @@ const volatile __u64 jiffy_ns, page_bytes;
 /* A commit in progress. jbd2's own times are whole jiffies, longer than a commit on a fast disk. */
 struct commit {
 	__u64 locked_ns, flushing_ns, logging_ns;
-	__u32 fs, block_bytes;
+	__u64 sb, block_bytes;
 };
 
 TASK_STORAGE(commits, struct commit);
@@ -73,27 +73,39 @@ __noinline int count_phase(__u32 fs, __u32 phase, __u64 ns)
 {
 	struct row_key key = { ROW_WHAT(COLLECTOR_EXT4, EXT4_ROW_PHASE, phase, fs) |
 			       ROW_ON_FILESYSTEM };
+	struct kernel_row *row = fs ? row_take(&key, bucket_of(ns)) : NULL;
 
-	if (fs)
-		row_add(&key, bucket_of(ns), 0, ns);
+	if (row) {
+		row->values[0] += ns;
+		row_release(row);
+	}
 	return 0;
 }
 
-static __always_inline void count_stat(__u32 fs, enum ext4_stat stat, __u64 amount)
+/* One row holds them all, and the compiler drops the additions of 0. */
+static __always_inline void count_stats(__u32 fs, const __u64 amounts[EXT4_STAT_COUNT])
 {
-	struct row_key key = { ROW_WHAT(COLLECTOR_EXT4, EXT4_ROW_STATS, stat / ROW_VALUES, fs) |
+	struct row_key key = { ROW_WHAT(COLLECTOR_EXT4, EXT4_ROW_STATS, 0, fs) |
 			       ROW_ON_FILESYSTEM };
+	struct kernel_row *row = fs ? row_take(&key, NO_BUCKET) : NULL;
 
-	if (fs && amount)
-		row_add(&key, NO_BUCKET, stat % ROW_VALUES, amount);
+	if (!row)
+		return;
+#pragma unroll
+	for (int stat = 0; stat < EXT4_STAT_COUNT; stat++)
+		row->values[stat] += amounts[stat];
+	row_release(row);
 }
 
+#define COUNT_STATS(fs, ...) count_stats(fs, (const __u64[EXT4_STAT_COUNT]){ __VA_ARGS__ })
+
+/* Each journal has a thread of its own. */
 static __always_inline struct commit *commit_in(struct journal_s *journal)
 {
 	struct commit *commit = own_storage(&commits, true);
 
-	if (commit) {
-		commit->fs = ext4_handle_of((__u64)BPF_CORE_READ(journal, j_private));
+	if (commit && !commit->sb) {
+		commit->sb = (__u64)BPF_CORE_READ(journal, j_private);
 		commit->block_bytes = BPF_CORE_READ(journal, j_blocksize);
 	}
 	return commit;
@@ -128,7 +140,7 @@ int iolens_commit(__u64 *args)
 	__u64 locked = commit->flushing_ns - commit->locked_ns;
 	__u64 flushing = commit->logging_ns - commit->flushing_ns;
 	__u64 logging = now - commit->logging_ns;
-	__u32 fs = commit->fs;
+	__u32 fs = ext4_handle_of(commit->sb);
 
 	/* A stamp is missing, or is left from a commit whose end was skipped. */
 	if (!commit->locked_ns || (__s64)locked < 0 || (__s64)flushing < 0) {
@@ -143,10 +155,10 @@ int iolens_commit(__u64 *args)
 	count_phase(fs, PHASE_FLUSHING, flushing);
 	count_phase(fs, PHASE_LOGGING, logging);
 	count_phase(fs, PHASE_COMMIT, locked + flushing + logging);
-	count_stat(fs, EXT4_COMMITS, 1);
-	count_stat(fs, EXT4_JOURNAL_HANDLES, BPF_CORE_READ(stats, rs_handle_count));
-	count_stat(fs, EXT4_JOURNAL_BYTES,
-		   (__u64)BPF_CORE_READ(stats, rs_blocks_logged) * commit->block_bytes);
+	COUNT_STATS(fs, [EXT4_COMMITS] = 1,
+		    [EXT4_JOURNAL_HANDLES] = BPF_CORE_READ(stats, rs_handle_count),
+		    [EXT4_JOURNAL_BYTES] =
+			    BPF_CORE_READ(stats, rs_blocks_logged) * commit->block_bytes);
 	return 0;
 }
 
@@ -165,7 +177,7 @@ int iolens_checkpt(__u64 *args)
 	__u32 fs = ext4_handle_of((__u64)BPF_CORE_READ(journal, j_private));
 
 	count_phase(fs, PHASE_CHECKPOINT, jiffies * jiffy_ns);
-	count_stat(fs, EXT4_CHECKPOINT_BYTES, written * BPF_CORE_READ(journal, j_blocksize));
+	COUNT_STATS(fs, [EXT4_CHECKPOINT_BYTES] = written * BPF_CORE_READ(journal, j_blocksize));
 	return 0;
 }
 
@@ -193,8 +205,8 @@ int iolens_fc_stop(__u64 *args)
 		return 0;
 	__u32 fs = ext4_handle_of((__u64)sb);
 
-	count_stat(fs, EXT4_FAST_COMMITS, 1);
-	count_stat(fs, EXT4_JOURNAL_BYTES, (__u32)args[1] * BPF_CORE_READ(sb, s_blocksize));
+	COUNT_STATS(fs, [EXT4_FAST_COMMITS] = 1,
+		    [EXT4_JOURNAL_BYTES] = (__u32)args[1] * BPF_CORE_READ(sb, s_blocksize));
 	if (began_ns)
 		count_phase(fs, PHASE_FAST_COMMIT, bpf_ktime_get_ns() - began_ns);
 	else
@@ -209,8 +221,10 @@ int iolens_written(__u64 *args)
 	int pages = args[3];
 
 	if (pages > 0)
-		count_stat(ext4_handle_of((__u64)BPF_CORE_READ(inode, i_sb)), EXT4_WRITEBACK_BYTES,
-			   pages * page_bytes);
+		COUNT_STATS(
+			ext4_handle_of((__u64)BPF_CORE_READ(inode, i_sb)), [EXT4_WRITEBACK_BYTES] =
+										   pages *
+										   page_bytes);
 	return 0;
 }
 
@@ -222,40 +236,37 @@ static __always_inline __u64 as_blocks(struct super_block *sb, __u32 clusters)
 	return (__u64)clusters << BPF_CORE_READ(info, s_cluster_bits);
 }
 
-static __always_inline __u32 count_allocation(struct ext4_allocation_context *request)
+static __always_inline int count_allocation(struct ext4_allocation_context *request,
+					    bool preallocated)
 {
 	struct super_block *sb = BPF_CORE_READ(request, ac_sb);
-	__u32 fs = ext4_handle_of((__u64)sb);
 
-	count_stat(fs, EXT4_ALLOC_REQUESTS, 1);
-	count_stat(fs, EXT4_ALLOC_BLOCKS, as_blocks(sb, BPF_CORE_READ(request, ac_b_ex.fe_len)));
-	return fs;
+	COUNT_STATS(ext4_handle_of((__u64)sb), [EXT4_ALLOC_REQUESTS] = 1,
+		    [EXT4_ALLOC_PREALLOCATED] = preallocated,
+		    [EXT4_ALLOC_BLOCKS] = as_blocks(sb, BPF_CORE_READ(request, ac_b_ex.fe_len)),
+		    [EXT4_ALLOC_EXTENTS_SCANNED] =
+			    preallocated ? 0 : BPF_CORE_READ(request, ac_found),
+		    [EXT4_ALLOC_GROUPS_SCANNED] =
+			    preallocated ? 0 : BPF_CORE_READ(request, ac_groups_scanned));
+	return 0;
 }
 
 SEC("raw_tp/ext4_mballoc_alloc")
 int iolens_alloc(__u64 *args)
 {
-	struct ext4_allocation_context *request = (void *)args[0];
-	__u32 fs = count_allocation(request);
-
-	count_stat(fs, EXT4_ALLOC_EXTENTS_SCANNED, BPF_CORE_READ(request, ac_found));
-	count_stat(fs, EXT4_ALLOC_GROUPS_SCANNED, BPF_CORE_READ(request, ac_groups_scanned));
-	return 0;
+	return count_allocation((void *)args[0], false);
 }
 
 SEC("raw_tp/ext4_mballoc_prealloc")
 int iolens_prealloc(__u64 *args)
 {
-	count_stat(count_allocation((void *)args[0]), EXT4_ALLOC_PREALLOCATED, 1);
-	return 0;
+	return count_allocation((void *)args[0], true);
 }
 
 SEC("raw_tp/ext4_mballoc_free")
 int iolens_free(__u64 *args)
 {
-	__u32 fs = ext4_handle_of(args[0]);
-
-	count_stat(fs, EXT4_FREES, 1);
-	count_stat(fs, EXT4_FREED_BLOCKS, as_blocks((void *)args[0], args[4]));
+	COUNT_STATS(ext4_handle_of(args[0]), [EXT4_FREES] = 1,
+		    [EXT4_FREED_BLOCKS] = as_blocks((void *)args[0], args[4]));
 	return 0;
 }

@@ -8,7 +8,7 @@
 #define IOCB_DIRECT (1 << 17)
 #define IOCB_WAITQ (1 << 19)
 
-#define PF_IO_WORKER 0x10
+#define CALLERS_STACK_BYTES 1024
 
 /* The flag of an io_uring request that a device has sent back, or 0 if this kernel has none. */
 const volatile __u64 reissued_flag;
@@ -39,7 +39,9 @@ static __always_inline int enter_transfer(bool typed, __u64 frame, __u32 hook, e
 	call->file = (__u64)file;
 	call->inode = (__u64)inode;
 	place(typed, call, sb, address_of(file));
-	if (unlikely(FIELD(typed, iocb, ki_complete)))
+	/* A caller that waits keeps its kiocb on its stack, which is cheaper to ask about. */
+	if (unlikely(address_of(iocb) - frame > CALLERS_STACK_BYTES) &&
+	    FIELD(typed, iocb, ki_complete))
 		call->flags = flags & IOCB_WAITQ || is_reissued(task, iocb)
 				      ? CALL_ASYNC | CALL_WILL_RETRY
 				      : CALL_ASYNC;
@@ -203,7 +205,6 @@ TRAMPOLINE_PAIR(fsync, 0, ONLY(OP_FSYNC), (int)args[4])
 TRAMPOLINE_PAIR(fsync, 1, ONLY(OP_FSYNC), (int)args[4])
 TRAMPOLINE_PAIR(fsync, 2, ONLY(OP_FSYNC), (int)args[4])
 TRAMPOLINE_PAIR(getattr, 0, ONLY(OP_GETATTR), (int)args[5])
-TRAMPOLINE_PAIR(getattr, 1, ONLY(OP_GETATTR), (int)args[5])
 TRAMPOLINE_PAIR(unlink, 0, ONLY(OP_UNLINK), (int)args[2])
 TRAMPOLINE_PAIR(rename, 0, ONLY(OP_RENAME), (int)args[6])
 TRAMPOLINE_PAIR(splice_read, 0, ONLY(OP_READ), args[5])

@@ -272,7 +272,7 @@ static __noinline int exit_listed(struct pt_regs *regs, __u64 number, __s64 resu
 	    result != -ESTALE)
 		call->fs = 0;
 	if (call->fs)
-		call_record(call, task, now, result, switched, true);
+		call_record(call, call->op, task, now, result, switched, true);
 	call_release(call);
 	return 0;
 }

@@ -108,7 +108,7 @@ __noinline int settle_unusual(struct call *call, __s64 result)
 		if (result < 0 && result != -EIOCBQUEUED)
 			count_failure(call, result);
 		else
-			count_fs_event(fs_row_what(call, FS_ROW_QUEUED, 0));
+			count_fs_event(fs_row_what(call->fs, call->op, FS_ROW_QUEUED, 0));
 		return false;
 	}
 	/* The kernel looks the name up again, and that open is the one that counts. */
@@ -172,6 +172,14 @@ static __always_inline void release(__u32 ops, struct call *call)
 	STORE_RELEASE(call->tid, 0);
 }
 
+/* A constant where it can be one. */
+static __always_inline enum fs_op op_of_call(__u32 ops, const struct call *call)
+{
+	__u32 sure = ONLY(OP_READ) | ONLY(OP_WRITE) | ONLY(OP_GETATTR);
+
+	return ops & ~sure ? call->op : __builtin_ctz(ops);
+}
+
 static __always_inline void finish(bool typed, __u32 ops, struct call *call,
 				   struct task_struct *task, __s64 result)
 {
@@ -187,10 +195,14 @@ static __always_inline void finish(bool typed, __u32 ops, struct call *call,
 		result = result_of_other(call, result);
 	else if (!typed && call->op > OP_WRITE)
 		result = (int)result;
-	bool unusual = call->flags & (CALL_ASYNC | CALL_MAY_NOT_OPEN) || result < 0;
+	bool unusual = call->flags & (CALL_ASYNC | CALL_MAY_NOT_OPEN);
 
-	if (likely(call->fs && (!unusual || settle_unusual(call, result))))
-		call_record(call, task, now, result, switched, ops & HOT_OPS);
+	if (unlikely(unusual || result < 0)) {
+		if (call->fs && settle_unusual(call, result))
+			record_eventful_call(call, now, result, switched);
+	} else if (likely(call->fs))
+		call_record(call, op_of_call(ops, call), task, now, result, switched,
+			    ops & HOT_OPS);
 	release(ops, call);
 }
 

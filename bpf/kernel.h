@@ -277,6 +277,9 @@ struct bpf_iter__task {
  */
 #define FIELD(typed, pointer, field) ((typed) ? (pointer)->field : PROBE(pointer, field))
 
+/* A flag of one bit, through a pointer whose type the verifier knows. */
+#define BITFIELD(pointer, field) (BPF_CORE_READ_BITFIELD(pointer, field) != 0)
+
 /* libbpf declares it too from 1.4, and the two must agree. */
 extern void *bpf_rdonly_cast(const void *address, __u32 type_id) __ksym __weak;
 

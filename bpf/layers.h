@@ -45,10 +45,10 @@ ASSERT_ROWS_FIT(BLOCK_ROW_KINDS, SIZE_DETAIL(0, BLOCK_ORIGIN_COUNT), SIZE_VALUE_
 
 enum ext4_row_kind {
 	EXT4_ROW_PHASE, /* detail: phase. values[0]: the sum */
-	EXT4_ROW_STATS, /* values[i]: the stat (detail * ROW_VALUES + i) */
+	EXT4_ROW_STATS, /* values: enum ext4_stat */
 	EXT4_ROW_KINDS,
 };
-ASSERT_ROWS_FIT(EXT4_ROW_KINDS, PHASE_COUNT, 1);
+ASSERT_ROWS_FIT(EXT4_ROW_KINDS, PHASE_COUNT, EXT4_STAT_COUNT);
 
 /* values[0]: the sum. */
 enum xfs_row_kind {

@@ -114,7 +114,7 @@ struct kernel_row {
 _Static_assert(sizeof(struct kernel_row) % 64 == 0, "rows share no cache line");
 
 /* The table starts with the lanes: rows that a CPU keeps for its busiest keys. */
-#define LANES_PER_CPU 32
+#define LANES_PER_CPU 64
 #define MAX_LANE_SETS 256
 
 enum fs_row_kind {
@@ -444,7 +444,7 @@ struct shared_state {
 	__u8 split_calls;
 	__u8 run_queue;
 	__u8 sleep_ranges_known;
-	__u8 sleep_ranges_in_use;
+	__u8 sleep_ranges_in_use; /* counts the editions; its low bit picks the table */
 	__u8 wait_states; /* the task states in which a sleep may be a wait; 0 with `waits` off */
 	__u8 waits_attributed;
 	__u8 remote_mounted; /* a filesystem whose I/O goes to no disk */

@@ -125,29 +125,22 @@ static __always_inline bool is_journal_write(__u32 flags)
 	return (flags & wanted) == wanted;
 }
 
-#define STARTS_WITH(name, prefix) starts_with(name, prefix, sizeof(prefix) - 1)
-
-static __always_inline bool starts_with(const char *name, const char *prefix, int length)
-{
-	char difference = 0;
-
-#pragma unroll
-	for (int i = 0; i < length; i++)
-		difference |= name[i] ^ prefix[i];
-	return !difference;
-}
+/* A word at a time. All but `name` is constant. */
+#define WORD_OF(text, index) (((const __u64 *)(text "\0\0\0\0\0\0\0\0\0\0\0\0\0\0"))[index])
+#define MASK_OF(bytes) ((bytes) <= 0 ? 0 : ~0ULL >> ((bytes) < 8 ? 64 - 8 * (bytes) : 0) % 64)
+#define WORD_STARTS(name, prefix, index)                                                           \
+	(((name)[index] & MASK_OF((int)sizeof(prefix) - 1 - 8 * (index))) == WORD_OF(prefix, index))
+#define STARTS_WITH(name, prefix) (WORD_STARTS(name, prefix, 0) && WORD_STARTS(name, prefix, 1))
 
 /* By the running kernel thread's name, or that of the queue that it is working for. */
 __noinline int origin_of_thread(void)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct task_struct___named *worker = (void *)task;
-	char name[16] = {};
+	__u64 name[2] = { ((const __u64 *)task->comm)[0], ((const __u64 *)task->comm)[1] };
 
 	if (task->flags & QUEUE_WORKER && bpf_core_field_exists(worker->worker_private))
 		BPF_CORE_READ_INTO(&name, worker, worker_private, data, current_pwq, wq, name);
-	else
-		bpf_get_current_comm(name, sizeof(name));
 	if (STARTS_WITH(name, "writeback") || STARTS_WITH(name, "xfsaild"))
 		return ORIGIN_WRITEBACK;
 	if (STARTS_WITH(name, "jbd2/") || STARTS_WITH(name, "btrfs-trans") ||

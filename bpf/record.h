@@ -20,6 +20,12 @@ static __always_inline __u64 bytes_read_by(struct task_struct *task)
 	return bpf_core_field_exists(task->ioac.read_bytes) ? task->ioac.read_bytes : 0;
 }
 
+static __always_inline bool has_read(const struct call *call, struct task_struct *task)
+{
+	return bpf_core_field_exists(task->ioac.read_bytes) &&
+	       task->ioac.read_bytes != call->read_bytes;
+}
+
 /* `chattr +S` and `mount -o sync` make every write a synchronous one. */
 static __always_inline bool inode_is_synchronous(bool typed, struct inode *inode,
 						 struct super_block *sb)
@@ -56,9 +62,9 @@ static __always_inline void call_start(struct call *call)
 	}
 }
 
-static __always_inline __u64 slow_threshold(const struct call *call)
+static __always_inline __u64 slow_threshold(enum fs_op op)
 {
-	return shared.slow_ns[LOW_BITS(call->op, OP_BITS)];
+	return shared.slow_ns[LOW_BITS(op, OP_BITS)];
 }
 
 __noinline int report_slow_call(struct call *call, __u64 now, __s64 result)
@@ -89,11 +95,10 @@ __noinline int report_slow_call(struct call *call, __u64 now, __s64 result)
 	return 0;
 }
 
-static __always_inline __u64 fs_row_what(const struct call *call, enum fs_row_kind kind,
+static __always_inline __u64 fs_row_what(__u32 fs, enum fs_op op, enum fs_row_kind kind,
 					 __u32 outcome)
 {
-	return ROW_WHAT(COLLECTOR_FS, kind, FS_DETAIL(call->op, outcome), call->fs) |
-	       ROW_ON_FILESYSTEM;
+	return ROW_WHAT(COLLECTOR_FS, kind, FS_DETAIL(op, outcome), fs) | ROW_ON_FILESYSTEM;
 }
 
 __noinline int count_fs_event(__u64 what)
@@ -107,7 +112,8 @@ __noinline int count_fs_event(__u64 what)
 
 static __always_inline void count_failure(const struct call *call, __s64 result)
 {
-	count_fs_event(fs_row_what(call, FS_ROW_ERRORS, LOW_BITS(-result, ERRNO_BITS)));
+	count_fs_event(
+		fs_row_what(call->fs, call->op, FS_ROW_ERRORS, LOW_BITS(-result, ERRNO_BITS)));
 }
 
 /* Fills in cause_ns, which then adds up to the duration. */
@@ -165,9 +171,10 @@ __noinline int record_eventful_call(struct call *call, __u64 now, __s64 result, 
 	if (is_routine_answer(call, result))
 		result = 0;
 	call_split_time(call, duration, switched);
-	if (call->io == IO_CACHED && has_waited_for_data(call))
+	if (call->io == IO_CACHED &&
+	    (has_read(call, bpf_get_current_task_btf()) || has_waited_for_data(call)))
 		call->io = IO_UNCACHED;
-	struct row_key key = { .what = fs_row_what(call, FS_ROW_CALLS, call->io) };
+	struct row_key key = { .what = fs_row_what(call->fs, call->op, FS_ROW_CALLS, call->io) };
 
 	who_is_running(&key.who);
 	struct kernel_row *row = array_at(&rows, row_search_or_fold(&key, bucket_of(duration)));
@@ -181,7 +188,7 @@ __noinline int record_eventful_call(struct call *call, __u64 now, __s64 result, 
 	}
 	if (result < 0)
 		count_failure(call, result);
-	if (duration >= slow_threshold(call))
+	if (duration >= slow_threshold(call->op))
 		report_slow_call(call, now, result);
 	return 0;
 }
@@ -203,20 +210,19 @@ static __always_inline __u64 call_stop(struct call *call, bool *switched)
  * `result` is a negative errno, the bytes of a read or write, or 0. `hot` is a constant: whether a
  * few instructions in each call matter more than the time that the program takes to load.
  */
-static __always_inline void call_record(struct call *call, struct task_struct *task, __u64 now,
-					__s64 result, bool switched, bool hot)
+static __always_inline void call_record(struct call *call, enum fs_op op, struct task_struct *task,
+					__u64 now, __s64 result, bool switched, bool hot)
 {
 	__u64 duration = now - call->start_ns;
 
-	if (call->io == IO_CACHED && bytes_read_by(task) != call->read_bytes)
-		call->io = IO_UNCACHED;
-	if (unlikely(switched || result < 0 || duration >= slow_threshold(call))) {
+	if (unlikely(switched || result < 0 || duration >= slow_threshold(op) ||
+		     (1U << op & (1U << OP_READ | 1U << OP_FAULT) && has_read(call, task)))) {
 		record_eventful_call(call, now, result, switched);
 		return;
 	}
 	struct row_key key;
 
-	key.what = fs_row_what(call, FS_ROW_CALLS, call->io);
+	key.what = fs_row_what(call->fs, op, FS_ROW_CALLS, call->io);
 	if (hot)
 		who_is(&key.who, task);
 	else

@@ -35,16 +35,16 @@ static __always_inline __u64 row_hash(const struct row_key *key)
 	const __u64 odd = 0x9e3779b97f4a7c15;
 	__u64 hash = (key->what ^ key->who.comm_words[0]) * odd;
 
-	hash = (hash ^ hash >> 32) + key->who.cgroup_id;
-	/* Bit 1 keeps it apart from ROW_FREE and ROW_BUSY. */
-	return (hash * odd + key->who.comm_words[1]) * odd | 2;
+	/* Bit 1 keeps it apart from ROW_FREE and ROW_BUSY. Only the top bits depend on all the key.
+	 */
+	return ((hash + key->who.cgroup_id) * odd + key->who.comm_words[1]) * odd | 2;
 }
 
 static __always_inline __u32 lane_index(__u64 hash)
 {
-	return (bpf_get_smp_processor_id() & shared.lane_set_mask) * LANES_PER_CPU + (hash >> 59);
+	return (bpf_get_smp_processor_id() & shared.lane_set_mask) * LANES_PER_CPU + (hash >> 58);
 }
-_Static_assert(LANES_PER_CPU == 1 << (64 - 59), "the hash's top bits pick the lane");
+_Static_assert(LANES_PER_CPU == 1 << (64 - 58), "the hash's top bits pick the lane");
 
 static __always_inline void row_release(struct kernel_row *row)
 {
@@ -57,11 +57,14 @@ static __always_inline bool row_count_bucket(struct kernel_row *row, __u32 bucke
 		return true;
 	__u32 *slot = &row->slots[bucket % ROW_SLOTS];
 	__u32 page = bucket / ROW_SLOTS;
-	__u32 held = *slot ?: page;
+	__u32 held = *slot;
 
-	/* A full slot is treated like a clash, so counts never wrap. */
-	if ((held & SLOT_PAGE_MASK) != page || held >= ~SLOT_PAGE_MASK)
-		return false;
+	/* A full slot, whose top bit is set, is treated like a clash, so counts never wrap. */
+	if (unlikely((held & (SLOT_PAGE_MASK | 1U << 31)) != page)) {
+		if (held)
+			return false;
+		held = page;
+	}
 	*slot = held + (1 << SLOT_PAGE_BITS);
 	return true;
 }
@@ -69,8 +72,11 @@ static __always_inline bool row_count_bucket(struct kernel_row *row, __u32 bucke
 static __always_inline bool row_lock_for(struct kernel_row *row, const struct row_key *key,
 					 __u64 hash)
 {
-	if (READ_ONCE(row->lock) != hash ||
-	    __sync_val_compare_and_swap(&row->lock, hash, ROW_BUSY) != hash)
+	__u64 lock = __sync_val_compare_and_swap(&row->lock, hash, ROW_BUSY);
+
+	/* Or clang goes by way of a flag. */
+	barrier_var(lock);
+	if (unlikely(lock != hash))
 		return false;
 	if (likely(row->key.what == key->what && row->key.who.cgroup_id == key->who.cgroup_id &&
 		   row->key.who.comm_words[0] == key->who.comm_words[0] &&
@@ -120,13 +126,15 @@ __noinline int row_probe(struct row_key *key, __u64 hash, __u32 bucket, __u32 at
 	/* The later attempts differ by CPU, so that a crowd on one key cannot use them all up. */
 	if (attempt >= ROW_PROBES / 2)
 		attempt += bpf_get_smp_processor_id() * ROW_PROBES;
-	__u32 position = (__u32)(hash >> 27) + attempt * ((__u32)(hash >> 8) | 0x10001);
+	__u64 mixed = (hash ^ hash >> 32) * 0x9e3779b97f4a7c15;
+	__u32 position = (__u32)(mixed >> 32) + attempt * ((__u32)(mixed >> 8) | 0x10001);
 	__u32 index = shared.first_common_row + ((__u64)position * shared.common_rows >> 32);
 	struct kernel_row *row = array_at(&rows, index);
 
 	if (!key || !row)
 		return ROW_NOT_HERE;
-	if (!row_lock_for(row, key, hash))
+	/* Looking first leaves the line of another key's row with its CPU. */
+	if (READ_ONCE(row->lock) != hash || !row_lock_for(row, key, hash))
 		return row_take_free(key, hash, bucket, index);
 	int taken = ROW_NOT_HERE;
 
@@ -183,16 +191,19 @@ __noinline int row_search_or_fold(struct row_key *key, __u32 bucket)
 
 /*
  * Locks a row of this key and counts one in `bucket`, unless that is NO_BUCKET. NULL means that the
- * event was counted as lost. The key's WHO may be folded.
+ * event was counted as lost.
  */
-static __always_inline struct kernel_row *row_take(struct row_key *key, __u32 bucket)
+static __always_inline struct kernel_row *row_take(const struct row_key *key, __u32 bucket)
 {
 	__u64 hash = row_hash(key);
 	struct kernel_row *row = array_at(&rows, lane_index(hash));
 
 	if (likely(row && row_take_used(row, key, hash, bucket)))
 		return row;
-	return array_at(&rows, row_search_or_fold(key, bucket));
+	/* Only this copy has to be in memory. */
+	struct row_key searched = *key;
+
+	return array_at(&rows, row_search_or_fold(&searched, bucket));
 }
 
 /* For events off the hot path: adds `amount` to one of the key's values. */

@@ -43,7 +43,7 @@ static __always_inline enum cause io_wait_cause(__u32 fs)
 
 static __always_inline bool is_in_iowait(struct task_struct *task)
 {
-	return BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait);
+	return BITFIELD(task, in_iowait);
 }
 
 #endif

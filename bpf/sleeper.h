@@ -30,6 +30,9 @@ struct sleeper {
 	__u64 arguments[3];
 	__u64 entry_return; /* the return address just beneath the stack's random gap, or 0 */
 	__u64 lock, io_limit;
+	/* Of the frames as far as the system call's entry: see stack_shapes.h. */
+	__u64 chain;
+	__u32 frame_count, signed_frames;
 	struct place place;
 	__u32 fs;
 	__u32 signs;
@@ -61,8 +64,8 @@ static __always_inline bool is_short_of_memory(struct task_struct *task)
 {
 	struct task_struct___sleep *sleeping = SLEEPING(task);
 
-	return sleeping->reclaim_state || (bpf_core_field_exists(sleeping->in_memstall) &&
-					   BPF_CORE_READ_BITFIELD_PROBED(sleeping, in_memstall));
+	return sleeping->reclaim_state ||
+	       (bpf_core_field_exists(sleeping->in_memstall) && BITFIELD(sleeping, in_memstall));
 }
 
 static __always_inline void sleeper_begin(struct sleeper *sleeper, struct task_struct *task,
@@ -98,17 +101,31 @@ __noinline int sleeper_read_frame(struct sleeper *sleeper, __u64 address)
 	if (!sleeper)
 		return 0;
 	sleeper->signs |= sign;
+	if (!sleeper->entry_return) {
+		sleeper->chain = (sleeper->chain + address) * 0x9e3779b97f4a7c15;
+		sleeper->signed_frames |= (sign != 0) << sleeper->frame_count++ % ALL_FRAMES;
+	}
 	if (sign == SIGN(SIGN_SYSCALL_ENTRY) && !sleeper->entry_return)
 		sleeper->entry_return = address;
 	return 0;
 }
 
+static __always_inline void sleeper_take_lock(struct sleeper *sleeper, __u32 tid)
+{
+	if (!(sleeper->signs & (SIGN(SIGN_OWNED_LOCK) | SIGN(SIGN_PERCPU_LOCK))))
+		return;
+	struct call *home = call_home(tid);
+
+	if (home && home->lock_tid == tid) {
+		sleeper->lock = home->lock;
+		sleeper->lock_flags = home->lock_flags;
+	}
+}
+
 /* Gathers the signs in the first bytes of `frames`, and the lock that they point to. */
 __noinline int sleeper_read_stack(struct sleeper *sleeper, __s64 bytes, __u32 tid)
 {
-	struct call *home = call_home(tid);
-
-	if (!sleeper || !home)
+	if (!sleeper)
 		return 0;
 	/* Without a stack, in_iowait proves no disk: dirty throttling and journals set it too. */
 	if (bytes <= 0 || !shared.sleep_ranges_known) {
@@ -118,11 +135,7 @@ __noinline int sleeper_read_stack(struct sleeper *sleeper, __s64 bytes, __u32 ti
 #pragma nounroll
 	for (int frame = 0; frame < ALL_FRAMES && frame * 8 < bytes; frame++)
 		sleeper_read_frame(sleeper, sleeper->frames[frame]);
-	if (sleeper->signs & (SIGN(SIGN_OWNED_LOCK) | SIGN(SIGN_PERCPU_LOCK)) &&
-	    home->lock_tid == tid) {
-		sleeper->lock = home->lock;
-		sleeper->lock_flags = home->lock_flags;
-	}
+	sleeper_take_lock(sleeper, tid);
 	return 0;
 }
 

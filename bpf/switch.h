@@ -38,9 +38,7 @@ static __always_inline void call_sleeps(__u64 *args, struct call *call, __u32 st
 		return;
 	sleeper_begin(sleeper, task, state);
 	if (!is_plain_read(call, sleeper, task))
-		sleeper_read_stack(sleeper,
-				   bpf_get_stack(args, sleeper->frames, NEAR_FRAMES * 8, 0),
-				   task->pid);
+		sleeper_read_own_stack(sleeper, args, NEAR_FRAMES);
 	if (call->fs) {
 		sleeper->call = wait_call_of(task);
 		sleeper->fs = call->fs;

@@ -7,6 +7,7 @@
 #ifndef IOLENS_BPF_WAITS_H
 #define IOLENS_BPF_WAITS_H
 
+#include "bpf/stack_shapes.h"
 #include "bpf/wait_place.h"
 
 #define TASK_DEAD 0x80
@@ -222,8 +223,7 @@ static __noinline enum cause study_sleep(__u64 *args, struct sleeper *sleeper,
 	sleeper_begin(sleeper, task, state);
 	sleeper_take_call(sleeper, task, address_of(args));
 	sleeper->is_current = true;
-	sleeper_read_stack(sleeper, bpf_get_stack(args, sleeper->frames, ALL_FRAMES * 8, 0),
-			   task->pid);
+	sleeper_read_own_stack(sleeper, args, ALL_FRAMES);
 	if (sleeper->interruptible && !(sleeper->signs & SIGN(CAUSE_FUSE)))
 		return CAUSE_COUNT;
 	if (waiter && waiter->searched && waiter->sleep_fs) {

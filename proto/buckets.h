@@ -29,8 +29,11 @@ static inline __attribute__((always_inline)) __u32 bucket_of(__u64 value)
 	}
 	/* Shift until five bits are left. */
 	__u32 shift = bits_in[(rest >> 5) & 0xff];
+	__u32 bucket = (octaves + shift) * BUCKETS_PER_OCTAVE + (__u32)(rest >> shift);
 
-	return (octaves + shift) * BUCKETS_PER_OCTAVE + (__u32)(rest >> shift);
+	if (bucket >= BUCKET_COUNT)
+		__builtin_unreachable();
+	return bucket;
 }
 
 /* The largest value in a bucket. */

@@ -101,9 +101,9 @@ static void ext4_take_row(struct recording *recording, struct series_key key,
 		return;
 	}
 	key.metric = &ext4_stats_metric;
-	for (uint32_t i = 0; i < ROW_VALUES; i++)
+	for (uint32_t i = 0; i < EXT4_STAT_COUNT; i++)
 		if (row->values[i]) {
-			key.labels[0] = metric_value_name(key.metric, detail * ROW_VALUES + i);
+			key.labels[0] = metric_value_name(key.metric, i);
 			store_add_counter(recording->store, &key, row->values[i]);
 		}
 }

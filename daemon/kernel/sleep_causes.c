@@ -262,7 +262,7 @@ static void end_range_at(uint64_t address)
 
 static void publish(void)
 {
-	uint8_t spare = !core.shared->sleep_ranges_in_use;
+	uint8_t edition = core.shared->sleep_ranges_in_use + 1;
 
 	for (size_t i = 0; i < address_count; i++)
 		end_range_at(addresses[i]);
@@ -274,8 +274,8 @@ static void publish(void)
 			found.ranges[i].start = UINT64_MAX;
 			found.ranges[i].size = 0;
 		}
-	core.shared->sleep_ranges[spare] = found;
-	__atomic_store_n(&core.shared->sleep_ranges_in_use, spare, __ATOMIC_RELEASE);
+	core.shared->sleep_ranges[edition % 2] = found;
+	__atomic_store_n(&core.shared->sleep_ranges_in_use, edition, __ATOMIC_RELEASE);
 	core.shared->sleep_ranges_known = found_count > 0;
 	if (!found_count)
 		log_warn("/proc/kallsyms shows no addresses, so most waits count as `other`: give "

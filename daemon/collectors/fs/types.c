@@ -8,7 +8,7 @@ const struct fs_driver fs_drivers[FS_DRIVER_COUNT] = {
 		{ "ext4_file_write_iter", .kind = SITE_WRITE },
 		{ "ext4_file_open", .kind = SITE_OPEN },
 		{ "ext4_sync_file", .kind = SITE_FSYNC },
-		{ "ext4_file_getattr", .kind = SITE_GETATTR },
+		/* ext4_file_getattr() calls it, and adds nothing that can wait. */
 		{ "ext4_getattr", .kind = SITE_GETATTR },
 		{ "ext4_unlink", .kind = SITE_UNLINK },
 		{ "ext4_rename2", .kind = SITE_RENAME },
