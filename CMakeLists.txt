@@ -3,6 +3,8 @@ project(iolens VERSION 1.1.0 LANGUAGES C)
 
 option(IOLENS_WERROR "Treat warnings as errors" OFF)
 option(IOLENS_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(IOLENS_TOP "Build iolens-top, which needs ncurses" ON)
+option(IOLENS_WEB "Build iolens-web, which needs libmicrohttpd and dygraphs" ON)
 option(IOLENS_TESTS "Build the tests' programs" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)

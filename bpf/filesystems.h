@@ -6,11 +6,8 @@
 #ifndef IOLENS_BPF_FILESYSTEMS_H
 #define IOLENS_BPF_FILESYSTEMS_H
 
-#include <linux/magic.h>
-
+#include "bpf/magic.h"
 #include "bpf/paths.h"
-
-#define ZFS_SUPER_MAGIC 0x2fc12fc1
 
 /* What fs_handle_of() gives for a filesystem that should have had a handle. */
 #define FS_TABLE_FULL (-1)
