@@ -18,6 +18,8 @@
 #define FIRST_PRIORITY 2900
 /* Samples are taken this long after a tick, so that jitter does not move a tick between them. */
 #define TICK_MARGIN_SECONDS 0.4
+/* Netdata 2 ends a plugin that has written nothing for 120 s. */
+#define LONGEST_SILENCE_MS 10000
 
 struct named_view {
 	char *name;
@@ -30,7 +32,7 @@ struct plugin {
 	int interval;
 	struct named_view *views;
 	size_t view_count;
-	struct chart up, collectors;
+	struct chart up, collectors, findings;
 	double last_tick; /* Unix time */
 	bool was_down;
 };
@@ -109,16 +111,41 @@ static void set_flag(struct chart *chart, const char *name, bool flag)
 	dimension->measured = true;
 }
 
-static void send_flags(const struct plugin *plugin, struct chart *chart, const char *title)
+static void send_status(const struct plugin *plugin, struct chart *chart, const char *title,
+			const char *units)
 {
 	chart_send(chart, &(struct chart_look){ .title = title,
-						.units = "boolean",
+						.units = units,
 						.family = "status",
 						.context = chart->id,
 						.style = "line",
 						.priority = FIRST_PRIORITY - 1,
 						.interval = plugin->interval,
 						.divisor = 1 });
+}
+
+/* A daemon that cannot watch for findings leaves a gap, not a zero. */
+static void send_findings(struct plugin *plugin)
+{
+	struct failure refusal = { 0 };
+	cJSON *answer = connection_call(plugin->connection, "findings", NULL, &refusal);
+	struct chart *chart = &plugin->findings;
+	const cJSON *finding;
+
+	failure_clear(&refusal);
+	if (!answer)
+		return;
+	chart_dimension(chart, "all", "all")->level =
+		cJSON_GetArraySize(json_field(answer, "findings"));
+	cJSON_ArrayForEach (finding, json_field(answer, "findings")) {
+		const char *cause = json_text(finding, "root_cause");
+
+		chart_dimension(chart, cause, cause)->level++;
+	}
+	for (size_t i = 0; i < chart->dimension_count; i++)
+		chart->dimensions[i].measured = true;
+	send_status(plugin, chart, "Open findings of iolens why, by root cause", "findings");
+	cJSON_Delete(answer);
 }
 
 static void take_sample(struct plugin *plugin)
@@ -133,11 +160,13 @@ static void take_sample(struct plugin *plugin)
 		cJSON_ArrayForEach (collector, json_field(inventory.status, "collectors"))
 			set_flag(&plugin->collectors, json_text(collector, "name"),
 				 text_equal(json_text(collector, "state"), "on"));
-		send_flags(plugin, &plugin->collectors, "Whether each collector is measuring");
+		send_status(plugin, &plugin->collectors, "Whether each collector is measuring",
+			    "boolean");
+		send_findings(plugin);
 	}
 	inventory_clear(&inventory);
 	set_flag(&plugin->up, "up", !failure.code);
-	send_flags(plugin, &plugin->up, "Whether iolensd answers");
+	send_status(plugin, &plugin->up, "Whether iolensd answers", "boolean");
 
 	for (size_t i = 0; i < plugin->view_count && failure.code; i++)
 		view_forget_cursor(plugin->views[i].view);
@@ -159,6 +188,22 @@ static int64_t next_sample_ms(const struct plugin *plugin, int64_t last_ms)
 	return next_ms - (((int64_t)(seconds_past * 1000) + 500) % 1000 - 500);
 }
 
+/* Netdata passes over empty lines. Returns false once it has stopped reading. */
+static bool keep_alive_until(int64_t until_ms)
+{
+	while (!fflush(stdout)) {
+		int64_t left = until_ms - monotonic_ms();
+
+		if (left <= LONGEST_SILENCE_MS) {
+			poll(NULL, 0, left > 0 ? (int)left : 0);
+			return true;
+		}
+		poll(NULL, 0, LONGEST_SILENCE_MS);
+		putchar('\n');
+	}
+	return false;
+}
+
 static int run_netdata(struct invocation *invocation)
 {
 	const char *word = invocation->words[0] ? invocation->words[0] : "1";
@@ -173,20 +218,19 @@ static int run_netdata(struct invocation *invocation)
 
 	chart_init(&plugin.up, "up", false);
 	chart_init(&plugin.collectors, "collectors", false);
+	chart_init(&plugin.findings, "findings", false);
 	for (;;) {
 		int64_t began_ms = monotonic_ms();
 
 		take_sample(&plugin);
-		if (fflush(stdout))
+		if (!keep_alive_until(next_sample_ms(&plugin, began_ms)))
 			break;
-		int64_t left = next_sample_ms(&plugin, began_ms) - monotonic_ms();
-
-		poll(NULL, 0, left > 0 ? (int)left : 0);
 	}
 	follow_catalogue(&plugin, NULL);
 	free(plugin.views);
 	chart_retire(&plugin.up);
 	chart_retire(&plugin.collectors);
+	chart_retire(&plugin.findings);
 	return EXIT_NO_ANSWER;
 }
 

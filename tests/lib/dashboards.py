@@ -147,7 +147,7 @@ class Prometheus(_Server):
 class Netdata(_Server):
     """Runs iolens.plugin and nothing else: its own folders hold no other plugin or script."""
 
-    def __init__(self, socket_path):
+    def __init__(self, socket_path, interval=1):
         super().__init__()
         folder = self.folder
         for name in ("plugins", "lock", "lib", "lib/cloud.d"):
@@ -168,6 +168,7 @@ class Netdata(_Server):
             f"[logs]\nerror = {folder}/log\naccess = none\nerrors flood protection period = 0\n"
             f"[web]\nbind to = 127.0.0.1:{self.port}\n"
             f"[plugins]\n{off}[plugin:iolens]\ncommand options = --socket {socket_path}\n"
+            f"update every = {interval}\n"
             + "".join(f"[{name}]\nenabled = no\n"
                       for name in ("registry", "statsd", "health", "ml")))
         program = unpacked("netdata-core", "usr/sbin/netdata")

@@ -62,6 +62,43 @@ def test_interval_is_kept_and_checked(daemon, cleanup):
         assert done.returncode == 2 and "whole seconds" in done.stderr
 
 
+def test_a_long_interval_is_not_spent_in_silence(daemon, cleanup):
+    plugin = cleanup(Plugin(daemon.socket, "3600"))
+    plugin.sample()
+    assert [plugin.process.stdout.readline() for _ in range(2)] == ["END\n", "\n"]
+
+
+@pytest.mark.long
+def test_netdata_keeps_a_plugin_with_a_long_interval(daemon, cleanup):
+    netdata = cleanup(Netdata(daemon.socket, interval=130))
+    chart = wait_for(lambda: netdata.charts("iolens.up"), "the plugin's first chart")["iolens.up"]
+    assert chart["update_every"] == 130
+    wait_for(lambda: time.sleep(1) or netdata.points("iolens.up"), "a stored sample", 420)
+    assert not re.search(r"ERROR.*PLUGINSD\[iolens", netdata.log())
+
+
+def test_findings_waits_and_owners_are_charted(daemon, new_fs, cleanup):
+    disk = cleanup(SlowDisk())
+    fs = new_fs(disk=disk)
+    daemon.wait_monitored(fs)
+    work = cleanup(Workload(fs, "pread:1:4096", direct=True))
+    plugin = cleanup(Plugin(daemon.socket))
+    cleanup(Resource()).callback(disk.release)
+    disk.hold()
+    work.go()
+    findings = plugin.until(lambda sample: sample["iolens.findings"].get("disk")
+                            and sample["iolens.findings"])
+    assert findings.pop("all") == sum(findings.values())
+    disk.release()
+    work.finish()
+    run_workload(fs.new_folder(), "uring_read:3:4096", "syncfs:1", direct=True)
+    with fs.frozen():
+        pass
+    wanted = {"iolens.fs_async", "iolens.block_requests", "iolens.block_bytes_by_app",
+              "iolens.block_inflight", "iolens.fs_other_latency", "iolens.wait_latency"}
+    plugin.until(lambda _: wanted <= {chart["context"] for chart in plugin.charts.values()})
+
+
 def test_plugin_waits_for_the_daemon_and_drops_what_is_not_measured(start_daemon, shared_fs,
                                                                     folder, cleanup):
     fs = shared_fs()
