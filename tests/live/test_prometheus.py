@@ -191,7 +191,10 @@ def test_prometheus_watches_two_daemons(start_daemon, new_fs, cleanup):
         assert prometheus.query(expression) == values, expression
 
     def load():
-        run_workload(fs.new_folder(), "pwrite:3:4096", "fsync:3", name="background")
+        run_workload(fs.new_folder(), "pwrite:3:4096", "fsync:3", "syncfs:1", "uring_read:1:4096",
+                     name="background")
+        with fs.frozen():
+            pass
         misaligned = os.open(fs / "direct", os.O_WRONLY | os.O_CREAT | os.O_DIRECT)
         with pytest.raises(OSError), open(misaligned, "wb", buffering=0) as file:
             file.write(b"x")
@@ -216,7 +219,7 @@ def test_prometheus_watches_two_daemons(start_daemon, new_fs, cleanup):
 
     # These need a stuck call, a collector that starts off, or function hooks.
     may_be_empty = {"Stuck calls by mount", "Dentry cache lookups", "Page cache fills",
-                    "XFS log wait p99"}
+                    "XFS log wait p99", "Open findings", "Stuck tasks by cause"}
     queries = list(dashboard_queries(instance=".*", mount=".*", op=".*"))
     assert len(queries) > 20
     for title, expression in queries:
@@ -232,6 +235,7 @@ def test_prometheus_watches_two_daemons(start_daemon, new_fs, cleanup):
     assert prometheus.query(dict(queries)["Stuck calls by mount"]).keys() == {"a", "b"}
     expect(f'max by (instance) (ALERTS{{alertname="IolensFinding",mount="{fs}",cause="disk"}})',
            {"a": 1, "b": 1})
+    assert prometheus.query(dict(queries)["Open findings"]).keys() == {"a", "b"}
     disk.release()
     stuck.finish()
     expect(f'sum(iolens_fs_stuck{{mount="{fs}"}}) > 0', {})
