@@ -158,6 +158,22 @@ def shared_fs():
         yield get
 
 
+@pytest.fixture(scope="session")
+def running_browser():
+    # Selenium takes seconds to import in a guest, where no test needs it.
+    from lib.browser import Browser
+
+    with Browser() as started:
+        yield started
+
+
+@pytest.fixture
+def browser(running_browser):
+    """A page that was left open would go on asking."""
+    yield running_browser
+    running_browser.leave()
+
+
 @pytest.fixture
 def new_fs(cleanup):
     """Mounts the test's own filesystem: takes what mount_new takes."""

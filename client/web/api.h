@@ -5,12 +5,21 @@
 
 #include "client/web/site.h"
 
+#define PLAIN_TEXT "text/plain; charset=utf-8"
+
+struct api_reply {
+	unsigned status; /* of HTTP */
+	const char *type;
+	char *text; /* release with free(). NULL when the reply is a file */
+	int file;   /* then the caller closes it */
+};
+
 /*
- * Gives {"result": ...} or {"error": ...} as the protocol has them, and an HTTP status. params is
- * JSON, or NULL. view is the `window` and `end` that the page shows, likewise: with it, the answer
- * may come from the archive. Release with free().
+ * Gives {"result": ...} or {"error": ...} as the protocol has them; `capture` and `report` give a
+ * file. text is the params as JSON, or NULL. view is the `window` and `end` that the page shows,
+ * likewise: with it, the answer may come from the archive.
  */
-char *api_call(const struct site *site, const char *method, const char *params, const char *view,
-	       unsigned *status);
+struct api_reply api_call(const struct site *site, const char *name, const char *text,
+			  const char *view);
 
 #endif

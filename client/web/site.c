@@ -11,12 +11,12 @@
 
 #include <stdatomic.h>
 #include <string.h>
+#include <unistd.h>
 
 /* Each may hold one connection to the daemon, which takes 512. */
 #define MOST_CONNECTIONS 128
 #define IDLE_SECONDS 30
 #define API_PREFIX "/api/"
-#define PLAIN_TEXT "text/plain; charset=utf-8"
 
 static const char *const common_headers[][2] = {
 	{ "Content-Security-Policy",
@@ -113,12 +113,15 @@ static const char *header(struct MHD_Connection *client, const char *name)
 static enum MHD_Result send_call(struct MHD_Connection *client, const struct site *site,
 				 const char *method)
 {
-	unsigned status;
-	char *text = api_call(
+	struct api_reply reply = api_call(
 		site, method, MHD_lookup_connection_value(client, MHD_GET_ARGUMENT_KIND, "params"),
-		MHD_lookup_connection_value(client, MHD_GET_ARGUMENT_KIND, "view"), &status);
+		MHD_lookup_connection_value(client, MHD_GET_ARGUMENT_KIND, "view"));
 
-	return send_text(client, status, "application/json", text);
+	if (reply.text)
+		return send_text(client, reply.status, reply.type, reply.text);
+	return send_response(
+		client, reply.status, reply.type,
+		MHD_create_response_from_fd((size_t)lseek(reply.file, 0, SEEK_END), reply.file));
 }
 
 /* Another site's page cannot read the answers, but it could still keep the daemon busy. */

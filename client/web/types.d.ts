@@ -2,24 +2,53 @@
 // The types that the page's JSDoc comments name: the protocol's answers, then the page's own.
 
 type Labels = Record<string, string>;
+type Where = Record<string, string | string[]>;
 type Figure = number | null;
 type Stat = 'count' | 'rate' | 'sum' | 'mean' | 'p50' | 'p90' | 'p99' | 'p999' | 'max' | 'value';
 type Figures = Record<Stat, Figure> & { buckets?: [number, number][] | null };
 type Point = Figures & { time: number; covered: number };
 type Row = Figures & { labels: Labels; points: Point[] };
 
-interface Answer {
+interface Gap {
+  labels: Labels;
+  partial: boolean;
+  reason: string;
+}
+
+/** What any answer about a time says of its own completeness. */
+interface Basis extends Span {
+  covered: number;
+  lost?: number;
+  thinned?: boolean;
+  dropped?: number;
+  unattributed?: number;
+  unmeasured?: Gap[];
+  unseen?: { message: string }[];
+}
+
+interface Question {
+  metric: string;
+  where?: Where;
+  by?: string[];
+  sort?: Stat;
+  limit?: number;
+  buckets?: boolean;
+}
+
+interface Answer extends Basis {
   kind: string;
   unit: string;
-  start: number;
-  end: number;
   step: number;
-  covered: number;
   lost: number;
   unattributed: number;
   truncated: boolean;
-  unmeasured: { labels: Labels; partial: boolean; reason: string }[];
+  unmeasured: Gap[];
   rows: Row[];
+}
+
+/** An answer over time, with the time of each point. */
+interface Course extends Answer {
+  steps: (Span & { covered: number })[];
 }
 
 interface Metric {
@@ -51,9 +80,19 @@ interface Filesystem {
   devnum: string;
   mounted: boolean;
   monitored: boolean;
+  monitored_since: Figure;
+  unmounted_at: Figure;
   hooks: string | null;
   reason: string | null;
   disks: Disk[];
+}
+
+interface Coverage {
+  subject: string;
+  hooks: string | null;
+  measured: string[];
+  unmeasured: { name: string; partial: boolean; reason: string }[];
+  reason: string | null;
 }
 
 interface Collector {
@@ -62,6 +101,7 @@ interface Collector {
   hooks: string | null;
   reason: string | null;
   lost: number;
+  coverage: Coverage[];
 }
 
 interface Status {
@@ -72,10 +112,18 @@ interface Status {
   time: number;
   started: number;
   uptime: number;
+  history_start: number;
+  advice: string[];
+  lost: { collector: string; reason: string; count: number }[];
   causes: string[];
   collectors: Collector[];
   /** Only when the answers come from files; `live`: and from the daemon's memory. */
-  recording?: Span & { live: boolean; gaps: (Span & { reason: string })[] };
+  recording?: Span & {
+    source: string;
+    live: boolean;
+    runs: (Span & { reboot: boolean })[];
+    gaps: (Span & { reason: string })[];
+  };
   /** From iolens web: why the archive is left out. */
   archive_trouble?: string;
 }
@@ -108,9 +156,84 @@ interface StuckCall extends Call {
   waiting: string;
 }
 
-interface Why {
+interface Load {
+  cgroup: string;
+  app: string;
+  resource: string;
+  origin: string | null;
+  amount: number;
+  unit: string;
+  share: number;
+}
+
+interface Finding extends Span {
+  id: string;
+  source: string;
+  mount: string | null;
+  disk: string | null;
+  op: string | null;
+  call: string | null;
+  cause: string;
+  chain: string[];
+  root_cause: string;
+  share: Figure;
+  share_of: string;
+  since: number;
+  since_step: number;
+  until_step: Figure;
+  may_be_older: boolean;
+  ongoing: boolean;
+  delay: number;
+  other_episodes: number;
+  calls: { during: Figures | null; before: Figures | null } | null;
+  stuck: { count: number };
+  waiters: { cgroup: string; app: string; op: string | null; waited: number; count: Figure }[];
+  errors: { error: string; op: string; count: number }[];
+  neighbours: Load[];
+  holders: Load[];
+  unowned: Load[];
+  own_load: Load | null;
+  slow_device: string | null;
+  limit: { cgroup: string | null; file: string; value: string | null } | null;
+  quota: { cgroup: string } | null;
+  advice: string | null;
+  lines: string[];
+}
+
+interface Why extends Span {
+  covered: number;
+  verdict: string;
+  truncated: boolean;
   summary: string[];
-  findings: { id: string; cause: string; lines: string[] }[];
+  findings: Finding[];
+}
+
+interface Change {
+  mount: string;
+  op: string;
+  cause: string | null;
+  delay: number;
+  now: Figures | null;
+  before: Figures | null;
+  headline: string;
+  lines: string[];
+}
+
+interface DiffSide extends Span {
+  covered: number;
+  lost: number;
+  truncated: boolean;
+  unmeasured: { ops: string[]; partial: boolean; reason: string }[];
+}
+
+interface Diff {
+  verdict: string;
+  now: DiffSide;
+  before: DiffSide;
+  truncated: boolean;
+  compared: number;
+  changes: Change[];
+  uncompared: { mount: string; op: string; reason: string }[];
 }
 
 interface Methods {
@@ -118,11 +241,14 @@ interface Methods {
   metrics: { metrics: Metric[] };
   mounts: { filesystems: Filesystem[]; disks: Disk[] };
   query: Answer;
-  slow: { dropped: number; thinned: boolean; truncated: boolean; calls: SlowCall[] };
-  stuck: {
-    count?: number; exact?: boolean; thinned: boolean; truncated: boolean; calls: StuckCall[];
+  slow: Basis & { truncated: boolean; calls: SlowCall[] };
+  stuck: Basis & {
+    count: number; unplaced: number; exact: boolean; truncated: boolean; calls: StuckCall[];
   };
   why: Why;
+  diff: Diff;
+  capture: Blob;
+  report: Blob;
 }
 
 /** What the URL holds. */
@@ -134,10 +260,13 @@ interface Route {
   op: string;
   app: string;
   cgroup: string;
-  window: number;
+  /** Without it, each view has its own. */
+  window: Figure;
   end: Figure;
   from: Figure;
   to: Figure;
+  /** How many seconds earlier the span to compare with is. */
+  before: Figure;
 }
 
 interface Span {
@@ -145,23 +274,54 @@ interface Span {
   end: number;
 }
 
-/** What every panel is given at each refresh. */
-interface Context {
-  route: Route;
-  status: Status;
-  metrics: Metric[];
-  filesystems: Filesystem[];
-  /** The one that the route's mount point stands for in `span`. */
-  picked: Filesystem | undefined;
-  disks: Disk[];
+interface Questions {
   /** What the charts show. */
   span: Span;
   /** What tables and explanations cover: the selection, else the charts' span. */
   focus: Span;
   /** A query with points over `span`. */
-  history(params: object): Promise<Answer>;
+  history(params: Question): Promise<Course>;
   /** A query over `focus`. */
-  totals(params: object): Promise<Answer>;
+  totals(params: Question): Promise<Answer>;
+  /** What changes in the route when a part of `span` is selected. */
+  selecting(part: Span): Partial<Route>;
+}
+
+/** What every panel is given at each refresh. */
+interface Context extends Questions {
+  route: Route;
+  status: Status;
+  metrics: Metric[];
+  filesystems: Filesystem[];
+  /** The mounts of the filesystem that the route's mount point stands for in `focus`. */
+  picked: Filesystem[];
+  disks: Disk[];
+  /** Why, for each collector that measured nothing in `span`. */
+  silent: Record<string, string>;
+  /** Whether the page follows the present. */
+  present: boolean;
+  /** What is stuck then; else, what was within `focus`. */
+  stuck: StuckCall[];
+  /** The time of the chart beside this one, which must have the same scale. */
+  beside?: Questions;
+}
+
+interface Look {
+  title: string;
+  hint?: string;
+  /** A hint that changes. */
+  about?(context: Context): string;
+  wide?: boolean;
+}
+
+/** What a panel drew. */
+interface Outcome {
+  /** `present`: it is about how the daemon stands, and not about a time. */
+  basis: Basis | 'present';
+  empty: boolean;
+  /** What to say if it is empty although all was measured and kept. */
+  none?: string;
+  notes?: Child[];
 }
 
 interface Panel {

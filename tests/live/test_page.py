@@ -1,10 +1,13 @@
 # SPDX-License-Identifier: MIT
 """The dashboard, in Chromium."""
+import json
 import math
+import re
 import types
 
 import pytest
 
+from lib.daemon import run_program
 from lib.dashboards import Relay, Web, assert_counted, with_new_collector
 from lib.disks import SlowDisk
 from lib.filesystems import mount_new
@@ -15,15 +18,6 @@ pytestmark = pytest.mark.unsanitized
 
 MARKUP_MOUNT = '<img src=x onerror="document.title=1"> & *#'
 MARKUP_APP = "<i id=x>app"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    # Selenium takes seconds to import in a guest, where these tests do not run.
-    from lib.browser import Browser
-
-    with Browser() as started:
-        yield started
 
 
 @pytest.fixture(scope="module")
@@ -47,19 +41,16 @@ def scene(daemon):
         yield types.SimpleNamespace(fs=fs, disk=disk, web=made.enter_context(Web(daemon.socket)))
 
 
-def row_of(browser, title, column, value):
-    return next(row for row in browser.table(title) if row[column] == str(value))
-
-
-def test_overview_leads_to_a_filesystems_figures(browser, scene, daemon):
+def follow_the_main_path(browser, scene, daemon):
     browser.open(scene.web)
-    assert row_of(browser, "Filesystems", "Mount", scene.fs)["Time went to"].startswith("disk")
-    assert row_of(browser, "Disks", "Disk", scene.disk.name)["Read"].endswith("B/s")
+    assert browser.row("Filesystems", "Mount", scene.fs)["Time went to"].startswith("disk")
+    assert browser.row("Disks", "Disk", scene.disk.name)["Read"].endswith("B/s")
     assert browser.coloured_pixels("Time by cause")
     browser.click(str(scene.fs))
+    assert browser.chain()["For"][0] == "disk"
     assert browser.route() == {"view": "filesystem", "mount": str(scene.fs)}
     browser.click("read")
-    reads = row_of(browser, "Operations", "Operation", "read")
+    reads = browser.row("Operations", "Operation", "read")
     own = daemon.row("fs.latency", where={**scene.fs.where, "op": "read"}, window="total")
     assert reads["Count"] == "37"
     assert float(reads["p50"].removesuffix(" ms")) == pytest.approx(own["p50"] / 1e6, rel=0.005)
@@ -73,9 +64,25 @@ def test_overview_leads_to_a_filesystems_figures(browser, scene, daemon):
     assert not browser.coloured_pixels("Latency heat map")
     browser.click(scene.disk.name)
     # Earlier loop devices of that name are in it too.
-    count = row_of(browser, "Operations", "Operation", "read")["Count"]
+    count = browser.row("Operations", "Operation", "read")["Count"]
     assert float(count.replace("k", "e3").replace("M", "e6")) >= 37
     assert not browser.complaints()
+
+
+def test_overview_leads_to_a_filesystems_figures(browser, scene, daemon):
+    follow_the_main_path(browser, scene, daemon)
+
+
+@pytest.mark.long
+def test_the_main_path_in_firefox(scene, daemon, cleanup):
+    from lib.browser import Firefox
+
+    firefox = cleanup(Firefox())
+    follow_the_main_path(firefox, scene, daemon)
+    explain_a_dragged_range(firefox, scene, daemon)
+    for tab in "Findings", "Compare":
+        firefox.click(tab)
+        assert "figures" in firefox.states().values() and not firefox.complaints()
 
 
 def test_every_view_draws_and_shows_markup_as_text(browser, scene):
@@ -100,28 +107,78 @@ def test_every_view_draws_and_shows_markup_as_text(browser, scene):
     assert browser.text("h1") == r"a\x1b\xe2\x80\xaeb"
 
 
-def test_a_dragged_range_is_explained_and_kept_in_the_url(browser, scene, daemon):
-    fsid = daemon.filesystem(scene.fs)["fsid"]
+def without_ages(text):
+    return re.sub(r"\w+ ago", "", text)
+
+
+def explain_a_dragged_range(browser, scene, daemon):
     ended = max(call["time"] for call in daemon.call(
         "slow", where={**scene.fs.where, "app": MARKUP_APP}, window=3600)["calls"])
     browser.open(scene.web, view="filesystem", mount=scene.fs, window=120, end=ended + 1)
     browser.drag("Latency heat map", 0.2, 0.4)
-    wait_for(lambda: "No calls" in browser.panel("Top apps"), "a quiet range")
+    wait_for(lambda: browser.states()["Top apps"] != "figures", "a quiet range")
     quiet = browser.panel("Why")
     browser.drag("Latency percentiles", 0.6, 0.999)
     wait_for(lambda: MARKUP_APP in browser.panel("Top apps"), "the range of the reads")
 
     route = browser.route()
     assert 40 < int(route["to"]) - int(route["from"]) < 65
-    why = daemon.call("why", where={"fsid": fsid}, start=int(route["from"]), end=int(route["to"]),
-                      redact=True)
+    why = json.loads(daemon.iolens("why", scene.fs, f"--start=@{route['from']}",
+                                   f"--end=@{route['to']}", "--redact", "--json").stdout)
     browser.open(scene.web, **route)
-    for line in why["summary"] + why["findings"][0]["lines"][:1]:
-        assert line in browser.panel("Why")
+    for line in why["summary"] + why["findings"][0]["lines"]:
+        assert without_ages(line) in without_ages(browser.panel("Why"))
     assert why["findings"][0]["lines"][0] not in quiet
     assert "Selected" in browser.text("#range")
     browser.click("Zoom in")
     assert browser.route()["end"] == route["to"] and "from" not in browser.route()
+
+
+def test_a_dragged_range_is_explained_as_by_the_command(browser, scene, daemon):
+    explain_a_dragged_range(browser, scene, daemon)
+
+
+def test_a_span_is_saved_and_reported_without_paths(browser, scene, daemon):
+    browser.open(scene.web, window=1800)
+    browser.click("Save capture")
+    [path] = wait_for(lambda: list(browser.downloads.glob("*.iolens")), "the download")
+    saved = json.loads(run_program("iolens", "--from", path, "slow", f"app={MARKUP_APP}",
+                                   "--window", "1h", "--json").stdout)["calls"]
+    assert len(saved) == 37 and all(call["path"] is None for call in saved)
+
+    def press_copy(permission):
+        browser.devtools("Browser.setPermission", permission={"name": "clipboard-write"},
+                         setting=permission)
+        browser.driver.find_element("xpath", "//button[.='Copy report']").click()
+
+    browser.devtools("Browser.setPermission", permission={"name": "clipboard-read"},
+                     setting="granted")
+    press_copy("granted")
+    wait_for(lambda: "on the clipboard" in browser.text("#said"), "the report")
+    report = browser.script("return navigator.clipboard.readText()")
+    assert f"read on {scene.fs}" in report and "file0" not in report
+    press_copy("denied")
+    wait_for(lambda: browser.text("dialog"), "the report to be shown instead")
+    assert f"read on {scene.fs}" in browser.script("return document.activeElement.value")
+
+
+def test_a_mount_in_the_address_is_taken_at_its_word(browser, scene):
+    browser.open(scene.web)
+    for view in "overview", "apps", "calls", "ext4":
+        browser.go(view=view, mount="/nope")
+        assert "No filesystem is or was mounted here" in browser.text("main")
+        assert not browser.states()
+    browser.go(mount=f"{scene.fs}/", window=1800)
+    assert browser.text("h1") == str(scene.fs)
+    assert browser.row("Operations", "Operation", "read")["Count"] == "37"
+
+
+def test_the_daemon_view_has_the_coverage(browser, scene, daemon):
+    browser.open(scene.web, view="daemon")
+    [ext4] = [entry for entry in daemon.collector("fs")["coverage"] if entry["subject"] == "ext4"]
+    row = browser.row("Coverage", "Subject", "ext4")
+    assert row["Measured"] == " ".join(ext4["measured"]) and "read" in row["Measured"]
+    assert all(gap["reason"] in row["Not measured"] for gap in ext4["unmeasured"])
 
 
 def test_a_past_range_shows_the_filesystem_that_was_there(browser, scene, daemon, new_fs):
@@ -136,7 +193,7 @@ def test_a_past_range_shows_the_filesystem_that_was_there(browser, scene, daemon
     wait_for(lambda: daemon.wait_monitored(new)["device"] == new.source)
     browser.open(scene.web, view="filesystem", mount=old, window=60, end=end)
     assert browser.text("h1") == f"{old} (unmounted)"
-    assert row_of(browser, "Operations", "Operation", "fsync")["Count"] == "11"
+    assert browser.row("Operations", "Operation", "fsync")["Count"] == "11"
 
 
 def test_a_stuck_call_is_on_top_while_it_lasts(browser, scene, cleanup):
@@ -145,9 +202,9 @@ def test_a_stuck_call_is_on_top_while_it_lasts(browser, scene, cleanup):
     cleanup(Resource()).callback(scene.disk.release)
     scene.disk.hold()
     work.go()
-    wait_for(lambda: work.name in browser.panel("Stuck now"), "the stuck call")
+    wait_for(lambda: work.name in browser.panel("Stuck"), "the stuck call")
     scene.disk.release()
-    wait_for(lambda: work.name not in browser.panel("Stuck now"), "the alarm to go")
+    wait_for(lambda: work.name not in browser.panel("Stuck"), "the alarm to go")
 
 
 def test_theme_follows_the_system_until_chosen(browser, scene):
@@ -163,6 +220,8 @@ def test_theme_follows_the_system_until_chosen(browser, scene):
     browser.click("Theme: auto")
     browser.open(scene.web)
     assert not is_dark()
+    browser.script("localStorage.clear()")
+    browser.devtools("Emulation.setEmulatedMedia", features=[])
 
 
 def test_no_daemon_and_not_measured_replace_the_figures(browser, scene, start_daemon, new_fs,
@@ -200,7 +259,7 @@ def test_losses_gaps_and_new_collectors_are_shown(browser, scene, daemon, cleanu
     browser.open(cleanup(Web(cleanup(Relay(daemon, edit)).socket)), view="filesystem",
                  mount=scene.fs)
     assert "1,234 events lost" in browser.panel("Latency heat map")
-    fsync = row_of(browser, "Operations", "Operation", "fsync")
+    fsync = browser.row("Operations", "Operation", "fsync")
     assert fsync["Count"] == fsync["p99"] == "not measured"
     browser.click("future")
     assert browser.coloured_pixels("future.waits p99")

@@ -63,6 +63,24 @@ def test_bad_params_are_explained(web, params):
     assert json.loads(reply.text)["error"]["data"]["kind"] == "invalid_params"
 
 
+@pytest.mark.parametrize("method, params", [
+    ("capture", {}), ("report", {"start": "--help", "end": 5}), ("report", {"start": 9, "end": 5}),
+    ("capture", {"start": 1, "end": 1e300}), ("diff", {"against": "yesterday"})])
+def test_a_bad_span_is_explained(web, method, params):
+    error = web.api(method, **params)["error"]
+    assert error["data"]["kind"] == "invalid_params" and "start" in error["message"]
+
+
+def test_a_capture_leaves_nothing_behind(daemon, folder, cleanup, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(folder))
+    daemon.settle()
+    web = cleanup(Web(daemon.socket))
+    assert "holds nothing of that span" in web.api("capture", start=5, end=9)["error"]["message"]
+    span = json.dumps({"start": 5, "end": daemon.call("status")["time"]})
+    assert int(web.get("/api/capture", verb="HEAD", params=span).headers["Content-Length"]) > 1000
+    assert not list(folder.iterdir())
+
+
 def test_paths_and_pids_are_hidden_unless_asked_for(web, daemon, new_fs, cleanup):
     disk = cleanup(SlowDisk())
     fs = new_fs(disk=disk)
@@ -82,6 +100,10 @@ def test_paths_and_pids_are_hidden_unless_asked_for(web, daemon, new_fs, cleanup
     for method in "slow", "stuck":
         call = open_web.api(method, where=where, window=600)["result"]["calls"][0]
         assert "confidential" in call["path"] and call["pid"] == work.pid
+    span = json.dumps({"start": call["since"] - 1, "end": daemon.call("status")["time"]})
+    assert "confidential" in open_web.get("/api/report", params=span).text
+    hidden = web.get("/api/report", params=span).text
+    assert work.name in hidden and "confidential" not in hidden
     for method in "slow", "stuck", "why":
         for plea in "", ',"redact":false', ',"redact":false,"redact":false':
             reply = web.get(f"/api/{method}",

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Calls the daemon's methods through iolens-web.
+import { pointerReleased } from './place.js';
 
 export class CallError extends Error {
   /**
@@ -12,16 +13,42 @@ export class CallError extends Error {
   }
 }
 
-const TIMEOUT_MS = 30000;
+const TIMEOUT_MS = 90000;
 
 let view = '';
 
 /**
  * Says which time the next calls are about, so that all go to the daemon or all to the archive.
- * @param {Route} route
+ * @param {{window: number, end: Figure, in_parts: boolean}} time With `in_parts`, the archive is
+ *   read only as far as each call needs.
  */
-export function setView({ window, end }) {
-  view = encodeURIComponent(JSON.stringify({ window, end }));
+export function setView(time) {
+  view = encodeURIComponent(JSON.stringify(time));
+}
+
+/**
+ * @param {string} name
+ * @param {object} params
+ * @returns {Promise<any>} The result, or a Blob when the answer is a file.
+ */
+async function get(name, params) {
+  const abort = new AbortController();
+  const timer = setTimeout(() => abort.abort(), TIMEOUT_MS);
+  let reply;
+  try {
+    const url = `api/${name}?params=${encodeURIComponent(JSON.stringify(params))}&view=${view}`;
+    const response = await fetch(url, { signal: abort.signal });
+    reply = response.headers.get('Content-Type') === 'application/json' ?
+      await response.json() : { result: await response.blob() };
+  } catch (error) {
+    throw new CallError('no_server', 'iolens web does not answer; check that it is still running');
+  } finally {
+    clearTimeout(timer);
+  }
+  // Nothing may move under a click that is half made.
+  await pointerReleased();
+  if (reply.error) throw new CallError(reply.error.data.kind, reply.error.message);
+  return reply.result;
 }
 
 /**
@@ -30,30 +57,20 @@ export function setView({ window, end }) {
  * @param {object} [params]
  * @returns {Promise<Methods[Method]>}
  */
-export async function call(method, params = {}) {
-  const abort = new AbortController();
-  const timer = setTimeout(() => abort.abort(), TIMEOUT_MS);
-  let reply;
-  try {
-    const url = `api/${method}?params=${encodeURIComponent(JSON.stringify(params))}&view=${view}`;
-    reply = await (await fetch(url, { signal: abort.signal })).json();
-  } catch (error) {
-    throw new CallError('no_server', 'iolens web does not answer; check that it is still running');
-  } finally {
-    clearTimeout(timer);
-  }
-  if (reply.error) throw new CallError(reply.error.data.kind, reply.error.message);
-  return reply.result;
+export function call(method, params = {}) {
+  return get(method, params);
 }
 
 /**
  * Gives the refusal as a value, for a figure that its panel can do without.
- * @param {Promise<Answer>} answer
- * @returns {Promise<Answer | CallError>}
+ * @template Result
+ * @param {Promise<Result>} answer
+ * @param {string[]} kinds
+ * @returns {Promise<Result | CallError>}
  */
-export function orRefusal(answer) {
+export function orRefusal(answer, kinds = ['not_measured']) {
   return answer.catch(error => {
-    if (error instanceof CallError && error.kind === 'not_measured') return error;
+    if (error instanceof CallError && kinds.includes(error.kind)) return error;
     throw error;
   });
 }

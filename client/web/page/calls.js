@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: MIT
-// Single calls, slow or stuck, and the daemon's account of why.
+// Single calls, slow or stuck.
 import { call } from './api.js';
 import { causeBar, filesystemLink, whoLink } from './cells.js';
-import { dim, el, fill } from './dom.js';
+import { warning } from './completeness.js';
+import { dim, el, groupBy } from './dom.js';
 import { NO_DATA, clock, counted, period, quantity } from './format.js';
-import { onlyWhen, panel, warning } from './panel.js';
+import { onlyWithFigures, panel } from './panel.js';
 import { Table } from './table.js';
-import { CAUSE_COLORS } from './theme.js';
+
+const MOST_ALARM_ROWS = 6;
 
 /** @param {Call} item */
 function operation({ op, kind, call: systemCall }) {
@@ -21,6 +23,17 @@ const HOLDER_COLUMN = {
 };
 
 /**
+ * What a row's calls have in common, or how many different ones they have.
+ * @param {Call & {alike?: Call[]}} item
+ * @param {'pid' | 'path'} field
+ */
+function shared(item, field) {
+  const values = new Set((item.alike || [item]).map(each => each[field]));
+  if (values.size > 1) return dim(`${values.size} different`);
+  return item[field] === null ? dim(NO_DATA) : String(item[field]);
+}
+
+/**
  * The columns that slow and stuck calls share. Those that redaction empties are left out.
  * @param {Context} context
  * @param {Call[]} calls
@@ -29,8 +42,8 @@ const HOLDER_COLUMN = {
 function callColumns(context, calls) {
   /** @type {Column<Call>[]} */
   const identity = [
-    { title: 'PID', cell: item => item.pid === null ? dim(NO_DATA) : String(item.pid) },
-    { title: 'File', kind: 'name', cell: item => item.path || dim(NO_DATA) },
+    { title: 'PID', cell: item => shared(item, 'pid') },
+    { title: 'File', kind: 'name', cell: item => shared(item, 'path') },
   ];
   return [
     { title: 'Operation', cell: item => operation(item) || dim('unknown') },
@@ -42,25 +55,20 @@ function callColumns(context, calls) {
   ];
 }
 
-/** @param {{thinned: boolean}} listing */
-function thinningNote(listing) {
-  return listing.thinned ? el('p', {}, 'Of the older calls, only the longest were kept.') : null;
-}
-
-/** @param {Call[]} calls */
-function redactionNote(calls) {
-  if (!calls.some(item => item.redacted)) return null;
+/** @param {{redacted: boolean}[]} items */
+export function redactionNote(items) {
+  if (!items.some(item => item.redacted)) return null;
   return el('p', {}, 'Files and PIDs are hidden. For all of them, run iolens web --show-paths ' +
     'as root.');
 }
 
 /**
- * @param {Labels} where
+ * @param {Where} where
  * @param {number} limit
  */
 export function slowPanel(where, limit) {
   /** @type {Table<SlowCall>} */
-  const table = new Table('No call was logged as slow in this time.', 'Took');
+  const table = new Table(item => `${item.time} ${item.duration}`, 'Took');
   return panel({ title: 'Slowest calls', wide: true }, table.element, async context => {
     const slow = await call('slow', { ...context.focus, where, sort: 'duration', limit });
     table.show([
@@ -70,87 +78,74 @@ export function slowPanel(where, limit) {
       { title: 'Time went to', cell: item => causeBar(Object.entries(item.causes)) },
       { title: 'Error', cell: item => item.error ? el('b', { class: 'bad' }, item.error) : '' },
     ], slow.calls);
-    return [
-      slow.dropped ? warning(`The log dropped ${counted(slow.dropped, 'slow call')}.`) : null,
-      slow.truncated ? el('p', {}, `Only the ${limit} slowest are listed.`) : null,
-      thinningNote(slow),
-      redactionNote(slow.calls),
-    ];
+    return {
+      basis: slow, empty: !slow.calls.length, none: 'No call was logged as slow in this time.',
+      notes: [slow.truncated ? el('p', {}, `Only the ${limit} slowest are listed.`) : null,
+        redactionNote(slow.calls)],
+    };
+  });
+}
+
+/** @param {StuckCall} item */
+function likeness(item) {
+  return JSON.stringify([operation(item), item.fsid, item.app, item.cgroup, item.waiting,
+    item.ongoing, item.holder && item.holder.app]);
+}
+
+/**
+ * Calls that are stuck alike share a row, which has the figures of the longest.
+ * @param {Look} look
+ * @param {number} mostRows
+ * @param {(context: Context) => Promise<Methods['stuck']>} ask
+ */
+function stuckList(look, mostRows, ask) {
+  /** @type {Table<StuckCall & {alike: StuckCall[]}>} */
+  const table = new Table(row => likeness(row));
+  table.element.classList.add('cards');
+  return panel({ ...look, wide: true }, table.element, async context => {
+    const stuck = await ask(context);
+    const groups = [...groupBy(stuck.calls, likeness).values()];
+    const rows = groups.map(alike => ({ ...alike[0], alike }))
+      .sort((a, b) => Number(b.ongoing) - Number(a.ongoing) || b.alike.length - a.alike.length);
+    table.show([
+      { title: 'Calls', figure: row => row.alike.length,
+        cell: row => `${row.alike.length}${stuck.truncated ? '+' : ''}` },
+      ...callColumns(context, stuck.calls),
+      { title: 'Waiting on', cell: row => row.waiting },
+      { title: 'Since', figure: row => row.since, cell: row => clock(row.since) },
+      { title: 'For', figure: row => row.age, cell: row => quantity(row.age, 'ns') },
+      { title: 'State', cell: row => row.ongoing ? el('b', { class: 'bad' }, 'stuck') : 'over' },
+    ], rows.slice(0, mostRows));
+    const inAll = `${counted(stuck.count, 'call')}${stuck.exact ? '' : ' or more'} in all`;
+    const cut = stuck.truncated || rows.length > mostRows;
+    return {
+      basis: stuck, empty: !rows.length, none: 'No call was stuck in this time.',
+      notes: [cut ? warning(`There are more than are listed: ${inAll}.`) : null,
+        redactionNote(stuck.calls)],
+    };
   });
 }
 
 /**
- * @param {string} title
- * @param {Table<StuckCall>} table
- * @param {(context: Context) => object} params
+ * An alarm that is on the page only while something is stuck, or was in the past time shown.
+ * @param {Where} where
  */
-function stuckList(title, table, params) {
-  return panel({ title, hint: 'in progress for over a second', wide: true }, table.element,
-    async context => {
-      const stuck = await call('stuck', params(context));
-      table.show([
-        { title: 'Since', figure: item => item.since, cell: item => clock(item.since) },
-        { title: 'For', figure: item => item.age, cell: item => quantity(item.age, 'ns') },
-        ...callColumns(context, stuck.calls),
-        { title: 'Waiting on', cell: item => item.waiting },
-        { title: 'State',
-          cell: item => item.ongoing ? el('b', { class: 'bad' }, 'stuck') : 'over' },
-      ], stuck.calls);
-      const inAll = `${stuck.count || stuck.calls.length}${stuck.exact ? '' : ' or more'} in all`;
-      return [stuck.truncated ? warning(`There are more than are listed: ${inAll}.`) : null,
-        thinningNote(stuck),
-        redactionNote(stuck.calls)];
-    });
-}
-
-/**
- * An alarm that is on the page only while something is stuck.
- * @param {Labels} where
- */
-export function stuckNowPanel(where) {
-  /** @type {Table<StuckCall>} */
-  const table = new Table('', 'For');
-  const list = stuckList('Stuck now', table, () => ({ where }));
+export function stuckAlarm(where) {
+  const about = (/** @type {Context} */ { present, focus }) =>
+    `in progress for over a second, ${present ? 'now' : period(focus)}`;
+  const list = stuckList({ title: 'Stuck', about }, MOST_ALARM_ROWS, async context => {
+    const stuck = await call('stuck', { ...context.present ? {} : context.focus, where });
+    if (!where.fsid) return stuck;
+    // A filter keeps tasks that are stuck on something unknown, which is no news of this one.
+    const calls = stuck.calls.filter(item => item.fsid);
+    return { ...stuck, calls, count: stuck.count - stuck.unplaced };
+  });
   list.element.classList.add('alarm');
-  return onlyWhen(list, () => table.items.length > 0);
+  return onlyWithFigures(list);
 }
 
-/** @param {Labels} where */
+/** @param {Where} where */
 export function stuckHistoryPanel(where) {
-  return stuckList('Stuck calls', new Table('No call was stuck in this time.', 'For'),
-    context => ({ ...context.focus, where }));
-}
-
-/** @type {Record<string, string>} */
-const FINDING_COLORS = { ...CAUSE_COLORS, quota: CAUSE_COLORS.runq, errors: 'red' };
-
-/**
- * Each finding folds under its sentence of the summary. The worst starts open.
- * @param {Record<string, string | string[]>} where
- */
-export function whyPanel(where) {
-  const body = el('div', { class: 'why' });
-  /** @type {Map<string, boolean>} */
-  const opened = new Map();
-  body.addEventListener('click', ({ target }) => {
-    const finding = target instanceof HTMLElement && target.matches('summary') &&
-      target.closest('details');
-    if (finding) opened.set(finding.dataset.key || '', !finding.open);
-  });
-
-  const why = panel({ title: 'Why', hint: ' ', wide: true }, body, async context => {
-    const { summary, findings } = await call('why', { ...context.focus, where }).finally(() =>
-      fill(/** @type {HTMLElement} */ (why.element.querySelector('small')), period(context.focus)));
-    const paragraph = (/** @type {string} */ line) => el('p', {}, line);
-    const folded = findings.map(({ id: key, cause, lines }, i) => {
-      const element = el('details', { class: 'finding', 'data-key': key },
-        el('summary', {}, summary[i]), ...lines.map(paragraph));
-      element.toggleAttribute('open', opened.has(key) ? opened.get(key) : i === 0);
-      element.style.borderColor = `var(--${FINDING_COLORS[cause] || 'grey'})`;
-      return element;
-    });
-    fill(body, ...folded.length ? folded : [paragraph(summary[0])]);
-    return summary.slice(folded.length || 1).map(paragraph);
-  });
-  return why;
+  return stuckList({ title: 'Stuck calls', hint: 'in progress for over a second' }, 100,
+    context => call('stuck', { ...context.focus, where }));
 }

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: MIT
 // Panels worked out from the metric catalogue, so that a new collector needs no code here.
+import { CallError } from './api.js';
 import { filesystemName, statUnit } from './cells.js';
 import { dim, el } from './dom.js';
 import { quantity } from './format.js';
 import { groupPanel, percentilePanel } from './lines.js';
-import { completeness, notMeasuredBecause, panel } from './panel.js';
+import { panel } from './panel.js';
 import { Table } from './table.js';
 
 const SHARED_LABELS = ['mount', 'fstype', 'device', 'devnum', 'fsid', 'cgroup', 'app', 'unit',
@@ -24,11 +25,11 @@ export function seriesName(labels, context) {
  * Counters that each have their own unit do not fit on one axis.
  * @param {Metric} metric
  * @param {string} label
- * @param {Labels} where
+ * @param {Where} where
  */
 function statTable(metric, label, where) {
   /** @type {Table<Row>} */
-  const table = new Table('None in this time.');
+  const table = new Table(row => row.labels[label]);
   const look = { title: metric.name, hint: metric.description, wide: true };
   const about = (/** @type {Row} */ row) =>
     metric.values[label].find(({ name }) => name === row.labels[label]) ||
@@ -48,13 +49,13 @@ function statTable(metric, label, where) {
       column('Rate', 'rate'),
       { title: 'Meaning', kind: 'prose', cell: row => dim(about(row).description || '') },
     ], answer.rows);
-    return completeness(answer, context);
+    return { basis: answer, empty: !answer.rows.length };
   });
 }
 
 /**
  * @param {Metric} metric
- * @param {Labels} where
+ * @param {Where} where
  * @returns {Panel}
  */
 function metricPanel(metric, where) {
@@ -81,15 +82,15 @@ function metricPanel(metric, where) {
  * A panel for each metric of a collector that has the filter's labels, or one that says why not.
  * @param {Context} context
  * @param {string} collector
- * @param {Labels} where
+ * @param {Where} where
  * @returns {Panel[]}
  */
 export function collectorPanels(context, collector, where) {
   const metrics = context.metrics.filter(metric => metric.collector === collector &&
     Object.keys(where).every(label => metric.labels.includes(label)));
-  if (metrics.length && metrics.every(metric => !metric.available)) {
-    const reason = el('p', { class: 'failure' }, ...notMeasuredBecause(metrics[0].reason || ''));
-    return [panel({ title: collector, wide: true }, reason, async () => [])];
+  if (metrics.length && collector in context.silent) {
+    return [panel({ title: collector, wide: true }, el('div', {}),
+      () => Promise.reject(new CallError('not_measured', context.silent[collector])))];
   }
   const panels = metrics.map(metric => metricPanel(metric, where));
   const halves = panels.filter(({ element }) => !element.classList.contains('wide'));

@@ -31,7 +31,8 @@ export function findRow(answer, labels) {
 export function whyUnmeasured(answer, labels) {
   if (answer instanceof CallError) return answer.message;
   const gap = answer.unmeasured.find(entry => !entry.partial && includes(labels, entry.labels));
-  return gap ? gap.reason : null;
+  if (gap) return gap.reason;
+  return answer.covered ? null : 'nothing was measured in this time';
 }
 
 /**
@@ -48,8 +49,8 @@ export function statColumn(title, answer, stat, labelsOf) {
     const row = findRow(answer, labelsOf(item));
     if (row) return row[stat];
     if (answer instanceof CallError || whyUnmeasured(answer, labelsOf(item))) return null;
-    const adds = stat === 'count' || stat === 'rate' || stat === 'sum';
-    return adds && answer.covered > 0 && !answer.truncated ? 0 : null;
+    const adds = ['count', 'rate', 'sum'].includes(stat) || answer.kind === 'gauge';
+    return adds && !answer.truncated ? 0 : null;
   };
   const cell = (/** @type {Item} */ item) => {
     const value = figure(item);
@@ -101,6 +102,16 @@ export function filesystemName(context, fsid) {
 }
 
 /**
+ * Goes beside a filesystem's name, wherever that is listed.
+ * @param {Context} context
+ * @param {string} fsid
+ */
+export function stuckMark({ stuck, present }, fsid) {
+  if (!stuck.some(item => item.fsid === fsid)) return null;
+  return el('b', { class: 'mark' }, present ? 'stuck' : 'was stuck');
+}
+
+/**
  * An fsid lasts for one run of the daemon, so a link carries it only when the path is not enough.
  * @param {Context} context
  * @param {string | null} fsid
@@ -111,7 +122,8 @@ export function filesystemLink(context, fsid) {
   const target = { view: 'filesystem', mount: fs.mount };
   const href = elsewhere(filesystemAt(context, fs.mount) === fs ? target :
     { ...target, fsid: fs.fsid });
-  return el('a', { href }, filesystemName(context, fs.fsid));
+  return el('span', {}, el('a', { href }, filesystemName(context, fs.fsid)),
+    stuckMark(context, fs.fsid));
 }
 
 /** @param {string} disk */
@@ -125,6 +137,7 @@ export function diskLink(disk) {
  */
 export function whoLink(label, name) {
   if (!name) return dim('not attributed');
+  if (name === '(unknown)') return dim(name);
   return el('a', { href: elsewhere({ view: 'apps', [label]: name }) }, name);
 }
 

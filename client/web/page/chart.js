@@ -2,17 +2,29 @@
 // A time axis drawn by dygraphs, with a tooltip and a range that can be dragged out.
 // Names never reach dygraphs, which writes its labels as markup.
 import { byId, el } from './dom.js';
-import { period, quantity } from './format.js';
+import { day, period, quantity } from './format.js';
 import { adjusted } from './route.js';
 import { color } from './theme.js';
 
 const LEAST_DRAG_PIXELS = 4;
+const KEY_PRESSES_ACROSS = 60;
+const KEYS_HELP = 'Chart. Arrow keys move in time, with Shift they mark a span, Enter selects it.';
 
 // Its legend sets a style attribute, which the content security policy forbids.
 Dygraph.PLUGINS.splice(Dygraph.PLUGINS.indexOf(Dygraph.Plugins.Legend), 1);
 
 /** @type {Set<Chart>} */
 const charts = new Set();
+
+function hideReading() {
+  byId('tooltip').hidden = true;
+  for (const chart of charts) chart.cursor.hidden = true;
+}
+
+// A finger's reading stays after it is lifted.
+window.addEventListener('pointerdown', hideReading, true);
+window.addEventListener('touchmove', ({ target }) =>
+  target instanceof Element && target.closest('.chart') || hideReading());
 
 export function destroyCharts() {
   for (const chart of charts) {
@@ -63,11 +75,10 @@ export function linearAxis(most, unit) {
 
 /**
  * @typedef {object} Drawing
- * @property {Answer} answer
+ * @property {Course} answer
  * @property {Series[]} series
  * @property {object} axis
  * @property {boolean} stacked
- * @property {string} idle Words across the chart, when there is nothing to draw.
  * @property {(index: number, y: number) => Child[]} describe The tooltip for one point.
  * @property {(canvas: CanvasRenderingContext2D, graph: Dygraph) => void} [paint]
  */
@@ -77,8 +88,9 @@ export class Chart {
     this.plot = el('div', { class: 'plot' });
     this.band = el('div', { class: 'band', hidden: '' });
     this.cursor = el('div', { class: 'cursor', hidden: '' });
-    this.idle = el('div', { class: 'idle' });
-    this.frame = el('div', { class: 'chart' }, this.plot, this.idle, this.band, this.cursor);
+    this.frame = el('div',
+      { class: 'chart', tabindex: '0', role: 'application', 'aria-label': KEYS_HELP },
+      this.plot, this.band, this.cursor);
     this.legend = el('div', { class: 'legend' });
     this.element = el('div', {}, this.frame, this.legend);
     /** @type {Dygraph | null} */
@@ -87,17 +99,24 @@ export class Chart {
     this.shown = null;
     /** @type {{x: number, time: number} | null} */
     this.drag = null;
+    /** @type {{time: number, anchor: number} | null} Where the keys have led. */
+    this.caret = null;
 
     this.frame.addEventListener('pointerdown', event => this.startDrag(event));
     this.frame.addEventListener('pointermove', event => this.follow(event));
     this.frame.addEventListener('pointerup', event => this.endDrag(event));
     this.frame.addEventListener('pointercancel', () => {
       this.drag = null;
+      hideReading();
       this.render();
     });
-    this.frame.addEventListener('pointerleave', () => {
-      byId('tooltip').hidden = true;
-      for (const chart of charts) chart.cursor.hidden = true;
+    this.frame.addEventListener('pointerleave',
+      ({ pointerType }) => pointerType === 'touch' || hideReading());
+    this.frame.addEventListener('keydown', event => this.press(event));
+    this.frame.addEventListener('blur', () => {
+      if (this.caret) hideReading();
+      this.caret = null;
+      this.render();
     });
     // Also draws a chart that was hidden, and so had no size, when its data came.
     this.observer = new ResizeObserver(() => this.render());
@@ -116,10 +135,10 @@ export class Chart {
 
   render() {
     if (!this.shown || !this.frame.clientWidth || !charts.has(this)) return;
-    const { context: { span, route }, drawing } = this.shown;
+    const { context: { span, focus }, drawing } = this.shown;
     const { answer, series } = drawing;
     const lines = series.length ? series : [{ name: '', color: 'grey', values: [] }];
-    const middles = spansOf(answer).map(({ start, end }) => (start + end) / 2);
+    const middles = answer.steps.map(({ start, end }) => (start + end) / 2);
     const data = (middles.length ? middles : [span.end]).map((time, i) => [
       time * 1000, ...lines.map(({ values }) => i < values.length ? values[i] : null)]);
     const axis = { axisLineColor: color('line'), gridLineColor: color('grid'), gridLineWidth: 1 };
@@ -145,8 +164,8 @@ export class Chart {
         underlayCallback: this.underlay.bind(this),
       });
     }
-    this.idle.textContent = drawing.idle;
-    if (!this.drag) this.mark(this.band, route.from, route.to);
+    if (this.drag || this.caret) return;
+    this.mark(this.band, focus === span ? null : focus.start, focus.end);
   }
 
   /**
@@ -158,7 +177,7 @@ export class Chart {
   underlay(canvas, area, graph) {
     if (!this.shown) return;
     const { context, drawing } = this.shown;
-    const gaps = spansOf(drawing.answer).filter(({ covered }) => !covered)
+    const gaps = drawing.answer.steps.filter(({ covered }) => !covered)
       .map(({ start, end }) => [start, end]);
     const begun = drawing.answer.covered ? context.status.started : Infinity;
     gaps.push([context.span.start, Math.min(begun, context.span.end)]);
@@ -179,7 +198,7 @@ export class Chart {
       canvas.moveTo(x, area.y + area.h);
       canvas.lineTo(x + area.h, area.y);
     }
-    canvas.strokeStyle = color('line');
+    canvas.strokeStyle = color('hatch');
     canvas.stroke();
     canvas.restore();
   }
@@ -222,26 +241,44 @@ export class Chart {
   /** @param {PointerEvent} event */
   follow(event) {
     const place = this.locate(event);
-    if (!place || !this.shown) return;
-    for (const chart of charts) chart.mark(chart.cursor, place.time, place.time);
-    if (this.drag) {
-      const times = [this.drag.time, place.time];
-      this.mark(this.band, Math.min(...times), Math.max(...times));
-    }
-    const { answer, describe } = this.shown.drawing;
-    const spans = spansOf(answer);
-    const index = spans.findIndex(({ start, end }) => start < place.time && place.time <= end);
+    if (!place) return;
+    if (this.drag) this.markBetween(this.drag.time, place.time);
+    this.read(place.time, place.y, event.clientX, event.clientY);
+  }
+
+  /** @param {number[]} times */
+  markBetween(...times) {
+    this.mark(this.band, Math.min(...times), Math.max(...times));
+  }
+
+  /**
+   * Shows the figures of one time, beside a point of the window.
+   * @param {number} time
+   * @param {number} y On the chart's own scale.
+   * @param {number} left
+   * @param {number} top
+   */
+  read(time, y, left, top) {
+    if (!this.shown) return;
+    for (const chart of charts) chart.mark(chart.cursor, time, time);
+    const { answer: { steps }, describe } = this.shown.drawing;
+    const index = steps.findIndex(({ start, end }) => start < time && time <= end);
     const tooltip = byId('tooltip');
     tooltip.hidden = index < 0;
     if (index < 0) return;
     tooltip.replaceChildren(el('div', {},
-      el('p', { class: 'dim' }, period(spans[index])),
-      ...spans[index].covered ? describe(index, place.y) : ['Not measured']));
-    const room = window.innerWidth - event.clientX > tooltip.offsetWidth + 30;
-    const left = event.clientX + (room ? 14 : -14 - tooltip.offsetWidth);
-    tooltip.style.left = `${Math.max(0, left)}px`;
-    tooltip.style.top =
-      `${Math.min(event.clientY + 10, window.innerHeight - tooltip.offsetHeight - 4)}px`;
+      el('p', { class: 'dim' }, period(steps[index])),
+      ...steps[index].covered ? describe(index, y) : ['Not measured']));
+    const room = window.innerWidth - left > tooltip.offsetWidth + 30;
+    tooltip.style.left = `${Math.max(0, left + (room ? 14 : -14 - tooltip.offsetWidth))}px`;
+    tooltip.style.top = `${Math.min(top + 10, window.innerHeight - tooltip.offsetHeight - 4)}px`;
+  }
+
+  /** @param {number[]} times */
+  select(...times) {
+    if (!this.shown) return;
+    const part = { start: Math.min(...times), end: Math.max(...times) };
+    location.hash = adjusted(this.shown.context.selecting(part));
   }
 
   /** @param {PointerEvent} event */
@@ -249,25 +286,37 @@ export class Chart {
     const [drag, place] = [this.drag, this.locate(event)];
     this.drag = null;
     if (!drag || !place) return;
-    const from = Math.floor(Math.min(drag.time, place.time));
-    const to = Math.ceil(Math.max(drag.time, place.time));
-    const dragged = Math.abs(event.clientX - drag.x) >= LEAST_DRAG_PIXELS && from < to;
     this.render();
-    location.hash = adjusted(dragged ? { from, to } : { from: null, to: null });
+    if (Math.abs(event.clientX - drag.x) >= LEAST_DRAG_PIXELS) this.select(drag.time, place.time);
+    else if (event.pointerType === 'touch') this.follow(event);
+    else location.hash = adjusted({ from: null, to: null });
+  }
+
+  /** @param {KeyboardEvent} event */
+  press(event) {
+    if (!this.shown || !this.graph || event.altKey || event.ctrlKey || event.metaKey) return;
+    const { span: { start, end }, focus } = this.shown.context;
+    const stride = Math.max((end - start) / KEY_PRESSES_ACROSS, 1);
+    const { time, anchor } = this.caret || { time: focus.end, anchor: focus.end };
+    if (event.key === 'Enter' && this.caret) {
+      this.caret = null;
+      this.select(time, time === anchor ? time - stride : anchor);
+    }
+    /** @type {Record<string, number>} */
+    const moves = { ArrowLeft: time - stride, ArrowRight: time + stride, Home: start, End: end };
+    if (!(event.key in moves)) return;
+    event.preventDefault();
+    const next = Math.min(Math.max(moves[event.key], start), end);
+    this.caret = { time: next, anchor: event.shiftKey ? anchor : next };
+    if (event.shiftKey) this.markBetween(next, anchor);
+    const box = this.frame.getBoundingClientRect();
+    this.read(next, NaN, box.left + this.graph.toDomXCoord(next * 1000), box.top);
   }
 }
 
-/**
- * The time of each point. A late tick makes one longer than the step, and the last may be shorter.
- * @param {Answer} answer
- */
-export function spansOf(answer) {
-  const points = answer.rows.length ? answer.rows[0].points : [];
-  return points.map(({ time, covered }, i) => (
-    { start: i ? points[i - 1].time : answer.start, end: time, covered }));
-}
-
-const TICK_SECONDS = [2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400, 21600];
+const DAY = 86400;
+const TICK_SECONDS = [2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400, 21600,
+  43200];
 
 /**
  * Round local times, at least 80 pixels apart.
@@ -275,13 +324,15 @@ const TICK_SECONDS = [2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200
  * @param {number} endMs
  * @param {number} pixels
  */
-function timeTicks(startMs, endMs, pixels) {
-  const least = (endMs - startMs) / 1000 * 80 / pixels;
-  const step = 1000 * (TICK_SECONDS.find(seconds => seconds >= least) || 43200);
-  const offset = new Date(startMs).getTimezoneOffset() * 60000;
+export function timeTicks(startMs, endMs, pixels) {
+  const least = (endMs - startMs) / 1000 * 80 / Math.max(pixels, 80);
+  const step = TICK_SECONDS.find(seconds => seconds >= least) || DAY * Math.ceil(least / DAY);
+  const offsetAt = (/** @type {number} */ ms) => new Date(ms).getTimezoneOffset() * 60000;
   const ticks = [];
-  for (let v = Math.ceil((startMs - offset) / step) * step + offset; v < endMs; v += step) {
-    ticks.push({ v, label: new Date(v).toTimeString().slice(0, step < 60000 ? 8 : 5) });
+  for (let n = Math.ceil((startMs - offsetAt(startMs)) / step / 1000); ; n++) {
+    const v = n * step * 1000 + offsetAt(step < 3600 ? startMs : n * step * 1000);
+    if (v >= endMs) return ticks;
+    const time = new Date(v).toTimeString().slice(0, step < 60 ? 8 : 5);
+    ticks.push({ v, label: time === '00:00' ? day(new Date(v)) : time });
   }
-  return ticks;
 }

@@ -19,7 +19,8 @@ function scaled(value, units) {
 
 /** @type {Record<string, [number, string][]>} */
 const SCALES = {
-  ns: [[1, ' ns'], [1e3, ' µs'], [1e6, ' ms'], [1e9, ' s'], [6e10, ' min'], [36e11, ' h']],
+  ns: [[1, ' ns'], [1e3, ' µs'], [1e6, ' ms'], [1e9, ' s'], [6e10, ' min'], [36e11, ' h'],
+    [864e11, ' d']],
   bytes: [[1, ' B'], [2 ** 10, ' KiB'], [2 ** 20, ' MiB'], [2 ** 30, ' GiB'], [2 ** 40, ' TiB']],
   count: [[1, ''], [1e3, 'k'], [1e6, 'M'], [1e9, 'G']],
   ratio: [[0.01, '%']],
@@ -53,6 +54,12 @@ export function counted(count, noun) {
   return `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
 }
 
+/** @param {Date} date */
+export function day(date) {
+  const year = date.getFullYear() === new Date().getFullYear() ? undefined : 'numeric';
+  return date.toLocaleDateString('en', { month: 'short', day: 'numeric', year });
+}
+
 /**
  * The browser's local time, with the date unless it is today.
  * @param {number} unixSeconds
@@ -60,11 +67,32 @@ export function counted(count, noun) {
 export function clock(unixSeconds) {
   const date = new Date(unixSeconds * 1000);
   const time = date.toTimeString().slice(0, 8);
-  if (date.toDateString() === new Date().toDateString()) return time;
-  return `${date.toLocaleDateString('en', { month: 'short', day: 'numeric' })} ${time}`;
+  return date.toDateString() === new Date().toDateString() ? time : `${day(date)} ${time}`;
 }
 
 /** @param {Span} span */
 export function period(span) {
   return `${clock(span.start)} to ${clock(span.end)}`;
+}
+
+/**
+ * The browser's time zone, as it was at that time.
+ * @param {number} unixSeconds
+ */
+export function zone(unixSeconds) {
+  return new Date(unixSeconds * 1000).toLocaleTimeString('en', { timeZoneName: 'short' })
+    .replace(/^.*\s/, '');
+}
+
+/**
+ * With its date and zone, for what may be quoted on another day or in another place.
+ * @param {Span} span
+ */
+export function fullPeriod({ start, end }) {
+  const [from, to] = [start, end].map(time => {
+    const date = new Date(time * 1000);
+    return { day: day(date), time: date.toTimeString().slice(0, 8), zone: zone(time) };
+  });
+  return [from.day, from.time, from.zone === to.zone ? '' : from.zone, 'to',
+    from.day === to.day ? '' : to.day, to.time, to.zone].filter(Boolean).join(' ');
 }

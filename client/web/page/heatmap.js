@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 // A histogram over time: the stronger a cell's colour, the more calls took that long.
-import { Chart, linearAxis, logAxis, spansOf } from './chart.js';
+import { Chart, linearAxis, logAxis } from './chart.js';
 import { el, fill } from './dom.js';
 import { quantity } from './format.js';
-import { completeness, panel } from './panel.js';
+import { panel } from './panel.js';
 import { color } from './theme.js';
 
 /**
@@ -50,8 +50,8 @@ function shade(stops, share) {
 }
 
 /**
- * @param {import('./lines.js').Look} look
- * @param {object} params
+ * @param {Look} look
+ * @param {Question} params
  */
 export function heatmapPanel(look, params) {
   const chart = new Chart();
@@ -60,7 +60,7 @@ export function heatmapPanel(look, params) {
     const perOctave = answer.unit === 'ns' ? 2 : 1;
     const edge = (/** @type {number} */ band) => bandEdge(band, perOctave);
     const points = answer.rows[0].points;
-    const spans = spansOf(answer);
+    const spans = answer.steps;
     const columns = points.map(point => bandsOf(point, perOctave));
     const bands = [...new Set(columns.flatMap(column => [...column.keys()]))];
     const peak = Math.max(2, ...columns.map(column => Math.max(0, ...column.values())));
@@ -93,13 +93,12 @@ export function heatmapPanel(look, params) {
     ramp.style.background = `linear-gradient(to right, ${stops.join()})`;
     fill(chart.legend, ...bands.length ? [el('span', {}, '1'), ramp,
       el('span', {}, `${quantity(peak, 'count')} in ${quantity(answer.step * 1e9, 'ns')}`)] : []);
-    const quiet = answer.covered ? 'None in this time' : 'Not measured in this time';
     chart.draw(context, {
-      answer, paint, describe, series: [], stacked: false, idle: bands.length ? '' : quiet,
+      answer, paint, describe, series: [], stacked: false,
       axis: bands.length ?
         logAxis(edge(Math.min(...bands) - 1), edge(Math.max(...bands)), answer.unit) :
         linearAxis(0, answer.unit),
     });
-    return completeness(answer, context);
+    return { basis: answer, empty: !bands.length };
   });
 }

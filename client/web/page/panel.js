@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 // The frame around each chart or table: its title, why it failed, and how complete it is.
 import { CallError } from './api.js';
+import { absence, caveats, notMeasuredBecause } from './completeness.js';
 import { el, fill } from './dom.js';
-import { counted, seconds } from './format.js';
 
 /** @param {unknown} error */
 export function explain(error) {
@@ -11,107 +11,69 @@ export function explain(error) {
     .replace(/\.?$/, '.');
 }
 
-/** @param {string} reason The daemon's, which may itself begin "METRIC is not measured". */
-export function notMeasuredBecause(reason) {
-  const rest = reason.replace(/^\S+ is not measured/, '');
-  return [el('b', {}, 'Not measured'), `${rest === reason ? ': ' : ''}${rest}.`];
-}
-
-/** @param {string} text */
-export function warning(text) {
-  return el('p', { class: 'warn' }, text);
-}
-
-/** @param {number} lost */
-function lostNote(lost) {
-  if (!lost) return null;
-  return warning(`${counted(lost, 'event')} lost on this host: counts may be low.`);
-}
-
 /**
- * One line for each reason, however many filesystems it applies to.
- * @param {Answer['unmeasured']} unmeasured
+ * @param {unknown} error
+ * @returns {{state: string, words: Child[]}}
  */
-function unmeasuredNote(unmeasured) {
-  /** @type {Map<string, Set<string>>} */
-  const subjects = new Map();
-  for (const { labels, partial, reason } of unmeasured) {
-    const key = `${partial ? 'partly measured' : 'not measured'}: ${reason}`;
-    const subject = [labels.mount || labels.fstype || labels.disk, labels.op].filter(Boolean);
-    subjects.set(key, (subjects.get(key) || new Set()).add(subject.join(' ')));
+function refusal(error) {
+  if (error instanceof CallError && error.kind === 'not_measured') {
+    return { state: 'unmeasured', words: notMeasuredBecause(error.message) };
   }
-  if (!subjects.size) return null;
-  const items = [...subjects].map(
-    ([key, names]) => el('li', {}, `${[...names].join(', ')} ${key}`));
-  return el('details', {}, el('summary', {}, 'Some calls are not measured'),
-    el('ul', {}, ...items));
+  if (!(error instanceof CallError)) console.error(error);
+  return { state: 'failed', words: [el('b', { class: 'bad' }, 'No answer. '), explain(error)] };
 }
 
 /**
- * What an answer says of its own completeness.
- * @param {Answer} answer
- * @param {Context} context
- * @returns {Child[]}
- */
-export function completeness(answer, context) {
-  // The header already says when the daemon started.
-  const running = answer.end - Math.max(answer.start, context.status.started);
-  const short = answer.covered < running * 0.95 - 2 - answer.step;
-  return [
-    lostNote(answer.lost),
-    short ? warning(`Measured for only ${seconds(answer.covered)} of this time.`) : null,
-    unmeasuredNote(answer.unmeasured),
-  ];
-}
-
-/**
- * @param {{title: string, hint?: string, wide?: boolean}} look
+ * A panel never says for itself that there was nothing: it hands over what its answer rests on.
+ * @param {Look} look
  * @param {HTMLElement} body
- * @param {(context: Context) => Promise<Child[]>} draw Fills the body, and returns the notes.
+ * @param {(context: Context) => Promise<Outcome>} draw Fills the body.
  * @returns {Panel}
  */
 export function panel(look, body, draw) {
-  const failure = el('p', { class: 'failure' }, 'Loading…');
+  const hint = el('small', {}, look.hint || '');
+  const verdict = el('p', { class: 'verdict' }, 'Loading…');
   const notes = el('div', { class: 'notes' });
   const element = el('section',
     { class: look.wide ? 'panel wide' : 'panel', 'aria-label': look.title },
-    el('h2', {}, look.title, look.hint ? el('small', {}, look.hint) : null), failure, body, notes);
+    el('h2', {}, look.title, hint), el('div', { class: 'body' }, verdict, body), notes);
+
+  /** @param {{state: string, words: Child[]}} said */
+  function say({ state, words }) {
+    element.dataset.state = state;
+    fill(verdict, ...words);
+    verdict.hidden = !words.length;
+  }
 
   /** @param {Context} context */
   async function update(context) {
+    if (look.about) fill(hint, look.about(context));
     try {
-      const drawn = await draw(context);
-      const opened = notes.querySelector('details[open]') !== null;
-      for (const note of drawn) if (note instanceof HTMLDetailsElement) note.open = opened;
-      fill(notes, ...drawn);
-      failure.hidden = true;
+      const { basis, empty, none = 'None in this time.', notes: own = [] } = await draw(context);
+      if (basis === 'present') say({ state: 'present', words: empty ? [none] : [] });
+      else say(empty ? absence(basis, none, context.status) : { state: 'figures', words: [] });
+      fill(notes, ...own, ...basis === 'present' ? [] : caveats(basis, empty, context.status));
+      body.hidden = notes.hidden = false;
     } catch (error) {
-      if (error instanceof CallError && error.kind === 'not_measured') {
-        fill(failure, ...notMeasuredBecause(error.message));
-      } else {
-        fill(failure, el('b', { class: 'bad' }, 'No answer. '), explain(error));
-      }
-      failure.hidden = false;
-      if (!(error instanceof CallError)) console.error(error);
+      say(refusal(error));
+      body.hidden = notes.hidden = true;
     }
-    body.hidden = notes.hidden = !failure.hidden;
   }
   return { element, update };
 }
 
 /**
- * Shows a panel only while it has something to say.
+ * Shows an alarm only while it has something to say.
  * @param {Panel} inner
- * @param {(context: Context) => boolean} wanted Asked after each update.
  * @returns {Panel}
  */
-export function onlyWhen(inner, wanted) {
+export function onlyWithFigures(inner) {
   inner.element.hidden = true;
   return {
     element: inner.element,
     async update(context) {
       await inner.update(context);
-      inner.element.hidden = !wanted(context);
+      inner.element.hidden = inner.element.dataset.state !== 'figures';
     },
   };
 }

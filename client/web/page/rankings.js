@@ -1,15 +1,18 @@
 // SPDX-License-Identifier: MIT
 // The tables of filesystems, operations, disks, apps and cgroups.
-import { orRefusal } from './api.js';
+import { CallError, orRefusal } from './api.js';
 import {
-  causeColumn, diskLink, filesystemLink, findRow, sparkline, statColumn, whoLink,
+  causeColumn, diskLink, filesystemLink, findRow, sparkline, statColumn, stuckMark, whoLink,
 } from './cells.js';
+import { warning } from './completeness.js';
 import { dim, el } from './dom.js';
-import { completeness, panel, warning } from './panel.js';
+import { panel } from './panel.js';
 import { adjusted } from './route.js';
 import { Table } from './table.js';
 
 const TRANSFERS = ['read', 'write'];
+const NO_CALLS = 'No call ended in this time.';
+const MOST_TIMED_APART = 40;
 
 /**
  * @param {Context} context
@@ -21,11 +24,51 @@ export function labelValues(context, metric, label) {
   return (entry && entry.values[label] || []).map(({ name }) => name);
 }
 
-/** @param {Labels} where */
+/** @param {Answer} answer */
+function hasNoCalls(answer) {
+  return !answer.rows.some(row => row.count);
+}
+
+/**
+ * For how long each filesystem that came or went within the time was measured. One answer for all
+ * filesystems divides by the whole time, as if a missing one had been idle.
+ * @param {Context} context
+ * @param {Answer} all By fsid.
+ * @returns {Promise<Map<string, Figure>>}
+ */
+async function shortLives(context, all) {
+  const isShort = (/** @type {Filesystem} */ fs) =>
+    !fs.monitored || !fs.mounted || (fs.monitored_since || Infinity) > all.start;
+  const short = new Map(context.filesystems.filter(isShort).map(fs => [fs.fsid, fs.mounted]));
+  const isMounted = (/** @type {Row} */ row) => Number(short.get(row.labels.fsid));
+  const rows = all.rows.filter(row => row.count && short.has(row.labels.fsid))
+    .sort((a, b) => isMounted(b) - isMounted(a) || (b.sum || 0) - (a.sum || 0));
+  return new Map(await Promise.all(rows.map(async ({ labels: { fsid } }, i) => {
+    const own = i < MOST_TIMED_APART ?
+      await orRefusal(context.totals({ metric: 'fs.latency', where: { fsid } })) : null;
+    return /** @type {[string, Figure]} */ (
+      [fsid, own && !(own instanceof CallError) ? own.covered : null]);
+  })));
+}
+
+/**
+ * @param {Answer} answer
+ * @param {Map<string, Figure>} lives
+ */
+function withOwnRates(answer, lives) {
+  const rows = answer.rows.map(row => {
+    const covered = lives.get(row.labels.fsid);
+    if (covered === undefined) return row;
+    const amount = answer.kind === 'histogram' ? row.count : row.sum;
+    return { ...row, rate: covered && amount !== null ? amount / covered : null };
+  });
+  return { ...answer, rows };
+}
+
+/** @param {Where} where */
 export function filesystemTable(where) {
   /** @type {Table<Filesystem>} */
-  const table = new Table('No filesystem to show. The Daemon view says which are not monitored.',
-    'Time in calls');
+  const table = new Table(fs => fs.fsid, 'Time in calls');
   return panel({ title: 'Filesystems', wide: true }, table.element, async context => {
     const ask = (/** @type {string} */ metric, /** @type {string[]} */ ...by) =>
       context.totals({ metric, where, by: ['fsid', ...by] });
@@ -34,6 +77,8 @@ export function filesystemTable(where) {
       orRefusal(ask('fs.time', 'cause')),
       context.history({ metric: 'fs.latency', where, by: ['fsid'], sort: 'sum', limit: 50 }),
     ]);
+    const lives = await shortLives(context, all);
+    const moved = withOwnRates(bytes, lives);
     const whole = (/** @type {Filesystem} */ { fsid, mount, fstype, device, devnum }) => (
       { fsid, mount, fstype, device, devnum });
     const ofOp = (/** @type {string} */ op) =>
@@ -42,9 +87,9 @@ export function filesystemTable(where) {
     table.show([
       { title: 'Mount', kind: 'name', cell: fs => filesystemLink(context, fs.fsid) },
       { title: 'Type', cell: fs => dim(fs.fstype) },
-      statColumn('Calls', all, 'rate', whole),
-      statColumn('Read', bytes, 'rate', ofOp('read')),
-      statColumn('Written', bytes, 'rate', ofOp('write')),
+      statColumn('Calls', withOwnRates(all, lives), 'rate', whole),
+      statColumn('Read', moved, 'rate', ofOp('read')),
+      statColumn('Written', moved, 'rate', ofOp('write')),
       ...[...TRANSFERS, 'fsync'].map(op => statColumn(`${op} p99`, byOp, 'p99', ofOp(op))),
       statColumn('Errors', errors, 'sum', whole),
       statColumn('Time in calls', all, 'sum', whole),
@@ -52,9 +97,10 @@ export function filesystemTable(where) {
       { title: 'p99 trend', cell: fs => sparkline(findRow(trend, whole(fs))) },
     ], context.filesystems.filter(fs => {
       const row = findRow(all, whole(fs));
-      return row && row.count || !filtered && fs.mounted && fs.monitored;
+      const wasThere = fs.mounted && fs.monitored && (fs.monitored_since || 0) < all.end + 1;
+      return row && row.count || !filtered && (wasThere || stuckMark(context, fs.fsid));
     }));
-    return completeness(all, context);
+    return { basis: all, empty: hasNoCalls(all), none: NO_CALLS };
   });
 }
 
@@ -63,7 +109,7 @@ export function filesystemTable(where) {
  * @param {Answer} latency
  * @param {(item: Item) => Labels} labelsOf
  */
-function latencyColumns(latency, labelsOf) {
+export function latencyColumns(latency, labelsOf) {
   /** @type {Stat[]} */
   const stats = ['p50', 'p90', 'p99', 'max'];
   return [statColumn('Count', latency, 'count', labelsOf),
@@ -74,13 +120,13 @@ function latencyColumns(latency, labelsOf) {
 /**
  * A row for each operation, with a column that links to it.
  * @param {string} metric
- * @param {Labels} where
+ * @param {Where} where
  * @param {Labels} subject The labels of the filesystem or disk.
  * @param {(context: Context, labelsOf: (op: string) => Labels) => Promise<Column<string>[]>} more
  */
 function operationTable(metric, where, subject, more) {
   /** @type {Table<string>} */
-  const table = new Table('');
+  const table = new Table(op => op);
   const labelsOf = (/** @type {string} */ op) => ({ ...subject, op });
   return panel({ title: 'Operations', wide: true }, table.element, async context => {
     const [latency, extra] = await Promise.all([
@@ -89,13 +135,15 @@ function operationTable(metric, where, subject, more) {
       { title: 'Operation', cell: op => el('a', { href: adjusted({ op }) }, op) },
       ...latencyColumns(latency, labelsOf), ...extra,
     ], labelValues(context, metric, 'op'));
-    return completeness(latency, context);
+    return { basis: latency, empty: hasNoCalls(latency) };
   });
 }
 
-/** @param {Filesystem} fs */
-export function filesystemOperations({ fsid, mount, fstype, device, devnum }) {
-  const where = { fsid };
+/**
+ * @param {Filesystem} fs
+ * @param {Where} where Picks its earlier mounts too.
+ */
+export function filesystemOperations({ fsid, mount, fstype, device, devnum }, where) {
   const subject = { fsid, mount, fstype, device, devnum };
   return operationTable('fs.latency', where, subject, async (context, labelsOf) => {
     const [bytes, errors, times] = await Promise.all([
@@ -135,7 +183,7 @@ function asCounter(answer) {
 /** @param {Filesystem | null} above Only the disks beneath this filesystem. */
 export function diskTable(above) {
   /** @type {Table<Disk>} */
-  const table = new Table('No disk had requests in this time.', 'Requests');
+  const table = new Table(disk => disk.name, 'Requests');
   const title = above ? 'Disks beneath' : 'Disks';
   const hint = above ? 'all their requests, from any filesystem' : '';
   return panel({ title, hint, wide: true }, table.element, async context => {
@@ -163,18 +211,19 @@ export function diskTable(above) {
       { title: 'p99 trend', cell: disk => sparkline(findRow(trend, whole(disk))) },
     ], above ? above.disks :
       context.disks.filter(disk => inUse.has(disk.name) || findRow(all, whole(disk))));
-    return completeness(all, context);
+    const busy = table.items.some(disk => findRow(all, whole(disk)));
+    return { basis: all, empty: !busy, none: 'No request ended in this time.' };
   });
 }
 
 /**
  * @param {'app' | 'cgroup'} label
- * @param {Labels} where
+ * @param {Where} where
  * @param {number} limit
  */
 export function whoTable(label, where, limit) {
   /** @type {Table<Labels>} */
-  const table = new Table('No calls in this time.', 'Time in calls');
+  const table = new Table(labels => labels[label], 'Time in calls');
   const look = { title: `Top ${label}s`, hint: 'by time in filesystem calls' };
   return panel(look, table.element, async context => {
     const [latency, times] = await Promise.all([
@@ -191,6 +240,6 @@ export function whoTable(label, where, limit) {
     ], latency.rows.filter(row => row.count).map(row => row.labels));
     const folded = latency.unattributed ? warning(
       `${latency.unattributed.toLocaleString('en')} calls are counted under (other).`) : null;
-    return [folded, ...completeness(latency, context)];
+    return { basis: latency, empty: hasNoCalls(latency), none: NO_CALLS, notes: [folded] };
   });
 }

@@ -5,12 +5,12 @@ import { el, fill, nameBox } from './dom.js';
 /** @template Item */
 export class Table {
   /**
-   * @param {string} empty What to say when there are no rows.
+   * @param {(item: Item) => string} keyOf Tells a row from the others, wherever it is ranked.
    * @param {string} [sortedBy] A column's title. Without it, rows keep their order.
    */
-  constructor(empty, sortedBy = '') {
+  constructor(keyOf, sortedBy = '') {
     this.element = el('div', { class: 'scroll' });
-    this.empty = empty;
+    this.keyOf = keyOf;
     this.sortedBy = sortedBy;
     /** @type {Column<Item>[]} */
     this.columns = [];
@@ -31,11 +31,11 @@ export class Table {
     this.columns = columns;
     this.items = items;
     if (!items.length) {
-      fill(this.element, el('p', { class: 'empty' }, this.empty));
+      fill(this.element);
       return;
     }
-    const rows = this.sorted().map(
-      item => el('tr', {}, ...columns.map(column => bodyCell(column, item))));
+    const rows = this.sorted().map(item =>
+      el('tr', { 'data-key': this.keyOf(item) }, ...columns.map(column => bodyCell(column, item))));
     fill(this.element, el('table', {},
       el('thead', {}, el('tr', {}, ...columns.map(column => this.headCell(column)))),
       el('tbody', {}, ...rows)));
@@ -68,6 +68,8 @@ export class Table {
  */
 function bodyCell(column, item) {
   const kind = column.figure ? 'number' : column.kind || '';
-  if (!kind.startsWith('name')) return el('td', { class: kind }, column.cell(item));
-  return nameBox('td', kind, column.cell(item));
+  const cell = kind.startsWith('name') ? nameBox('td', kind, column.cell(item)) :
+    el('td', { class: kind }, column.cell(item));
+  cell.dataset.key = column.title;
+  return cell;
 }

@@ -1,11 +1,17 @@
 // SPDX-License-Identifier: MIT
 // Which panels make up each view.
 import { exactly } from './api.js';
-import { slowPanel, stuckHistoryPanel, stuckNowPanel, whyPanel } from './calls.js';
+import {
+  asyncAndWaitPanels, otherCausePanel, otherOperationCharts, otherOperationTable, ownerCharts,
+  ownerTable,
+} from './breakdowns.js';
+import { slowPanel, stuckAlarm, stuckHistoryPanel } from './calls.js';
 import { collectorPanels, seriesName } from './catalogue.js';
-import { filesystemLink, filesystemName } from './cells.js';
-import { collectorTable, unmonitoredTable } from './daemon.js';
+import { filesystemLink, filesystemName, stuckMark } from './cells.js';
+import { comparePanels } from './compare.js';
+import { collectorTable, coverageTable, unmonitoredTable } from './daemon.js';
 import { dim, el } from './dom.js';
+import { whyPanel } from './finding.js';
 import { seconds } from './format.js';
 import { choices } from './header.js';
 import { heatmapPanel } from './heatmap.js';
@@ -15,8 +21,10 @@ import {
   diskOperations, diskTable, filesystemOperations, filesystemTable, labelValues, whoTable,
 } from './rankings.js';
 import { adjusted, elsewhere } from './route.js';
+import { timelinePanel } from './timeline.js';
 
 const CACHES = ['dcache', 'pagecache'];
+const FILESYSTEM_TYPES = ['ext4', 'xfs'];
 /** Collectors whose metrics are in the views below. Any other gets a view of its own. */
 const PLACED = ['fs', 'block', 'self', ...CACHES];
 /** @type {Record<string, string>} */
@@ -29,16 +37,52 @@ const COLLECTOR_TITLES = { xfs: 'XFS', sched: 'Scheduler', waits: 'Waits', async
 export function tabs(context) {
   const others = [...new Set(context.metrics.map(metric => metric.collector))]
     .filter(name => !PLACED.includes(name));
-  return [['overview', 'Overview'], ['apps', 'Apps'], ['calls', 'Slow calls'], ['caches', 'Caches'],
+  return [['overview', 'Overview'], ['findings', 'Findings'], ['compare', 'Compare'],
+    ['apps', 'Apps'], ['calls', 'Slow calls'], ['caches', 'Caches'],
     ...others.map(name => /** @type {[string, string]} */ ([name, COLLECTOR_TITLES[name] || name])),
     ['daemon', 'Daemon']];
 }
 
+/**
+ * The filter for the filesystem that the route names, if it names one.
+ * @param {Context} context
+ * @returns {Where}
+ */
+function scope({ picked }) {
+  return picked.length ? { fsid: picked.map(fs => fs.fsid) } : {};
+}
+
+/**
+ * The same by names, which hold in every part of the archive.
+ * @param {Context} context
+ * @returns {Where}
+ */
+function scopeByName({ route: { mount, app, cgroup } }) {
+  return Object.fromEntries(Object.entries({ mount, app, cgroup })
+    .filter(([, value]) => value).map(([label, value]) => [label, exactly(value)]));
+}
+
+/**
+ * The last mount of the filesystem that the route names.
+ * @param {Context} context
+ */
+function chosen({ picked }) {
+  return picked[picked.length - 1];
+}
+
 /** @param {Context} context */
-export function chosenFilesystem(context) {
-  const { mount, fsid } = context.route;
-  return context.filesystems.find(fs => fs.fsid === fsid && fs.mount === mount) ||
-    context.picked;
+function chosenTitle(context) {
+  const { fsid } = chosen(context);
+  return el('h1', {}, filesystemName(context, fsid), stuckMark(context, fsid));
+}
+
+/**
+ * Says that a view of the whole host is narrowed to one filesystem.
+ * @param {Context} context
+ */
+function scopeHeading({ route: { view, mount } }) {
+  return mount ? [heading(now => [now.picked.length ? chosenTitle(now) : el('h1', {}, mount),
+    el('a', { href: elsewhere({ view }) }, 'All filesystems')])] : [];
 }
 
 /**
@@ -61,62 +105,64 @@ function operationChoices(context, ...metrics) {
 
 /**
  * @param {string} metric
- * @param {Labels} where
+ * @param {Where} where
  */
 function latencyPanels(metric, where) {
-  const hint = where.op || (metric === 'fs.latency' ? 'the common operations' : 'all operations');
+  const all = metric === 'fs.latency' ? 'the common operations' : 'all operations';
+  const hint = String(where.op || all);
   return [heatmapPanel({ title: 'Latency heat map', hint }, { metric, where }),
     percentilePanel({ title: 'Latency percentiles', hint }, { metric, where })];
 }
 
-/** @param {Labels} where */
-function otherCausePanel(where) {
-  return causePanel(where, 'fs.other_time', 'Other operations: time by cause');
-}
-
-/** @param {Labels} where */
-function otherOperationPanels(where) {
-  return [groupPanel({ title: 'Other operations: p99', hint: 'lookup, mkdir, close and the like' },
-    { metric: 'fs.other_latency', where, by: ['op'] }, { stat: 'p99' }), otherCausePanel(where)];
-}
-
 function overview() {
   return [
-    stuckNowPanel({}),
+    stuckAlarm({}),
     groupPanel({ title: 'p99 by filesystem', hint: 'the common operations' },
       { metric: 'fs.latency', by: ['fsid'] }, { stat: 'p99', name: seriesName }),
     causePanel({}), whyPanel({}), filesystemTable({}), diskTable(null),
-    whoTable('app', {}, 8), whoTable('cgroup', {}, 8), ...otherOperationPanels({}),
+    whoTable('app', {}, 8), whoTable('cgroup', {}, 8), ...otherOperationCharts({}),
   ];
 }
 
 /** @param {Context} context */
 function filesystem(context) {
-  const { mount, op } = context.route;
-  const fs = chosenFilesystem(context);
-  if (!fs) return notice(mount, 'No filesystem is or was mounted here since iolensd started.');
-  if (fs.mounted && !fs.monitored) return notice(fs.mount, `Not measured: ${fs.reason}`);
-  const whole = { fsid: fs.fsid };
+  if (!context.picked.length) return notice('No filesystem', 'Choose one in the Overview.');
+  const { op } = context.route;
+  const fs = chosen(context);
+  const whole = scope(context);
   const where = op ? { ...whole, op } : whole;
   const layers = context.status.collectors.filter(
-    ({ name, state }) => name === fs.fstype || CACHES.includes(name) && state === 'on');
-  const title = heading(now => [el('h1', {}, filesystemName(now, fs.fsid)),
+    ({ name }) => name === fs.fstype || CACHES.includes(name) && !(name in context.silent));
+  const title = heading(now => [chosenTitle(now),
     dim(`${fs.fstype} on ${fs.device}${fs.hooks ? `, timed by ${fs.hooks} hooks` : ''}`),
+    fs.mounted && !fs.monitored ? el('span', { class: 'warn' }, `Not measured now: ${fs.reason}`) :
+      null,
     operationChoices(now, 'fs.latency', 'fs.other_latency')]);
   if (labelValues(context, 'fs.other_latency', 'op').includes(op)) {
-    return [title, stuckNowPanel(whole), ...latencyPanels('fs.other_latency', where),
+    return [title, stuckAlarm(whole), ...latencyPanels('fs.other_latency', where),
       whyPanel(where), otherCausePanel(where), slowPanel(where, 10)];
   }
+  const beneath = { disk: fs.disks.map(({ name }) => exactly(name)) };
   return [
     title,
-    stuckNowPanel(whole), ...latencyPanels('fs.latency', where), whyPanel(where), causePanel(where),
+    stuckAlarm(whole), ...latencyPanels('fs.latency', where), whyPanel(where), causePanel(where),
     groupPanel({ title: 'Calls' }, { metric: 'fs.latency', where, by: op ? ['op', 'io'] : ['op'] },
       { stat: 'rate', stacked: true }),
-    filesystemOperations(fs), whoTable('app', where, 8), whoTable('cgroup', where, 8),
-    ...op ? [] : otherOperationPanels(whole),
-    ...fs.disks.length ? [diskTable(fs)] : [], slowPanel(where, 10),
+    filesystemOperations(fs, whole), whoTable('app', where, 8), whoTable('cgroup', where, 8),
+    ...op ? [] :
+      [...otherOperationCharts(whole), otherOperationTable(whole), ...asyncAndWaitPanels(whole)],
+    ...fs.disks.length ? [diskTable(fs), ownerTable(beneath)] : [], slowPanel(where, 10),
     ...layers.flatMap(({ name }) => collectorPanels(context, name, whole)),
   ];
+}
+
+/**
+ * The fsids of those that were on the route's disk, or may have been, in the time shown.
+ * @param {Context} context
+ */
+export function above({ filesystems, route, span }) {
+  return filesystems.filter(fs => (fs.mounted || (fs.unmounted_at || 0) > span.start) &&
+    fs.disks.some(({ name }) => name === route.disk)).map(fs => fs.fsid);
 }
 
 /** @param {Context} context */
@@ -125,46 +171,52 @@ function disk(context) {
   const whole = { disk: exactly(name) };
   const where = op ? { ...whole, op } : whole;
   const known = context.disks.find(other => other.name === name);
-  const above = (/** @type {Context} */ now) => now.filesystems
-    .filter(fs => fs.mounted && fs.disks.some(other => other.name === name)).map(fs => fs.fsid);
   return [
     heading(now => [el('h1', {}, name), known && known.model ? dim(known.model) : null,
       ...above(now).map(fsid => filesystemLink(now, fsid)),
       operationChoices(now, 'block.latency')]),
-    ...latencyPanels('block.latency', where), diskOperations(name, whole),
+    ...latencyPanels('block.latency', where),
+    whyPanel(above(context).length ? { fsid: above(context) } : {}),
+    ...ownerCharts(where), ownerTable(where), diskOperations(name, whole),
     percentilePanel({ title: 'Time queued', hint: 'before the request was issued' },
       { metric: 'block.queue', where }),
     heatmapPanel({ title: 'Request sizes', hint: 'of those that carry data' },
       { metric: 'block.size', where }),
-    whyPanel(above(context).length ? { fsid: above(context) } : {}),
   ];
 }
 
 /** @param {Context} context */
-function apps({ route }) {
+function apps(context) {
+  const { route } = context;
   const label = route.app ? 'app' : 'cgroup';
   if (!route[label]) {
+    const all = scope(context);
     return [
+      ...scopeHeading(context), stuckAlarm(all),
       ...['app', 'cgroup'].map(by => groupPanel({ title: `Time in calls by ${by}` },
-        { metric: 'fs.time', by: [by] }, { stat: 'rate', stacked: true })),
-      whyPanel({}), whoTable('app', {}, 40), whoTable('cgroup', {}, 40),
+        { metric: 'fs.time', where: all, by: [by] }, { stat: 'rate', stacked: true })),
+      whyPanel(all), whoTable('app', all, 40), whoTable('cgroup', all, 40),
     ];
   }
-  const where = { [label]: exactly(route[label]) };
+  const where = { ...scope(context), [label]: exactly(route[label]) };
   return [
+    ...scopeHeading(context),
     heading(() => [el('h1', {}, route[label]), dim(label),
       el('a', { href: elsewhere({ view: 'apps' }) }, 'All apps and cgroups')]),
-    stuckNowPanel(where), ...latencyPanels('fs.latency', where), whyPanel(where), causePanel(where),
+    stuckAlarm(where), ...latencyPanels('fs.latency', where), whyPanel(where), causePanel(where),
     whoTable(label === 'app' ? 'cgroup' : 'app', where, 8), filesystemTable(where),
-    slowPanel(where, 10),
+    ...asyncAndWaitPanels(where), slowPanel(where, 10),
   ];
 }
 
-function calls() {
+/** @param {Context} context */
+function calls(context) {
+  const where = scope(context);
   return [
-    heatmapPanel({ title: 'Latency heat map', hint: 'all filesystems', wide: true },
-      { metric: 'fs.latency' }),
-    whyPanel({}), stuckHistoryPanel({}), slowPanel({}, 100),
+    ...scopeHeading(context),
+    heatmapPanel({ title: 'Latency heat map', hint: 'the common operations', wide: true },
+      { metric: 'fs.latency', where }),
+    whyPanel(where), stuckHistoryPanel(where), slowPanel(where, 100),
   ];
 }
 
@@ -173,7 +225,7 @@ function daemon(context) {
   return [
     heading(({ status }) => [el('h1', {}, `iolensd ${status.version}`),
       dim(`on Linux ${status.kernel}, running for ${seconds(status.uptime)}`)]),
-    collectorTable(), ...collectorPanels(context, 'self', {}), unmonitoredTable(),
+    collectorTable(), coverageTable(), ...collectorPanels(context, 'self', {}), unmonitoredTable(),
   ];
 }
 
@@ -183,21 +235,20 @@ function daemon(context) {
  * @param {string[]} collectors
  */
 function layerView(context, collectors) {
-  const { view } = context.route;
-  const chosen = context.route.mount ? chosenFilesystem(context) : undefined;
-  /** @type {Labels} */
-  const where = chosen ? { fsid: chosen.fsid } : {};
+  const { view, mount } = context.route;
   const byFilesystem = context.metrics.some(
     metric => collectors.includes(metric.collector) && metric.labels.includes('fsid'));
+  const where = byFilesystem ? scope(context) : {};
   const picker = heading(now => {
-    const mounted = now.filesystems.filter(fs => fs.mounted && fs.monitored);
-    const ofType = mounted.filter(fs => fs.fstype === view);
-    return [el('h1', {}, chosen ? chosen.mount : 'All filesystems'),
+    const offered = now.filesystems.filter(fs => fs.mounted && fs.monitored &&
+      (fs.fstype === view || !FILESYSTEM_TYPES.includes(view)));
+    return [mount ? chosenTitle(now) : el('h1', {}, 'All filesystems'),
       el('nav', { 'aria-label': 'Filesystem' }, ...choices([
-        ['all', elsewhere({ view }), !chosen],
-        ...(view === 'caches' ? mounted : ofType).map(
-          fs => /** @type {[string, string, boolean]} */ ([filesystemName(now, fs.fsid),
-            adjusted({ mount: fs.mount, fsid: fs.fsid }), fs.fsid === where.fsid])),
+        ['all', elsewhere({ view }), !mount],
+        ...offered.map(fs => /** @type {[Child, string, boolean]} */ ([
+          el('span', {}, filesystemName(now, fs.fsid), stuckMark(now, fs.fsid)),
+          adjusted({ mount: fs.mount, fsid: fs.fsid }),
+          now.picked.some(one => one.fsid === fs.fsid)])),
       ]))];
   });
   return [...byFilesystem ? [picker] : [],
@@ -212,7 +263,12 @@ const VIEWS = new Map(Object.entries({ overview, filesystem, disk, apps, calls, 
  * @returns {Panel[]}
  */
 export function buildView(context) {
-  const { view } = context.route;
+  const { view, mount } = context.route;
+  if (view === 'findings') return [...scopeHeading(context), timelinePanel(scopeByName(context))];
+  if (view === 'compare') return comparePanels(scopeByName(context));
+  if (mount && !context.picked.length) {
+    return notice(mount, 'No filesystem is or was mounted here, as far as history reaches.');
+  }
   const build = VIEWS.get(view);
   if (build) return build(context);
   if (view === 'caches') return layerView(context, CACHES);

@@ -1,0 +1,139 @@
+# SPDX-License-Identifier: MIT
+"""The page on captures made in guests, which have function hooks, NFS and every controller."""
+import datetime
+import json
+import re
+import types
+import zoneinfo
+
+import pytest
+
+from lib.daemon import run_program
+from lib.dashboards import Web
+from lib.place import REPO
+
+pytestmark = pytest.mark.unsanitized
+
+CAPTURES = REPO / "tests/scenes/captures/6.12"
+
+
+@pytest.fixture
+def scene(browser, cleanup):
+    """Opens the page of a scene's filesystem, on the span that the scoreboard asks about."""
+    def open_scene(name):
+        path = CAPTURES / f"{name}.iolens"
+        truth = json.loads(path.with_suffix(".json").read_text())
+        question = truth["question"]
+        mount, start, end = question["where"]["mount"][0], question["start"], question["end"]
+        web = cleanup(Web("/nonexistent/iolens.sock", "--from", path))
+        time = {"from": start, "to": end, "window": round(end - start)}
+        browser.open(web, mount=mount, **time)
+
+        def ask(*words):
+            return json.loads(run_program("iolens", "--from", path, *words, f"--start=@{start}",
+                                          f"--end=@{end}", "--json").stdout)
+
+        return types.SimpleNamespace(web=web, path=path, mount=mount, time=time, ask=ask,
+                                     fault=truth["faults"][0])
+    return open_scene
+
+
+def count_of(text):
+    return pytest.approx(float(text.replace("k", "e3")), rel=0.005)
+
+
+@pytest.mark.parametrize("name", [
+    "neighbour_of_commits", "async_neighbour", "inode_lock", "io_max", "cpu_max", "slow_nfs",
+    "dead_nfs", "dm_delay", "full", "memory_max"])
+def test_the_chain_is_that_of_the_command_and_of_the_planted_fault(browser, scene, name):
+    shown = scene(name)
+    why = shown.ask("why", shown.mount, "--redact")
+    finding = why["findings"][0]
+    for line in why["summary"] + finding["lines"]:
+        assert line in browser.panel("Why")
+    assert browser.text(".finding[open] .advice") == finding["advice"]
+    waiters, _, *causes, culprits = browser.chain().values()
+    assert shown.fault["victim"]["app"] in waiters
+    if finding["cause"] == "errors":
+        assert causes[0][0] == finding["errors"][0]["error"]
+    else:
+        assert [lines[0] for lines in causes] == finding["chain"]
+    named = [who["app"] for who in finding["holders"] + finding["neighbours"]]
+    named += [finding["slow_device"]] if finding["slow_device"] else []
+    named += [finding["limit"]["file"]] if finding["limit"] else []
+    assert all(name in "\n".join(culprits) for name in named)
+    assert bool(named or finding["quota"]) != ("no one that the evidence names" in culprits)
+    assert not {"failed", None} & set(browser.states().values()) and not browser.complaints()
+
+
+def test_a_recording_and_its_findings_are_dated_in_the_browsers_zone(browser, scene):
+    def clock(seconds):
+        return datetime.datetime.fromtimestamp(seconds, zoneinfo.ZoneInfo("Asia/Tokyo"))
+
+    with browser.emulating("setTimezoneOverride", {"timezoneId": ""}, timezoneId="Asia/Tokyo"):
+        shown = scene("neighbour_of_commits")
+        finding = shown.ask("why", shown.mount)["findings"][0]
+        assert (f"{clock(finding['since']):%H:%M:%S} to {clock(finding['end']):%H:%M:%S} GMT+9"
+                in browser.text(".finding[open] time"))
+        browser.open(shown.web)
+        held = json.loads(run_program("iolens", "--from", shown.path, "status",
+                                      "--json").stdout)["recording"]
+        span = f"{clock(held['start']):%H:%M:%S} to {clock(held['end']):%H:%M:%S} GMT\\+9"
+        assert re.fullmatch(rf"A recording of guest, \w+ \d+(, \d+)? {span}\. It is read from "
+                            r"neighbour_of_commits.iolens: nothing here is live\.",
+                            browser.text(".recording"))
+        assert re.search(span, browser.text('[aria-label="Why"] h2'))
+        assert "Live" not in browser.text("#range") and "recording of guest" in browser.driver.title
+
+
+def test_a_filesystems_page_has_what_the_common_operations_leave_out(browser, scene):
+    for name, title, metric, columns in [
+            ("async_neighbour", "Asynchronous I/O", "fs.async", {"op": "Operation", "app": "App"}),
+            ("metadata_scan", "Other operations", "fs.other_latency", {"op": "Operation"}),
+            ("directory_lock", "Waits", "wait.latency",
+             {"call": "System call", "cause": "Waited for", "app": "App"})]:
+        shown = scene(name)
+        rows = shown.ask("query", metric, shown.mount, "--by", ",".join(columns))["rows"]
+        assert rows and {tuple(row["labels"][label] for label in columns): row["count"]
+                         for row in rows} == {
+            tuple(row[column] for column in columns.values()): count_of(row["Count"])
+            for row in browser.table(title)}, name
+
+
+def test_a_disks_load_is_split_by_owner(browser, scene):
+    shown = scene("neighbour_of_commits")
+    assert browser.coloured_pixels("xfs.log_wait p99")
+    [disk] = [row["Disk"] for row in browser.table("Disks beneath")]
+    browser.click(disk)
+    rows = shown.ask("query", "block.requests", f"disk={disk}", "--by", "app,cgroup,origin")["rows"]
+    top = max(rows, key=lambda row: row["sum"])
+    listed = browser.table("Load by owner")[0]
+    assert listed["App"] == top["labels"]["app"] == shown.fault["culprits"][0]["app"]
+    assert top["sum"] == count_of(listed["Requests"])
+    assert 100 * top["sum"] / sum(row["sum"] for row in rows) == count_of(
+        listed["Share of requests"].rstrip("%"))
+    assert browser.coloured_pixels("Bytes by owner")
+
+
+def test_a_cpu_quota_is_charted(browser, scene):
+    shown = scene("cpu_max")
+    browser.click("Scheduler")
+    assert browser.coloured_pixels("cpu.throttled")
+    assert shown.fault["victim"]["cgroup"] in browser.panel("cpu.throttled")
+
+
+def test_two_spans_are_ranked_as_by_diff(browser, scene):
+    shown = scene("neighbour_of_commits")
+    browser.click("Compare with before")
+    route = browser.route()
+    span = {"from": int(route["end"]) - 7, "to": int(route["end"])}
+    browser.go(view="compare", mount=shown.mount, **span)
+    changes = json.loads(run_program("iolens", "--from", shown.path, "diff", shown.mount, "--json",
+                                     f"--start=@{span['from']}",
+                                     f"--end=@{span['to']}").stdout)["changes"]
+    assert route["view"] == "compare" and len(changes) > 1
+    assert [(change["op"], change["cause"]) for change in changes] == [
+        (row["Operation"], row["Cause that grew"]) for row in browser.table("What changed")]
+    assert 0 < browser.coloured_pixels("Earlier: calls") < browser.coloured_pixels("Later: calls")
+    browser.click("a day before")
+    assert browser.states()["What changed"] == browser.states()["Earlier: calls"] == "unmeasured"
