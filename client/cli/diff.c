@@ -130,6 +130,9 @@ static void print_diff(struct view *view, const cJSON *result, const char *captu
 static int ask_this_window(struct view *view, cJSON **params)
 {
 	struct request *probe = view_add(view, "profile", "profile", ask_params(view->invocation));
+
+	view_check_names(view);
+
 	int status = view_ask(view, probe);
 
 	if (status)

@@ -45,6 +45,17 @@ struct request *view_mounts(struct view *view, const struct request *question)
 			view->invocation->json ? NULL : ask_mounts_params(question->params));
 }
 
+void view_check_names(struct view *view)
+{
+	cJSON *params = ask_params(view->invocation);
+
+	filter_keep_labels(params, WHO_LABELS);
+	if (params_use_labels(params, WHO_LABELS))
+		view_add(view, "stuck", "stuck", params);
+	else
+		cJSON_Delete(params);
+}
+
 int view_ask(struct view *view, const struct request *needed)
 {
 	if (view->invocation->json && view_is_csv(view))

@@ -36,6 +36,8 @@ struct request *view_add(struct view *view, const char *name, const char *method
 struct request *view_query(struct view *view, const char *metric, const char *by);
 /* The filesystems that another request's filters pick in its span. For --json, all of them. */
 struct request *view_mounts(struct view *view, const struct request *question);
+/* For a method that does not itself tell of a cgroup or an app that was never seen. */
+void view_check_names(struct view *view);
 /* Returns 0 if `needed` was answered, or reports why not and returns the exit code. */
 int view_ask(struct view *view, const struct request *needed);
 /* One object with every result by name. One that failed is {"error": {"code", "message"}}. */

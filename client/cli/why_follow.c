@@ -71,6 +71,9 @@ int follow_findings(struct view *view)
 
 	/* This turns paths into mount points. */
 	struct request *open = view_add(view, "findings", "findings", ask_params(invocation));
+
+	view_check_names(view);
+
 	int status = view_ask(view, open);
 
 	return status ? status

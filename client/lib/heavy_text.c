@@ -64,4 +64,11 @@ void caveats_of_error(cJSON *caveats, const cJSON *result)
 		caveat_add(caveats,
 			   "only the heaviest were kept, so a row may be short by up to %s", text);
 	free(text);
+	if (json_number(json_field(result, "undecided"), "calls") > 0)
+		caveat_add(caveats,
+			   "%.0f more calls, of %s, may match: they were folded, or are shown to "
+			   "root only",
+			   json_number(json_field(result, "undecided"), "calls"),
+			   format_value(json_number(json_field(result, "undecided"), "time"), "ns")
+				   .text);
 }

@@ -9,7 +9,7 @@
 char *file_name(const cJSON *row);
 /* Its command line, or else its app; "tar (hidden)". Release with free(). */
 char *process_command(const cJSON *row);
-/* Says by how much a row may be too low, unless all are exact. */
+/* Says by how much a row may be too low, and what a filter could not be held against. */
 void caveats_of_error(cJSON *caveats, const cJSON *result);
 
 #endif

@@ -79,14 +79,11 @@ static cJSON *with_span(const struct fetch *fetch, cJSON *params)
 
 static void set_list(cJSON *params, const char *label, const cJSON *patterns)
 {
-	const cJSON *pattern;
+	cJSON *where = cJSON_GetObjectItemCaseSensitive(params, "where");
 
-	filter_set(params, label, patterns->child->valuestring);
-	for (pattern = patterns->child->next; pattern; pattern = pattern->next)
-		cJSON_AddItemToArray(
-			cJSON_GetObjectItemCaseSensitive(
-				cJSON_GetObjectItemCaseSensitive(params, "where"), label),
-			cJSON_CreateString(pattern->valuestring));
+	filter_drop_labels(params, label);
+	cJSON_AddItemToObject(where ? where : cJSON_AddObjectToObject(params, "where"), label,
+			      cJSON_Duplicate(patterns, true));
 }
 
 static void set_literal(cJSON *params, const char *label, const char *value)

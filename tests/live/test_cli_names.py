@@ -48,8 +48,8 @@ def slow_reads(daemon, *words, **options):
 def test_a_unit_needs_no_suffix(daemon, fs, cleanup):
     name = unique("pg")
     # A unit is the outermost cgroup that is no slice.
-    for unit, count in (f"{name}.service", 3), (f"{name}@15-main.service", 5), (f"{name}x.service", 7):
-        run_workload(fs.new_folder(), f"fsync:{count}", cgroup=cleanup(Cgroup(f"/{unit}")))
+    for unit, count in (name, 3), (f"{name}@15-main", 5), (f"{name}x", 7):
+        run_workload(fs.new_folder(), f"fsync:{count}", cgroup=cleanup(Cgroup(f"/{unit}.service")))
     daemon.settle()
     assert fsyncs(daemon, fs, f"unit={name}") == 8
     assert fsyncs(daemon, fs, f"unit={name}.service") == 3
@@ -80,7 +80,7 @@ def test_a_name_that_was_never_seen_is_no_all_clear(daemon, fs, cleanup):
     why = daemon.iolens("why", fs, typo).stdout
     assert told in why and "Nothing is wrong" not in why
     for words in ([], ["fs"], ["slow"], ["stuck"], ["waits"], ["why", "--csv"],
-                  ["hist", "fs.latency"], ["get", "fs.latency", "count"]):
+                  ["hist", "fs.latency"], ["get", "fs.latency", "count"], ["diff", "--window=2s"]):
         assert daemon.iolens(*words, fs, typo).stderr.count(told) == 1, words
         assert "never seen" not in daemon.iolens(*words, fs, f"app={meant}").stderr
     calm = cleanup(Relay(daemon, query=lambda result: result.update(lost=0, unattributed=0)))

@@ -51,7 +51,8 @@ def check(source, *words):
 def test_check_takes_the_options_of_the_monitoring_plugins(calm, fs):
     figure = ("fs.latency", "count", fs, f"app={fs.app}", "op=fsync")
     for options, state in [("-w 199 -c 200 -t 30", WARNING), ("-w100 -c199", CRITICAL),
-                           ("--warning=200 --critical 300", OK), ("--warning 1 -c @1:300", CRITICAL)]:
+                           ("--warning=200 --critical 300", OK),
+                           ("--warning 1 -c @1:300", CRITICAL)]:
         assert check(calm, *figure, *options.split())[0] == state, options
     assert "count=200;199;200;0" in check(calm, *figure, "-w", "199", "-c", "200")[1]
     assert "--timeout takes" in check(calm, *figure, "-t", "soon")[1]
