@@ -285,6 +285,9 @@ struct call {
 _Static_assert(sizeof(struct call) == 5 * 64, "one more cache line costs half a MiB");
 _Static_assert(OP_COUNT < 256 && IO_COUNT < 256, "a call keeps its op and its io in a byte each");
 
+/* For a name without a file: nothing can be read at this address, so a report has only a path. */
+#define NO_INODE_YET 1
+
 enum call_flag {
 	CALL_BY_DENTRY = 1 << 0,
 	CALL_ASYNC = 1 << 1,
@@ -448,6 +451,7 @@ struct shared_state {
 	__u8 wait_states; /* the task states in which a sleep may be a wait; 0 with `waits` off */
 	__u8 waits_attributed;
 	__u8 remote_mounted; /* a filesystem whose I/O goes to no disk */
+	__u8 usage_wanted;   /* of enum usage_wanted */
 	__u32 own_pid;
 	__u32 jiffy_ns;
 	__u32 marked_ops; /* by-path operations that some filesystem's tracepoint can place */
@@ -455,6 +459,8 @@ struct shared_state {
 	__u8 methods[1 << FS_TYPE_BITS]; /* by type: the hook_method that is recording, or 0 */
 	__u64 no_exit_baseline; /* fs's LOSS_NO_EXIT when it had last stood still for a minute */
 	__u64 slow_ns[1 << OP_BITS]; /* at OP_COUNT, for the waits that are part of no operation */
+	/* A call this long leaves the hot path. It is slow_ns, or 0 while usage is wanted. */
+	__u64 eventful_ns[1 << OP_BITS];
 	struct syscall_table syscalls;
 	struct wait_call_kind wait_calls[WAIT_CALL_COUNT];
 	__u64 fs_cache[1 << FS_CACHE_BITS];

@@ -7,9 +7,6 @@
 
 #define ATTR_SIZE (1 << 3)
 
-/* For a name without a file: nothing can be read at this address, so a report has only a path. */
-#define NO_INODE_YET 1
-
 /* Mounting works on superblocks that are not ready, and on some that nobody will ever see. */
 __noinline int handle_unless_mounting(__u64 sb, __u64 file)
 {

@@ -9,6 +9,7 @@
 #include "bpf/filesystems.h"
 #include "bpf/report.h"
 #include "bpf/rows.h"
+#include "bpf/usage.h"
 
 RING(slow_ring, 512 * 1024);
 
@@ -157,7 +158,7 @@ static __always_inline bool is_routine_answer(const struct call *call, __s64 res
 	return result == -EOPNOTSUPP && call->op == OP_FALLOCATE;
 }
 
-/* A call that left its CPU, failed or was slow. */
+/* A call that left its CPU, failed or was slow; and every call while usage is wanted. */
 __noinline int record_eventful_call(struct call *call, __u64 now, __s64 result, __u32 switched)
 {
 	if (!call)
@@ -186,6 +187,8 @@ __noinline int record_eventful_call(struct call *call, __u64 now, __s64 result, 
 			row->values[FS_VALUE_BYTES] += result;
 		row_release(row);
 	}
+	if (shared.usage_wanted)
+		usage_count(call, result, &key);
 	if (result < 0)
 		count_failure(call, result);
 	if (duration >= slow_threshold(call->op))
@@ -215,7 +218,8 @@ static __always_inline void call_record(struct call *call, enum fs_op op, struct
 {
 	__u64 duration = now - call->start_ns;
 
-	if (unlikely(switched || result < 0 || duration >= slow_threshold(op) ||
+	if (unlikely(switched || result < 0 ||
+		     duration >= shared.eventful_ns[LOW_BITS(op, OP_BITS)] ||
 		     (1U << op & (1U << OP_READ | 1U << OP_FAULT) && has_read(call, task)))) {
 		record_eventful_call(call, now, result, switched);
 		return;

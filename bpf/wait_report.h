@@ -5,6 +5,7 @@
 
 #include "bpf/report.h"
 #include "bpf/rows.h"
+#include "bpf/usage_notes.h"
 
 /* Apart from the slow calls' ring and budgets, so that a storm of waits costs them nothing. */
 RING(wait_ring, 256 * 1024);
@@ -44,6 +45,8 @@ static __always_inline void count_wait(struct task_struct *task, __u32 fs, __u32
 	else if (shared.waits_attributed)
 		who_read_running(&key.who);
 	row_add(&key, bucket_of(ns), 0, ns);
+	if (shared.usage_wanted & WANTS_PROCESSES)
+		usage_send_wait(task ? address_of(task) : bpf_get_current_task(), fs, cause, ns);
 }
 
 /* Over its budget, a filesystem still reports a call that is much worse than all before it. */

@@ -33,7 +33,8 @@
 #define COLLECTORS(X) X(COLLECTOR_FS, "fs") X(COLLECTOR_DCACHE, "dcache") \
 	X(COLLECTOR_PAGECACHE, "pagecache") X(COLLECTOR_EXT4, "ext4") X(COLLECTOR_XFS, "xfs") \
 	X(COLLECTOR_BLOCK, "block") X(COLLECTOR_SCHED, "sched") X(COLLECTOR_WAITS, "waits") \
-	X(COLLECTOR_ASYNC, "async") X(COLLECTOR_SELF, "self")
+	X(COLLECTOR_ASYNC, "async") X(COLLECTOR_FILES, "files") \
+	X(COLLECTOR_PROCESSES, "processes") X(COLLECTOR_PERF, "perf") X(COLLECTOR_SELF, "self")
 
 #define AS_ENUM(id, name) id,
 #define AS_NAME(id, name) name,

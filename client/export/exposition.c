@@ -356,6 +356,68 @@ static void put_findings(FILE *out, struct connection *connection)
 	failure_clear(&refusal);
 }
 
+static void put_task_family(FILE *out, const cJSON *answer, const char *name, const char *field,
+			    const char *help)
+{
+	struct family family = { xasprintf("iolens_task_%s", name),
+				 .unit = unit_named(has_word(name, "seconds") ? "ns" : "count") };
+	const cJSON *row;
+
+	put_header(out, family.name, "gauge", help);
+	cJSON_ArrayForEach (row, json_field(answer, "processes")) {
+		cJSON *labels = with_label(NULL, "pid", json_number_text(json_field(row, "pid")));
+		double started = json_number(row, "started");
+		char *second = started > 0 ? xasprintf("%.0f", started) : NULL;
+
+		with_label(labels, "started", second);
+		with_label(labels, "app", json_text(row, "app"));
+		with_label(labels, "cgroup", json_text(row, "cgroup"));
+		put_field(out, &family, "", labels, json_field(row, field));
+		cJSON_Delete(labels);
+		free(second);
+	}
+	free(family.name);
+}
+
+/* Gauges, since a process that leaves the heaviest and comes back has no running total. */
+static void put_tasks(FILE *out, struct connection *connection, unsigned count)
+{
+	static const char *const families[][3] = {
+		{ "fs_time_seconds", "time", "Time in filesystem calls, in the last minute." },
+		{ "fs_calls", "calls", "Filesystem calls in the last minute." },
+		{ "fs_read_bytes", "read_bytes", "Read from files in the last minute." },
+		{ "fs_write_bytes", "write_bytes", "Written to files in the last minute." },
+		{ "fsyncs", "fsyncs", "Calls of fsync in the last minute." },
+		{ "blocked_seconds", "blocked", "Time blocked in the last minute." },
+		{ "cpu_seconds", "cpu_time", "Time on a CPU in the last minute." },
+		{ "runq_seconds", "runq_time", "Waiting for a CPU in the last minute." },
+		{ "disk_read_bytes", "disk_read_bytes", "Read from disks in the last minute." },
+		{ "disk_write_bytes", "disk_write_bytes", "Written to disks in the last minute." },
+	};
+	struct failure refusal = { 0 };
+	cJSON *params = cJSON_CreateObject();
+
+	cJSON_AddNumberToObject(params, "limit", count);
+
+	cJSON *answer = connection_call(connection, "processes", params, &refusal);
+
+	put_header(out, "iolens_tasks_available", "gauge", "Whether processes are measured.");
+	put_flag(out, "iolens_tasks_available", NULL, answer);
+	for (size_t i = 0; answer && i < ARRAY_SIZE(families); i++)
+		put_task_family(out, answer, families[i][0], families[i][1], families[i][2]);
+	if (answer) {
+		put_header(out, "iolens_tasks_covered_seconds", "gauge",
+			   "How much of the last minute they were measured for.");
+		fprintf(out, "iolens_tasks_covered_seconds %g\n", json_number(answer, "covered"));
+		put_header(out, "iolens_tasks_max_error_seconds", "gauge",
+			   "The most that a process's time in filesystem calls can be short by.");
+		fprintf(out, "iolens_tasks_max_error_seconds %g\n",
+			json_number(json_field(answer, "max_error"), "time") / NS_PER_SECOND);
+	}
+	cJSON_Delete(answer);
+	failure_clear(&refusal);
+}
+
 static void put_all(FILE *out, const struct scrape *scrape)
 {
 	const struct inventory *inventory = &scrape->inventory;
@@ -378,7 +440,8 @@ static void put_all(FILE *out, const struct scrape *scrape)
 	put_daemon(out, inventory->status);
 }
 
-char *exposition_scrape(struct connection *connection, bool with_who, struct failure *failure)
+char *exposition_scrape(struct connection *connection, bool with_who, unsigned tasks,
+			struct failure *failure)
 {
 	struct scrape scrape;
 	char *text = NULL;
@@ -390,6 +453,8 @@ char *exposition_scrape(struct connection *connection, bool with_who, struct fai
 	failure_clear(failure);
 	if (!scrape_take(&scrape, connection, with_who, failure))
 		put_all(out, &scrape);
+	if (tasks && !failure->code)
+		put_tasks(out, connection, tasks);
 	put_header(out, "iolens_up", "gauge", "Whether the daemon answered.");
 	put_flag(out, "iolens_up", NULL, !failure->code);
 	if (!failure->code && scrape.shortfall.code)

@@ -15,8 +15,10 @@
 
 /*
  * Release with free(). When the daemon cannot be asked, sets the failure and gives `iolens_up 0`
- * alone. It also sets the failure when the text is incomplete.
+ * alone. It also sets the failure when the text is incomplete. `tasks` is how many processes to
+ * add.
  */
-char *exposition_scrape(struct connection *connection, bool with_who, struct failure *failure);
+char *exposition_scrape(struct connection *connection, bool with_who, unsigned tasks,
+			struct failure *failure);
 
 #endif

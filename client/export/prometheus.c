@@ -14,6 +14,7 @@
 
 /* The collector usually runs as another user. */
 #define OUTPUT_MODE 0644
+#define MOST_TASKS 2000
 
 static int write_and_close(int fd, const char *text)
 {
@@ -44,17 +45,23 @@ static int replace_file(const char *path, const char *text)
 static int run_prometheus(struct invocation *invocation)
 {
 	const char *path = invocation_option(invocation, "output");
+	const char *tasks = invocation_option(invocation, "tasks");
+	char *end = NULL;
+	long task_count = tasks ? strtol(tasks, &end, 10) : 0;
 	struct failure failure = { 0 };
 	struct stat existing;
 	int status = EXIT_ANSWERED;
 
+	if (tasks && (*end || task_count < 1 || task_count > MOST_TASKS))
+		return usage_error(invocation, "--tasks takes a number from 1 to %d, not \"%s\"",
+				   MOST_TASKS, tasks);
 	/* Renaming over /dev/stdout or /dev/null would replace it for everyone. */
 	if (path && (!*path || (!lstat(path, &existing) && !S_ISREG(existing.st_mode))))
 		return usage_error(invocation,
 				   "--output takes a regular file, and \"%s\" is not one", path);
 
 	char *text = exposition_scrape(invocation->connection, invocation_option(invocation, "who"),
-				       &failure);
+				       (unsigned)task_count, &failure);
 
 	if (!path)
 		fputs(text, stdout);
@@ -80,6 +87,7 @@ const struct command prometheus_command = {
 			{ "output", "FILE",
 			  "replace FILE in one step, for the textfile collector" },
 			WHO_OPTION,
+			{ "tasks", "N", "export the N processes with the most time, by pid" },
 			{ 0 },
 		},
 	.takes = TAKES_WATCH,

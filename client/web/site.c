@@ -96,7 +96,7 @@ static enum MHD_Result send_metrics(struct MHD_Connection *client, const struct 
 
 	struct connection *connection = connection_new(site->socket_path, site->timeout_ms);
 	struct failure failure = { 0 };
-	char *text = exposition_scrape(connection, site->with_who, &failure);
+	char *text = exposition_scrape(connection, site->with_who, 0, &failure);
 
 	if (!atomic_exchange(&was_down, failure.code != 0) && failure.code)
 		print_error("%s", failure.message);

@@ -80,6 +80,7 @@ struct topic {
 
 extern const struct method status_method, metrics_method, mounts_method, query_method;
 extern const struct method slow_method, stuck_method, why_method, profile_method, diff_method;
+extern const struct method files_method, processes_method;
 /* The daemon's alone: a replay has files already. */
 extern const struct method export_method;
 /* The same: only a daemon has a watcher. */
@@ -90,7 +91,8 @@ extern const struct topic query_topic, slow_topic, mounts_topic;
 /* Those that need nothing but a recording. */
 #define READING_METHODS                                                                            \
 	&status_method, &metrics_method, &mounts_method, &query_method, &slow_method,              \
-		&stuck_method, &why_method, &profile_method, &diff_method
+		&stuck_method, &why_method, &profile_method, &diff_method, &files_method,          \
+		&processes_method
 #define READING_TOPICS &query_topic, &slow_topic, &mounts_topic
 
 #endif

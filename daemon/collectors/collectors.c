@@ -21,7 +21,7 @@
 
 extern const struct collector fs_collector, dcache_collector, pagecache_collector, ext4_collector,
 	xfs_collector, block_collector, sched_collector, waits_collector, async_collector,
-	self_collector;
+	files_collector, processes_collector, perf_collector, self_collector;
 
 static const struct collector *const collectors[COLLECTOR_COUNT] = {
 	[COLLECTOR_FS] = &fs_collector,
@@ -33,6 +33,9 @@ static const struct collector *const collectors[COLLECTOR_COUNT] = {
 	[COLLECTOR_SCHED] = &sched_collector,
 	[COLLECTOR_WAITS] = &waits_collector,
 	[COLLECTOR_ASYNC] = &async_collector,
+	[COLLECTOR_FILES] = &files_collector,
+	[COLLECTOR_PROCESSES] = &processes_collector,
+	[COLLECTOR_PERF] = &perf_collector,
 	[COLLECTOR_SELF] = &self_collector,
 };
 

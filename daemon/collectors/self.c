@@ -14,7 +14,7 @@
 #include "proto/clock.h"
 #include "proto/memory.h"
 
-#define MAX_MAPS 48
+#define MAX_MAPS 64
 
 static uint64_t kernel_losses_seen[LOSS_SOURCE_COUNT][LOSS_REASON_COUNT];
 

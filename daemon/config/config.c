@@ -7,6 +7,11 @@
 #include "proto/memory.h"
 #include "proto/units.h"
 
+/* They add to hot paths, or hold a PMU's counters. */
+#define COSTLY_COLLECTORS                                                                          \
+	(1U << COLLECTOR_DCACHE | 1U << COLLECTOR_PAGECACHE | 1U << COLLECTOR_FILES |              \
+	 1U << COLLECTOR_PROCESSES | 1U << COLLECTOR_PERF)
+
 struct config *config_defaults(void)
 {
 	struct config *config = xcalloc(1, sizeof(*config));
@@ -27,10 +32,8 @@ struct config *config_defaults(void)
 		.archive = { .enabled = true, .retention = retention_defaults() },
 	};
 	for (int id = 0; id < COLLECTOR_COUNT; id++) {
-		/* Those two hook hot paths. */
-		config->measuring.collectors[id].enabled =
-			id != COLLECTOR_DCACHE && id != COLLECTOR_PAGECACHE;
-		config->measuring.collectors[id].attribution = true;
+		config->measuring.collectors[id].enabled = !(COSTLY_COLLECTORS >> id & 1);
+		config->measuring.collectors[id].attribution = id != COLLECTOR_PERF;
 	}
 	for (int type = 0; type < FS_TYPE_COUNT; type++)
 		config->measuring.fs_type_enabled[type] = true;

@@ -112,8 +112,9 @@ static char *set_attribution(struct draft *draft, const char *key, const char *v
 	bool on = true;
 	char *problem = set_switch(&on, key, value);
 
+	/* Reading a PMU at each context switch is too costly to be turned on in passing. */
 	for (int id = 0; id < COLLECTOR_COUNT; id++)
-		if (!draft->has_own_attribution[id])
+		if (!draft->has_own_attribution[id] && id != COLLECTOR_PERF)
 			draft->config->measuring.collectors[id].attribution = on;
 	return problem;
 }

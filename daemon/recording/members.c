@@ -137,6 +137,40 @@ const struct member mount_event_members[] = {
 	{ 0 },
 };
 
+const struct member usage_members[] = {
+	{ ROW(usage_entry, "type", kind, WORD), usage_kind_words, USAGE_OTHER },
+	{ ROW(usage_entry, "fsid", fsid, NUMBER) },
+	{ ROW(usage_entry, "cgroup", cgroup, TEXT) },
+	{ ROW(usage_entry, "app", app, TEXT) },
+	{ ROW(usage_entry, "uid", uid, NUMBER) },
+	{ ROW(usage_entry, "named_ns", named_ns, TIME) },
+	{ ROW(usage_entry, "figures", figures.of, NUMBERS), usage_figure_words },
+	{ ROW(usage_entry, "causes", figures.blocked_ns, NUMBERS), cause_names },
+	{ 0 },
+};
+
+const struct member file_members[] = {
+	{ ROW(usage_entry, "inode", number, NUMBER) },
+	{ ROW(usage_entry, "generation", lifetime, NUMBER) },
+	{ ROW(usage_entry, "pid", part, NUMBER) },
+	{ ROW(usage_entry, "path", name, TEXT) },
+	{ ROW(usage_entry, "deleted", gone, BOOL) },
+	{ ROW(usage_entry, "renamed", renamed, BOOL) },
+	{ ROW(usage_entry, "has_links", has_links, BOOL) },
+	{ 0 },
+};
+
+const struct member process_members[] = {
+	{ ROW(usage_entry, "pid", number, NUMBER) },
+	{ ROW(usage_entry, "started_ns", lifetime, TIME) },
+	{ ROW(usage_entry, "tid", part, NUMBER) },
+	{ ROW(usage_entry, "ppid", parent, NUMBER) },
+	{ ROW(usage_entry, "command", name, TEXT) },
+	{ ROW(usage_entry, "thread", thread, TEXT) },
+	{ ROW(usage_entry, "exited", gone, BOOL) },
+	{ 0 },
+};
+
 const struct member call_members[] = {
 	{ ROW(call_record, "end_ns", end_ns, TIME) },
 	{ ROW(call_record, "duration_ns", duration_ns, NUMBER) },

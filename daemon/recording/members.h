@@ -44,7 +44,7 @@ struct member {
 extern const struct member origin_members[], settings_members[], collector_members[],
 	fs_type_members[], cost_members[], loss_members[], coverage_members[], filesystem_members[],
 	point_members[], disk_members[], known_disk_members[], mount_event_members[],
-	call_members[], pod_members[];
+	call_members[], usage_members[], file_members[], process_members[], pod_members[];
 /* Each ends with NULL. */
 extern const char *const metric_kind_words[], *const metric_unit_words[], *const metric_who_words[];
 

@@ -6,6 +6,7 @@
 
 #include "daemon/recording/fair_share.h"
 #include "daemon/recording/store/hash.h"
+#include "daemon/recording/store/history.h"
 #include "proto/memory.h"
 
 /* About 10,000 calls. */
@@ -34,6 +35,8 @@ void recording_free(struct recording *recording)
 	store_free(recording->store);
 	call_log_clear(&recording->slow_calls);
 	stuck_list_clear(&recording->stuck_calls);
+	for (enum usage_of of = 0; of < USAGE_OF_COUNT; of++)
+		usage_history_release(&recording->usage[of]);
 	board_clear(&recording->findings);
 	mount_log_clear(&recording->mount_log);
 	filesystems_release(&recording->filesystems);
@@ -174,6 +177,14 @@ void recording_commit(struct recording *recording, uint64_t now_ns)
 		measuring |= (uint32_t)coverage_was_on(recording, id, tick) << id;
 	recording->status.unlisted_pods = pods_unlisted(&recording->pods, now_ns);
 	losses_store(&recording->losses, recording->store);
+
+	uint64_t from_ns = store_end_ns(recording->store);
+
 	store_commit(recording->store, now_ns, measuring);
+	tick = period_from(from_ns, store_end_ns(recording->store));
+	for (enum usage_of of = 0; of < USAGE_OF_COUNT; of++)
+		usage_commit(&recording->usage[of], of, tick, recording->store->now,
+			     measuring >> usage_collector(of) & 1 ? tick.end_ns - tick.start_ns
+								  : 0);
 	recording->last_tick_ns = now_ns;
 }

@@ -13,6 +13,7 @@
 #include "daemon/recording/pods.h"
 #include "daemon/recording/recorders.h"
 #include "daemon/recording/stuck_list.h"
+#include "daemon/recording/usage/history.h"
 #include "proto/label.h"
 
 #define SYSTEM_NAME_BYTES 64
@@ -94,6 +95,7 @@ struct recording {
 	uint64_t last_tick_ns;
 	struct call_log slow_calls;
 	struct stuck_list stuck_calls;
+	struct usage_history usage[USAGE_OF_COUNT];
 	struct finding_board findings; /* of a running daemon only */
 	struct losses losses;
 	struct status status;

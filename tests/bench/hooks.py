@@ -19,7 +19,7 @@ from lib.disks import LoopDisk  # noqa: E402
 from lib.filesystems import mount_new  # noqa: E402
 from lib.layers import enabled  # noqa: E402
 from lib.place import BIN, IN_GUEST  # noqa: E402
-from lib.system import remove_scratch, run  # noqa: E402
+from lib.system import remove_scratch, run, wait_for  # noqa: E402
 from lib.workload import Spinner  # noqa: E402
 
 PATH_COMPONENTS = 6
@@ -35,10 +35,13 @@ TREE_FILES, TREE_FILE_BYTES = 2000, 12_000
 
 @contextlib.contextmanager
 def peer(*command):
-    """One of Debian's libbpf-tools. Each prints a line once it has attached."""
+    """One of Debian's libbpf-tools. Most print a line once they have attached."""
     with subprocess.Popen([*WITH_TRACEFS, "stdbuf", "-oL", *command],
                           stdout=subprocess.PIPE) as tool:
-        if not tool.stdout.readline():
+        if command[0] == "filetop":
+            wait_for(lambda: run("bpftool", "link", "show").stdout.count("perf_event") >= 2,
+                     "its two hooks")
+        elif not tool.stdout.readline():
             raise RuntimeError(f"{command[0]} did not start")
         try:
             yield
@@ -143,6 +146,10 @@ def tracers(fs):
                              "block"),
         "iolens kprobe": (lambda: iolens(fs, "kprobe"), "read"),
         "iolens dcache": (lambda: iolens(fs, "fentry", "--enable", "dcache"), "read lookup"),
+        **{f"iolens {names}": (lambda names=names: iolens(fs, "fentry", "--enable", names),
+                               "read pipe commit tar")
+           for names in ("files", "processes", "files,processes")},
+        "filetop": (lambda: peer("filetop", "--noclear", "60"), "read commit tar"),
         "biolatency": (lambda: peer("biolatency", "-D"), "block"),
         "ext4dist": (lambda: peer("ext4dist"), "read stat commit tar"),
         "empty lookup": (lambda: empty_hooks("lookup"), "lookup"),

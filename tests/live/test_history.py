@@ -64,7 +64,7 @@ def test_every_metric_answers_by_all_its_labels_or_says_why_not(daemon, shared_f
     for metric in metrics:
         params = {"metric": metric["name"], "by": metric["labels"], "window": 300, "step": 100,
                   "limit": 3}
-        is_on = metric["collector"] not in ("dcache", "pagecache")
+        is_on = metric["collector"] not in ("dcache", "pagecache", "perf")
         assert metric["available"] == is_on or metric["name"] in may_be_refused, metric
         if not metric["available"]:
             # An earlier test may have had its collector on.

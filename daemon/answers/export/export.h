@@ -27,6 +27,13 @@ void export_present(struct buffer *out, const struct call_view *view);
 void export_calls(struct buffer *out, const struct call_view *view, struct period period,
 		  size_t most);
 
+/*
+ * For `files` and `processes`, the sum of their steps that overlap the period and end after
+ * `written_ns`, which it moves on. Returns how many entries it went through.
+ */
+size_t export_usage(struct buffer *out, const struct call_view *view, struct period period,
+		    int64_t written_ns[USAGE_OF_COUNT]);
+
 /* A step's record, written in pieces. Ticks may come in between. */
 struct step_encoder;
 

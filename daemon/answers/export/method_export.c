@@ -13,6 +13,7 @@
 #define PIECE_EFFORT ((int64_t)NS_PER_MS)
 /* A page ends after the step that takes it past one of these. */
 #define PAGE_EFFORT (4 * PIECE_EFFORT)
+#define USAGE_ENTRY_EFFORT 300
 #define PAGE_BYTES (128 << 10)
 #define PAGE_SECONDS 1200
 /* A call can reach its log a tick after it ended, and counts can come just after an unmount. */
@@ -168,8 +169,11 @@ static bool is_written(struct step_encoder **encoder, struct buffer *out, int64_
 	return true;
 }
 
-static void fill_with_steps(struct page *page, struct store *store, const struct order *order)
+static void fill_with_steps(struct page *page, const struct call_view *view,
+			    const struct order *order)
 {
+	struct store *store = view->recording->store;
+	int64_t usage_written_ns[USAGE_OF_COUNT] = { 0 };
 	const struct step *step;
 	int64_t first = 0, effort = PAGE_EFFORT;
 	size_t level;
@@ -187,6 +191,10 @@ static void fill_with_steps(struct page *page, struct store *store, const struct
 			first = step->start;
 			page->period.start_ns = (int64_t)step->start_ns;
 		}
+		effort -= USAGE_ENTRY_EFFORT *
+			  (int64_t)export_usage(&page->records, view,
+						period_from(step->start_ns, step->end_ns),
+						usage_written_ns);
 		page->unfinished[0] =
 			step_encoder_new(store, step, store->levels[level].resolution);
 		is_written(&page->unfinished[0], &page->records, &effort);
@@ -205,7 +213,7 @@ static void fill(struct page *page, const struct request *request, const struct 
 	page->second = order->second;
 	page->period = (struct period){ (int64_t)store->now_ns, (int64_t)store->now_ns };
 	if (order->level != NO_LEVEL)
-		fill_with_steps(page, store, order);
+		fill_with_steps(page, &view, order);
 	else if (page->second == NO_SECOND)
 		page->second = store->now;
 	if (order->totals)

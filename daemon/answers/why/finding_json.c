@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "daemon/answers/why/causes/cause.h"
+#include "daemon/answers/why/principals.h"
 #include "daemon/recording/store/hash.h"
 
 /* The longest step of a day's history: what began in one stays in it as history coarsens. */
@@ -126,6 +127,7 @@ static void put_waiters(struct buffer *out, const struct finding *finding)
 		json_put_text(out, "cgroup", waiter->who.cgroup);
 		json_put_text(out, "app", waiter->who.app);
 		put_pod(out, finding, waiter->who.cgroup);
+		put_waiters_principal(out, finding, waiter);
 		json_put_text(out, "op", fs_op_names[waiter->activity->op]);
 		json_put_u64(out, "waited", waiter->waited_ns);
 		json_put_u64_if(out, "count", waiter->count, waiter->count);
@@ -152,6 +154,7 @@ static void put_load(struct buffer *out, const char *name, const struct finding 
 	json_put_text(out, "cgroup", load->who.app ? load->who.cgroup : LABEL_UNKNOWN);
 	json_put_text(out, "app", load->who.app ? load->who.app : LABEL_UNKNOWN);
 	put_pod(out, finding, load->who.app ? load->who.cgroup : NULL);
+	put_loads_principal(out, finding, load);
 	json_put_text(out, "origin", load->origin);
 	json_put_text(out, "resource", resources[load->resource]);
 	json_put_text(out, "mount", fs ? fs->mount : NULL);

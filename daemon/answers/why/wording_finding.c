@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "daemon/answers/why/causes/cause.h"
+#include "daemon/answers/why/principals.h"
 #include "proto/label.h"
 
 #define LEAST_SHARE_SAID 0.005
@@ -335,6 +336,7 @@ void put_finding_sentences(struct buffer *out, const struct finding *finding)
 	say_waiters(&prose, finding);
 	say_also(&prose, finding);
 	say_blame(&prose, finding);
+	say_principals(&prose, finding);
 	for (size_t i = 0; i < verdict->links; i++)
 		if (verdict->chain[i]->explain)
 			verdict->chain[i]->explain(&prose, finding);

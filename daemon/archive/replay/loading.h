@@ -56,10 +56,11 @@ struct loading {
 	struct source *source;
 	struct replay *replay;
 	struct recording *recording;
-	struct buffer runs;        /* of struct read_run, one for each of the source's */
-	struct buffer slow, stuck; /* calls.c's */
-	uint64_t bytes;            /* held outside the store, roughly */
-	uint64_t frames;           /* of records, read so far */
+	struct buffer runs;                  /* of struct read_run, one for each of the source's */
+	struct buffer slow, stuck;           /* calls.c's */
+	struct buffer usage[USAGE_OF_COUNT]; /* usage.c's */
+	uint64_t bytes;                      /* held outside the store, roughly */
+	uint64_t frames;                     /* of records, read so far */
 	bool has_totals;
 };
 
@@ -103,6 +104,11 @@ bool step_take(struct loading *loading, const struct read_run *run, const cJSON 
 void steps_roll_up(struct store *store, struct buffer *steps);
 /* Makes the store's levels out of every run's steps, and finds the gaps. */
 void steps_lay_out(struct loading *loading);
+
+/* usage.c */
+void usage_take(struct loading *loading, const struct read_run *run, enum usage_of of,
+		const cJSON *record);
+void usage_build(struct loading *loading);
 
 /* calls.c */
 void calls_take(struct loading *loading, const struct read_run *run, const cJSON *record,

@@ -127,6 +127,7 @@ static void read_records(struct frame *frame, void *context)
 
 	while (!is_too_much(loading) && (record = frame_next_record(frame))) {
 		const char *kind = json_text(record, "kind");
+		enum usage_of of = word_index(usage_of_words, kind, USAGE_OF_COUNT);
 		bool sound = true;
 
 		if (same_text(kind, "present")) {
@@ -137,6 +138,8 @@ static void read_records(struct frame *frame, void *context)
 			sound = !with_steps || read_step(loading, run, record);
 		else if (same_text(kind, "totals") && !run->totals.segments.totals)
 			sound = step_take(loading, run, record, &run->totals);
+		else if (with_steps && of < USAGE_OF_COUNT)
+			usage_take(loading, run, of, record);
 		else if (with_steps || same_text(kind, "stuck"))
 			calls_take(loading, run, record, frame->head.clock_ns);
 		if (!sound)
@@ -303,6 +306,7 @@ struct replay *replay_load(struct source *source, struct period period, char **p
 
 	take_runs(&loading);
 	calls_build(&loading);
+	usage_build(&loading);
 	steps_lay_out(&loading);
 	coverage_build(&loading);
 	finish_loading(&loading);

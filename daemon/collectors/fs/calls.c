@@ -77,8 +77,8 @@ static char *path_through(const char *point, const char *root, const char *path)
 	return xasprintf("%s%s", strcmp(point, "/") == 0 && *rest ? "" : point, rest);
 }
 
-static void locate(struct call_identity *call, const struct filesystem *fs,
-		   const struct kernel_path *walked)
+void call_locate(struct call_identity *call, const struct filesystem *fs,
+		 const struct kernel_path *walked)
 {
 	if (!walked->complete && !walked->length)
 		return;
@@ -137,7 +137,7 @@ struct call_identity call_identify(const struct call_report *report, enum fs_io 
 		.holder = name_holder(&report->holder, attributed),
 	};
 
-	locate(&call, fs, &report->path);
+	call_locate(&call, fs, &report->path);
 	return call;
 }
 
@@ -275,6 +275,13 @@ static void record_stuck(void)
 		recording_set_stuck(recording, BUFFER_ITEMS(&stuck.calls, struct stuck_call),
 				    BUFFER_COUNT(&stuck.calls, struct stuck_call), false,
 				    monotonic_ns());
+}
+
+void fs_calls_set_thresholds(void)
+{
+	for (enum fs_op op = 0; op < OP_COUNT; op++)
+		core.shared->eventful_ns[op] =
+			core.shared->usage_wanted ? 0 : core.shared->slow_ns[op];
 }
 
 const char *fs_calls_blindness(void)

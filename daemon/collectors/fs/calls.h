@@ -16,6 +16,8 @@ void waits_calls_sample(void);
 /* Returns 0 or a negative errno. */
 int fs_calls_start(uv_loop_t *loop, struct recording *recording, bool attribution);
 void fs_calls_stop(void);
+/* After a change of shared.slow_ns or shared.usage_wanted. */
+void fs_calls_set_thresholds(void);
 /* Records the slow calls that are waiting, and what is stuck now. */
 void fs_calls_sample(void);
 /* Why stuck calls could not be looked for the last time, or NULL. */
@@ -24,6 +26,9 @@ const char *fs_calls_blindness(void);
 /* With its labels and its path from the mount point. Release with call_forget(). */
 struct call_identity call_identify(const struct call_report *report, enum fs_io io,
 				   bool attributed);
+/* Sets its `path` and `path_cut`. */
+void call_locate(struct call_identity *call, const struct filesystem *fs,
+		 const struct kernel_path *walked);
 void call_forget(struct call_identity *call);
 
 /* "ENOSPC"; the kernel's own, such as "ERESTARTSYS", too. Valid until the next call. */

@@ -195,6 +195,7 @@ static void refresh(const struct collector_context *context)
 {
 	for (enum fs_op op = 0; op < OP_COUNT; op++)
 		core.shared->slow_ns[op] = context->settings.slow_ns[op];
+	fs_calls_set_thresholds();
 	fs_methods_refresh();
 }
 

@@ -47,6 +47,8 @@ const struct metric *const built_in_catalogue[] = {
 	&fs_async_metric,
 	&fs_async_bytes_metric,
 	&fs_async_errors_metric,
+	&cpu_cycles_metric,
+	&cpu_instructions_metric,
 	&self_cpu_metric,
 	&self_memory_metric,
 	&self_map_memory_metric,

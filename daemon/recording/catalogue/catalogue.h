@@ -21,6 +21,7 @@ extern const struct metric runq_latency_metric, cpu_usage_metric, cpu_throttled_
 extern const struct metric wait_latency_metric, wait_stuck_metric, wait_stuck_age_metric,
 	memory_refaults_metric, memory_limit_hits_metric, host_settings_metric;
 extern const struct metric fs_async_metric, fs_async_bytes_metric, fs_async_errors_metric;
+extern const struct metric cpu_cycles_metric, cpu_instructions_metric;
 extern const struct metric self_cpu_metric, self_memory_metric, self_map_memory_metric,
 	self_map_entries_metric, self_lost_metric;
 
