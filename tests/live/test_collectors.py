@@ -76,6 +76,7 @@ def test_one_failure_leaves_the_others_running(start_daemon, shared_fs):
     daemon = start_daemon("--enable", "all", hooks="syscall",
                           wrapper=["unshare", "--mount", "sh", "-c", hide, "sh"])
     states = {entry["name"]: entry["state"] for entry in daemon.call("status")["collectors"]}
+    del states["perf"]  # It depends on the machine's having a PMU.
     assert states == {**dict.fromkeys(states, "on"), "dcache": "unavailable"}
     assert "unavailable" in why_not(daemon, "dcache.entries", state="total")
     wait_measured(daemon, "ext4.stats", stat="commits", **mount.where)
