@@ -28,8 +28,9 @@ def accepts(client, method, params):
     try:
         client.call(method, params)
     except RpcError as error:
-        assert error.kind == "invalid_params", error
-        return False
+        # A method whose collector is off says so only once the request is sound.
+        assert error.kind in ("invalid_params", "not_measured"), error
+        return error.kind == "not_measured"
     return True
 
 
