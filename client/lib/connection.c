@@ -69,6 +69,11 @@ struct connection *connection_new(const char *socket_path, int timeout_ms)
 	return c;
 }
 
+void connection_set_timeout(struct connection *c, int timeout_ms)
+{
+	c->timeout_ms = timeout_ms;
+}
+
 struct connection *connection_to_files(const char *path, const char *socket_path, int timeout_ms)
 {
 	struct connection *c = connection_new(path, timeout_ms);

@@ -26,6 +26,7 @@ struct connection *connection_new(const char *socket_path, int timeout_ms);
 /* The same to a helper that answers from a file or a folder, and from a daemon unless it is NULL.
  */
 struct connection *connection_to_files(const char *path, const char *socket_path, int timeout_ms);
+void connection_set_timeout(struct connection *connection, int timeout_ms);
 /* The next call connects anew. */
 void connection_close(struct connection *connection);
 bool connection_is_open(const struct connection *connection);

@@ -13,6 +13,9 @@
 /* A chart's span widens to whole steps, of which it has at least this many. */
 #define FEWEST_STEPS 60
 #define LEAST_MARGIN_SECONDS 480
+/* A busy host's day takes seconds to read. The page waits for longer still. */
+#define MS_TO_READ_A_DAY 4000
+#define LONGEST_READ_MS 80000
 #define LATEST_TIME 5e9
 
 /* Any local user can reach the port, so nothing here changes the daemon. */
@@ -69,6 +72,13 @@ static void read_files_of(struct connection *files, struct time_span span)
 	failure_clear(&failure);
 }
 
+static int files_timeout_ms(const struct site *site, struct time_span span)
+{
+	double ms = (span.end - span.start) / 86400 * MS_TO_READ_A_DAY;
+
+	return site->timeout_ms + (ms > 0 ? (int)(ms < LONGEST_READ_MS ? ms : LONGEST_READ_MS) : 0);
+}
+
 static cJSON *ask_files(struct source *source, const char *method, cJSON *params,
 			struct page_view view, struct failure *failure)
 {
@@ -95,6 +105,7 @@ static cJSON *ask_site(const struct site *site, const char *method, cJSON *param
 		pthread_mutex_lock(&source_lock);
 		/* Each refresh of the page begins with it. */
 		source->may_be_stale |= text_equal(method, "status");
+		connection_set_timeout(source->files, files_timeout_ms(site, view.span));
 		is_answered = source_choose(source, view.span) == source->files;
 		if (is_answered)
 			result = ask_files(source, method, params, view, failure);

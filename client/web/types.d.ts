@@ -166,6 +166,8 @@ interface Load {
   share: number;
 }
 
+type Comparison = Record<'during' | 'before', Figures | null>;
+
 interface Finding extends Span {
   id: string;
   source: string;
@@ -185,7 +187,9 @@ interface Finding extends Span {
   ongoing: boolean;
   delay: number;
   other_episodes: number;
-  calls: { during: Figures | null; before: Figures | null } | null;
+  io: string | null;
+  calls: Comparison | null;
+  calls_by_io: (Comparison & { io: string })[] | null;
   stuck: { count: number };
   waiters: { cgroup: string; app: string; op: string | null; waited: number; count: Figure }[];
   errors: { error: string; op: string; count: number }[];

@@ -171,6 +171,15 @@ def archive():
            verdict(figures["recorded"], 0.05), ""])
 
 
+def page():
+    seconds = here("page.py")
+    table(["the web page, on 30 days", "seconds", "target"],
+          *([name, f"{seconds[key]:.2f}", verdict(seconds[key], 2)] for name, key in [
+              ("Findings: the axis, restarts and gaps", "timeline"),
+              ("Findings: every day examined", "timeline_whole"),
+              ("Overview: every panel", "overview")]))
+
+
 def cpus():
     mib = in_guest(["--possible-cpus", "255"], "footprint.py", "maps")["maps"]
     table(["255 possible CPUs, every collector on", "MiB", "target"],
@@ -205,8 +214,8 @@ def node():
 
 
 PARTS = {part.__name__: part
-         for part in (instructions, clock, block, programs, daemon, history, archive, cpus, growth,
-                      serving, node)}
+         for part in (instructions, clock, block, programs, daemon, history, archive, page, cpus,
+                      growth, serving, node)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="tests/bench/run", description=__doc__)

@@ -46,7 +46,7 @@ class Browser(Resource):
     def open(self, web, **route):
         self.leave()
         self.driver.get(web.url + "#" + urllib.parse.urlencode(route))
-        self._wait_drawn()
+        self.wait_for_element()
 
     def leave(self):
         self.driver.get("about:blank")
@@ -62,13 +62,14 @@ class Browser(Resource):
             {action};
             document.querySelector('main').ariaBusy = true;
             if (location.href === address) dispatchEvent(new Event('hashchange'))""", *arguments)
-        self._wait_drawn()
+        self.wait_for_element()
 
-    def _wait_drawn(self):
-        self.script("""return new Promise(function look(done) {
-            if (document.querySelector('main').ariaBusy === 'false') done();
-            else setTimeout(look, 20, done);
-          })""")
+    def wait_for_element(self, selector="main[aria-busy=false]"):
+        self.script("""const selector = arguments[0];
+            return new Promise(function look(done) {
+              if (document.querySelector(selector)) done();
+              else setTimeout(look, 20, done);
+            })""", selector)
 
     def route(self):
         return dict(urllib.parse.parse_qsl(urllib.parse.urlsplit(self.driver.current_url).fragment))

@@ -9,12 +9,13 @@ import zoneinfo
 import pytest
 
 from lib.daemon import run_program
-from lib.dashboards import Web
+from lib.dashboards import Relay, Web
 from lib.place import REPO
 
 pytestmark = pytest.mark.unsanitized
 
 CAPTURES = REPO / "tests/scenes/captures/6.12"
+SAMPLE = REPO / "tests/samples/page.iolens"
 
 
 @pytest.fixture
@@ -137,3 +138,59 @@ def test_two_spans_are_ranked_as_by_diff(browser, scene):
     assert 0 < browser.coloured_pixels("Earlier: calls") < browser.coloured_pixels("Later: calls")
     browser.click("a day before")
     assert browser.states()["What changed"] == browser.states()["Earlier: calls"] == "unmeasured"
+
+
+@pytest.fixture
+def sample(cleanup):
+    return cleanup(Web("/nonexistent/iolens.sock", "--from", SAMPLE))
+
+
+def test_the_timeline_has_each_episode_with_its_own_culprit(browser, sample):
+    browser.open(sample, view="findings")
+    # The daemon took long to start under emulation.
+    assert browser.find("Timeline of findings", ".tracks .gap[title*=neither]").size["width"] > 100
+    culprits = browser.script("return [...document.querySelectorAll('.chain li:last-child b')]"
+                              ".map(name => name.textContent)")
+    assert culprits.index("restic") < culprits.index("rsync")
+
+
+def test_the_timeline_digs_out_lesser_episodes_and_joins_what_lasts(browser, daemon, cleanup):
+    model = json.loads(run_program("iolens", "--from", SAMPLE, "why", "--window", "total",
+                                   "--json").stdout)["findings"][0]
+    # It is asked in pieces of ten minutes, and the last of these lies in two.
+    first = 1_700_000_400
+    episodes = [(first + start, first + end)
+                for start, end in [(50, 60), (200, 230), (400, 420), (1100, 1300)]]
+
+    def edit(request, ask):
+        reply, span = ask(request), request["params"]
+        if request["method"] == "status":
+            reply["result"]["history_start"] = first
+        if request["method"] != "why":
+            return reply
+        within = [{"since": start, "start": max(start, span["start"]), "end": min(end, span["end"])}
+                  for start, end in episodes if start < span["end"] and end > span["start"]]
+        worst = sorted(within, key=lambda part: part["start"] - part["end"])[:1]
+        return {"jsonrpc": "2.0", "id": request["id"], "result": {
+            **span, "covered": span["end"] - span["start"], "verdict": "slow", "truncated": False,
+            "findings": [{**model, **part, "other_episodes": len(within) - 1} for part in worst]}}
+
+    browser.open(cleanup(Web(cleanup(Relay(daemon, edit)).socket)), view="findings", window=3600,
+                 end=first + 3600)
+    assert episodes == sorted(map(tuple, browser.script("""
+        return [...document.querySelectorAll('.incident')].map(bar => ['from', 'to'].map(
+          name => Number(new URLSearchParams(bar.hash).get(name))))""")))
+
+
+def test_a_chain_has_the_figures_of_the_kind_of_call_that_suffered(browser, sample):
+    browser.open(sample, mount="/srv/db")
+    count, mean = re.search(r"Calls: (\d+) direct in \w+, mean (\d+)ms",
+                            browser.panel("Why")).groups()
+    assert browser.chain()["In"][1].startswith(f"{count} direct calls, mean {mean} ms")
+
+
+def test_the_caches_are_charted(browser, sample):
+    browser.open(sample, view="caches", mount="/srv/db")
+    for title in "dcache.lookups", "dcache.hit_ratio", "pagecache.reads", "pagecache.miss_ratio":
+        assert browser.states()[title] == "figures" and browser.coloured_pixels(title), title
+    assert "nginx" in browser.panel("pagecache.reads") and not browser.complaints()

@@ -274,8 +274,9 @@ def test_the_timeline_has_every_run_of_the_archive(browser, start_daemon, new_fs
         return browser.script("return [...document.querySelectorAll(arguments[0])]"
                               ".map(mark => parseFloat(mark.style.left))", f".tracks {kind}")
 
-    [restart], bars = lefts(".restart"), sorted(lefts(".incident"))
-    assert len(bars) == 2 and bars[0] < max(lefts(".gap")) < restart <= bars[1] + 0.1
+    [restart], [gap] = lefts(".restart"), lefts(".gap[title*=restarted]")
+    bars = sorted(lefts(".incident"))
+    assert len(bars) == 2 and bars[0] < gap < restart <= bars[1] + 0.1
     assert "iolensd was restarted at" in browser.panel("Timeline of findings")
     browser.find("Timeline of findings", ".finding:last-of-type summary").click()
     assert browser.chain()["Who waited"][0] == names[0]

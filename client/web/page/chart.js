@@ -138,8 +138,10 @@ export class Chart {
     const { context: { span, focus }, drawing } = this.shown;
     const { answer, series } = drawing;
     const lines = series.length ? series : [{ name: '', color: 'grey', values: [] }];
-    const middles = answer.steps.map(({ start, end }) => (start + end) / 2);
-    const data = (middles.length ? middles : [span.end]).map((time, i) => [
+    // A stack takes no value for zero, and would slope into a gap that had only its middle.
+    const times = answer.steps.flatMap(({ start, end, covered }, i) =>
+      (covered ? [(start + end) / 2] : [start, end]).map(time => [time, i]));
+    const data = (times.length ? times : [[span.end, 0]]).map(([time, i]) => [
       time * 1000, ...lines.map(({ values }) => i < values.length ? values[i] : null)]);
     const axis = { axisLineColor: color('line'), gridLineColor: color('grid'), gridLineWidth: 1 };
     const options = {

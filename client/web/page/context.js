@@ -88,7 +88,7 @@ async function findSilentCollectors(metrics, status, span) {
  * The time of each point. A late tick makes one longer than the step, and the last may be shorter.
  * @param {Answer | CallError} answer
  */
-function stepsOf(answer) {
+export function stepsOf(answer) {
   if (answer instanceof CallError || !answer.rows.length) return [];
   const { points } = answer.rows[0];
   return points.map(({ time, covered }, i) => (

@@ -69,12 +69,15 @@ function waitersOf({ waiters }) {
 }
 
 /** @param {Finding} finding */
-function figuresOf({ source, calls, stuck }) {
-  const { during, before } = calls || { during: null, before: null };
+function figuresOf({ source, calls, calls_by_io: kinds, io, stuck }) {
+  // Fast calls of another kind, such as cached reads, would water the figures down.
+  const kind = (kinds || []).find(other => other.io === io);
+  const { during, before } = kind || calls || { during: null, before: null };
+  const noun = `${kind && io ? `${io} ` : ''}${COUNTED[source] || 'call'}`;
   const usual = before && before.count ? `, against ${quantity(before.mean, 'ns')} before` : '';
   return [during && during.count ?
-    `${counted(during.count, COUNTED[source] || 'call')}, mean ${quantity(during.mean, 'ns')}` +
-    usual : '', stuck.count ? `${stuck.count.toLocaleString('en')} stuck` : ''];
+    `${counted(during.count, noun)}, mean ${quantity(during.mean, 'ns')}${usual}` : '',
+  stuck.count ? `${stuck.count.toLocaleString('en')} stuck` : ''];
 }
 
 /**
@@ -156,7 +159,7 @@ export function findingFold(finding, { key, headline, open, span = finding }) {
     chainOf(finding),
     finding.advice ? el('p', { class: 'advice' }, finding.advice) : null,
     span.start < finding.start || span.end > finding.end ?
-      el('p', { class: 'dim' }, `The figures are of its worst part, ${fullPeriod(finding)}.`) :
+      el('p', { class: 'dim' }, `The figures are of a part of it, ${fullPeriod(finding)}.`) :
       null,
     ...finding.lines.filter(line => line !== finding.advice).map(line => el('p', {}, line)),
     el('p', {}, el('a', { href: incidentLink(finding, span) }, 'Show this incident'), ' · ',

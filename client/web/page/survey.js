@@ -2,7 +2,7 @@
 // Finds the incidents of a long time. One answer of `why` has at most eight, and only the worst
 // episode of each, so it is asked piece by piece. Pieces that are over are asked about once.
 import { CallError, call, orRefusal } from './api.js';
-import { historyStart } from './context.js';
+import { historyStart, stepsOf } from './context.js';
 import { groupBy } from './dom.js';
 
 const LONGEST_WHOLE = 1800;
@@ -10,17 +10,19 @@ const MOST_PIECES = 31;
 /** Up to a day, since the archive gives a longer time in hours, where a short incident is lost. */
 const PIECE_SECONDS = [600, 1800, 3600, 21600, 86400];
 const MOST_FOLLOW_UPS = 6;
+const POINTS_FOR_GAPS = 240;
+const REFUSALS = ['not_measured', 'not_mounted'];
 /** After this long, nothing more is learnt about a time. */
 const SETTLED_SECONDS = 120;
 
 /**
- * @typedef {Span & {covered: number, thinned: boolean, findings: Finding[]}} Piece
+ * @typedef {Span & {covered: number, gaps: Span[], thinned: boolean, findings: Finding[]}} Piece
  * @typedef {Span & {finding: Finding}} Incident
  */
 
 /** @param {Finding} finding */
-export function activityKey({ source, mount, disk, op, call: systemCall }) {
-  return JSON.stringify([source, mount, disk, op, systemCall]);
+export function activityKey({ source, mount, disk, op, io, call: systemCall }) {
+  return JSON.stringify([source, mount, disk, op, io, systemCall]);
 }
 
 /**
@@ -52,15 +54,38 @@ export function piecesOf({ span, status }) {
 }
 
 /**
+ * The times in which neither calls nor waits were measured.
+ * @param {Span} span
+ * @param {Where} where
+ */
+async function gapsIn(span, where) {
+  const step = Math.ceil((span.end - span.start) / POINTS_FOR_GAPS);
+  const steps = (await Promise.all(['fs.latency', 'wait.latency'].map(
+    metric => orRefusal(call('query', { metric, where, ...span, step }), REFUSALS))))
+    .flatMap(stepsOf);
+  /** @type {Span[]} */
+  const gaps = [];
+  let from = span.start;
+  for (const { start, end } of [...steps.filter(one => one.covered), { start: span.end, end: 0 }]
+    .sort((a, b) => a.start - b.start)) {
+    if (start > from + 1) gaps.push({ start: from, end: start });
+    from = Math.max(from, end);
+  }
+  return gaps;
+}
+
+/**
  * @param {Span} span
  * @param {Where} where
  * @returns {Promise<Piece>}
  */
 async function examine(span, where) {
   const ask = (/** @type {Span} */ { start, end }) =>
-    orRefusal(call('why', { start, end, where }), ['not_measured', 'not_mounted']);
+    orRefusal(call('why', { start, end, where }), REFUSALS);
   const why = await ask(span);
-  if (why instanceof CallError) return { ...span, covered: 0, thinned: false, findings: [] };
+  if (why instanceof CallError || why.verdict === 'unknown') {
+    return { ...span, covered: 0, gaps: [span], thinned: false, findings: [] };
+  }
   const findings = [...why.findings];
   const around = (/** @type {Finding} */ finding, /** @type {Span} */ { start, end }) =>
     [{ start, end: finding.start - 1 }, { start: finding.end + 1, end }]
@@ -75,8 +100,12 @@ async function examine(span, where) {
     findings.push(found);
     sides.push(...around(found, sides[i]));
   }
-  const covered = why.verdict === 'unknown' ? 0 : why.covered || why.end - why.start;
-  return { ...span, covered, findings, thinned: why.truncated || sides.length > MOST_FOLLOW_UPS };
+  const gaps = why.covered < why.end - why.start - 1 ? await gapsIn(span, where) : [];
+  // Its own figure is about calls, so it is 0 where only waits are measured.
+  const covered = why.covered ||
+    gaps.reduce((rest, gap) => rest - (gap.end - gap.start), span.end - span.start);
+  return { ...span, covered, gaps, findings,
+    thinned: why.truncated || sides.length > MOST_FOLLOW_UPS };
 }
 
 export class Survey {
@@ -123,16 +152,18 @@ export class Survey {
 export function incidentsOf(pieces, span) {
   /** @type {Incident[]} */
   const incidents = [];
-  for (const alike of groupBy(pieces.flatMap(piece => piece.findings), activityKey).values()) {
+  const parts = pieces.flatMap(piece => piece.findings.map(finding => ({ finding, end: finding.end,
+    start: Math.min(Math.max(finding.since, piece.start), finding.start) })));
+  for (const alike of groupBy(parts, part => activityKey(part.finding)).values()) {
     /** @type {Incident | undefined} */
     let last;
-    for (const finding of alike.sort((a, b) => a.start - b.start)) {
-      if (last && finding.start <= last.end + 1 && finding.cause === last.finding.cause) {
+    for (const { start, end, finding } of alike.sort((a, b) => a.start - b.start)) {
+      if (last && start <= last.end + 1 && finding.cause === last.finding.cause) {
         const worst = finding.delay > last.finding.delay ? finding : last.finding;
-        last.end = Math.max(last.end, finding.end);
+        last.end = Math.max(last.end, end);
         last.finding = { ...worst, ongoing: finding.ongoing };
       } else {
-        last = { start: finding.start, end: finding.end, finding };
+        last = { start, end, finding };
         incidents.push(last);
       }
     }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// The findings of a long time, on one line for each filesystem, with restarts and gaps marked.
+// The findings of a long time, on lines for each filesystem, with restarts and gaps marked.
 import { timeTicks } from './chart.js';
 import { historyStart } from './context.js';
 import { dim, el, fill, groupBy, nameBox } from './dom.js';
@@ -68,9 +68,24 @@ function gapsOf({ status, span }, pieces) {
   return [
     { start: span.start, end: historyStart(status), reason: 'history begins later' },
     ...status.recording ? status.recording.gaps : [],
-    ...pieces.filter(piece => !piece.covered).map(
-      ({ start, end }) => ({ start, end, reason: 'nothing was measured' })),
+    ...pieces.flatMap(piece => piece.gaps).map(
+      gap => ({ ...gap, reason: 'neither calls nor waits were timed' })),
   ].filter(gap => gap.end > span.start && gap.start < span.end);
+}
+
+/**
+ * Spreads them over as few rows as keep one from hiding another.
+ * @param {Incident[]} incidents The latest end first.
+ */
+function withoutOverlaps(incidents) {
+  /** @type {Incident[][]} */
+  const rows = [];
+  for (const incident of incidents) {
+    const free = rows.find(row => row[row.length - 1].start >= incident.end);
+    if (free) free.push(incident);
+    else rows.push([incident]);
+  }
+  return rows;
 }
 
 /**
@@ -87,18 +102,19 @@ function lanes(span, incidents, backdrop, pixels) {
     element.style.background = causeColor(incident.finding.cause);
     return placed(element, incident, span);
   };
-  const byPlace = [...groupBy(incidents, ({ finding }) => placeOf(finding))].sort(
-    ([a], [b]) => a.localeCompare(b));
+  const rows = [...groupBy(incidents, ({ finding }) => placeOf(finding))]
+    .sort(([a], [b]) => a.localeCompare(b))
+    .flatMap(([name, own]) => withoutOverlaps(own).map((row, i) => ({ name, row, i })));
   const ticks = timeTicks(span.start * 1000, span.end * 1000, pixels).map((tick, i, all) => {
     const part = { start: tick.v / 1000, end: all[i + 1] ? all[i + 1].v / 1000 : span.end };
     return placed(el('a', { href: adjusted(zoomedTo(part)), title: 'Zoom in' }, tick.label),
       part, span);
   });
   return el('div', { class: 'timeline' },
-    el('div', {}, ...byPlace.map(([name]) => nameBox('div', 'name lane', name))),
+    el('div', {}, ...rows.map(({ name, i }) => nameBox('div', 'name lane', i ? '' : name))),
     el('div', { class: 'tracks' }, el('div', { class: 'backdrop' }, ...backdrop),
-      ...byPlace.map(([name, own]) =>
-        el('div', { class: 'lane', 'data-key': name }, ...own.map(bar)))),
+      ...rows.map(({ name, row, i }) =>
+        el('div', { class: i ? 'lane' : 'lane first', 'data-key': name }, ...row.map(bar)))),
     el('div', {}), el('div', { class: 'ticks' }, ...ticks));
 }
 
