@@ -22,7 +22,13 @@ install_filled(systemd/record-service ${data}/iolens record-service PERMISSIONS 
 install(FILES systemd/iolens.socket DESTINATION lib/systemd/system)
 install(FILES systemd/iolens.sysusers DESTINATION lib/sysusers.d RENAME iolens.conf)
 
-foreach(page iolens.1 iolens-top.1 iolens-web.1 iolens-archive.1 iolens.conf.5 iolensd.8)
+set(pages iolens.1 iolens-archive.1 iolens.conf.5 iolensd.8)
+foreach(front_end top web)
+  if(TARGET iolens-${front_end})
+    list(APPEND pages iolens-${front_end}.1)
+  endif()
+endforeach()
+foreach(page ${pages})
   string(REGEX MATCH "[0-9]$" section ${page})
   install_filled(man/${page} ${CMAKE_INSTALL_MANDIR}/man${section} ${page})
 endforeach()
@@ -36,6 +42,7 @@ endforeach()
 install_filled(completion/iolens.zsh ${IOLENS_ZSH_DIR} _iolens)
 
 install(FILES prometheus/alerts.yml prometheus/grafana-dashboard.json DESTINATION ${data}/iolens)
+install(FILES container/daemonset.yaml DESTINATION ${data}/iolens)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/proto/schema DESTINATION ${data}/iolens)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR}
         PATTERN *.sh PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE
