@@ -109,6 +109,8 @@ static void add_events_request(struct check *check)
 		return;
 	char *labels = xstrdup(has_label(other, "cgroup") ? "mount," WHO_LABELS : "mount");
 
+	if (has_label(other, "fsid"))
+		text_append(&labels, ",%s", FILESYSTEM_LABELS);
 	cJSON_ArrayForEach (label, json_field(other, "labels"))
 		text_append(&labels, ",%s", label->valuestring);
 	check->events = view_query(&check->view, json_text(other, "name"), NULL);
