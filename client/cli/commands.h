@@ -11,6 +11,8 @@
 	X(why) \
 	X(slow) \
 	X(stuck) \
+	X(files) \
+	X(procs) \
 	X(diff) \
 	X(report) \
 	X(fs) \

@@ -3,11 +3,13 @@
 
 #include "client/lib/caveats.h"
 #include "client/lib/format.h"
+#include "client/lib/print.h"
 #include "client/lib/text.h"
 #include "proto/label.h"
 #include "proto/memory.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static bool is_kind(const cJSON *row, const char *kind)
 {
@@ -33,6 +35,9 @@ char *process_command(const cJSON *row)
 
 	if (is_kind(row, "other"))
 		return xstrdup(LABEL_OTHER);
+	/* On a terminal, the program's folder would take all the room. */
+	if (command && *command == '/' && output_width())
+		command = (const char *)memrchr(command, '/', strcspn(command, " ")) + 1;
 	return xasprintf("%s%s%s",
 			 command && *command ? command
 			 : app               ? app

@@ -85,20 +85,28 @@ static void show_also(struct name *name, size_t difference, size_t width, bool g
 	name->shown = show_differences(name, width);
 }
 
+/* A path says most at its end, and a command line at its start. */
+static char *fit(const char *name, size_t width)
+{
+	if (name[strcspn(name, " /")] != ' ' || text_width(name) <= width || width <= strlen(GAP))
+		return text_fit(name, width);
+	return xasprintf("%.*s" GAP, (int)text_prefix_length(name, width - strlen(GAP)), name);
+}
+
 /* A mark such as " (unmounted)" must not be all that is left of a name. */
 static char *fit_with_mark(const char *whole, size_t width)
 {
 	const char *mark = text_ends_with(whole, ")") ? strrchr(whole, '(') : NULL;
 
 	if (!mark || mark == whole || text_width(whole) <= width)
-		return text_fit(whole, width);
+		return fit(whole, width);
 	char *name = xasprintf("%.*s", (int)(mark - whole) - (mark[-1] == ' '), whole);
 	bool has_room = text_width(mark) + 1 + LEAST_BESIDE_A_MARK <= width;
 	/* Failing that, the mark's first letter. */
 	char *brief =
 		has_room ? xasprintf(" %s", mark)
 			 : xasprintf(" (%.*s)", (int)text_prefix_length(mark + 1, 1), mark + 1);
-	char *shown = text_fit(name, width - MIN(width, text_width(brief)));
+	char *shown = fit(name, width - MIN(width, text_width(brief)));
 
 	text_append(&shown, "%s", brief);
 	free(brief);

@@ -11,6 +11,7 @@
 
 #include <curses.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define LOOKING "Looking for trouble..."
 
@@ -63,38 +64,47 @@ static void add_line(cJSON *lines, int indent, char *text)
 	free(text);
 }
 
-/* Without the collectors of files and processes, a slow call of theirs is the next best. */
+/* Where `why` knows of no main process or file, a slow call of theirs is the next best. */
 static void add_party(cJSON *lines, const struct top *top, const char *role, const cJSON *who,
 		      const struct request *slow)
 {
 	const cJSON *call = cJSON_GetArrayItem(json_field(slow ? slow->result : NULL, "calls"), 0);
-	bool is_measured = json_field(who, "pid") || json_field(who, "path");
-	const cJSON *known = is_measured ? who : call;
+	const cJSON *process = json_field(who, "pid") ? who : call;
+	bool is_same_process = json_number(call, "pid") == json_number(process, "pid");
+	const cJSON *file = json_field(who, "path") ? who : is_same_process ? call : NULL;
 
 	if (!json_text(who, "app"))
 		return;
 	char *text = xasprintf("%s: %s", role, json_text(who, "app"));
 
-	if (json_field(known, "pid"))
-		text_append(&text, ", pid %.0f", json_number(known, "pid"));
-	if (json_field(known, "path"))
-		text_append(&text, ", file %s", json_text(known, "path"));
-	if (cJSON_IsTrue(json_field(known, "redacted")))
+	if (json_field(process, "pid"))
+		text_append(&text, ", pid %.0f", json_number(process, "pid"));
+	if (json_field(file, "path"))
+		text_append(&text, ", file %s", json_text(file, "path"));
+	if (cJSON_IsTrue(json_field(process, "redacted")))
 		text_append(&text, "; its process and file are shown to root only");
-	else if (!is_measured && call)
-		text_append(&text, " (in its longest slow call)");
-	else if (!is_measured)
+	else if (!process && !file)
 		text_append(&text, "; its process and file are not known%s",
 			    top_can_enable(top) ? ": e measures them" : "");
+	else if ((call && process == call) || (file == call && json_field(file, "path")))
+		text_append(&text, " (in its longest slow call)");
 	add_line(lines, 4, text);
+}
+
+static bool is_about(const cJSON *sentence, const char *role)
+{
+	return !strncmp(sentence->valuestring, role, strlen(role)) &&
+	       sentence->valuestring[strlen(role)] == ':';
 }
 
 static void add_finding(cJSON *lines, const struct top *top, const cJSON *finding, size_t index)
 {
 	const struct answers *answers = top->findings;
+	bool is_traced =
+		answers->question.screen == SCREEN_FINDINGS && index < MOST_FINDINGS_TRACED;
 	const cJSON *sentence;
 
-	if (answers->question.screen == SCREEN_FINDINGS && index < MOST_FINDINGS_TRACED) {
+	if (is_traced) {
 		add_party(lines, top, "Culprit", finding_culprit(finding),
 			  answers->culprit_calls[index]);
 		add_party(lines, top, "Victim", finding_victim(finding),
@@ -102,7 +112,8 @@ static void add_finding(cJSON *lines, const struct top *top, const cJSON *findin
 	}
 	add_line(lines, 4, finding_time_line(finding));
 	cJSON_ArrayForEach (sentence, json_field(finding, "lines"))
-		wrap_text(lines, 4, sentence->valuestring);
+		if (!is_traced || !(is_about(sentence, "Culprit") || is_about(sentence, "Victim")))
+			wrap_text(lines, 4, sentence->valuestring);
 }
 
 void add_findings(cJSON *lines, const struct top *top)

@@ -98,7 +98,12 @@ def test_candidates_suit_the_command_and_the_metric(candidates, daemon):
     assert candidates("get", "fs.bytes", "") == ["sum", "rate"]
     assert candidates("query", "block.size", "") == ["disk=", "op="]
     assert candidates("query", "fs.latency", "--sort=p9") == [
-        "--sort=p90", "--sort=p99", "--sort=p999"]
+        "--sort=p90", "--sort=p95", "--sort=p99", "--sort=p999"]
+    assert candidates("slow", "p") == ["persistentvolume=", "pod=", "pod_name=", "pid="]
+    assert candidates("procs", "--sort", "cp") == ["cpu_time"]
+    assert candidates("files", "--by", "d") == ["dir"]
+    assert candidates("files", "dir=/pro") == ["dir=/proc"]
+    assert candidates("check", "-w", "1", "fs.latency", "p5") == ["p50"]
     assert candidates("fs", "io!=d") == ["io!=direct"]
     assert candidates("enable", "") == [
         entry["name"] for entry in daemon.call("status")["collectors"] if entry["name"] != "self"]

@@ -125,6 +125,10 @@ static void shortened_names_stay_apart(void **state)
 	shorten_names(names, 1, 24);
 	assert_string_equal(names[0], "/sr...o/data (unmounted)");
 	free(names[0]);
+	names[0] = xstrdup("tar -cf /backup/all.tar /srv");
+	shorten_names(names, 1, 12);
+	assert_string_equal(names[0], "tar -cf /b..");
+	free(names[0]);
 }
 
 static void fitted_text_is_inert_and_fills_its_width(void **state)
