@@ -117,7 +117,8 @@ def test_with_few_files_and_processes_every_figure_is_exact(watcher, fs):
         assert [row[figure] for figure in SUMS[2:]] == expected[1:]
         assert (row["ppid"], row["uid"], row["exited"]) == (os.getpid(), 0, True)
     assert not files
-    assert rows(watcher, "files", fs, "path", by="dir")[str(fs / "logs")]["write_bytes"] == 42 * 4096
+    directories = rows(watcher, "files", fs, "path", by="dir")
+    assert directories[str(fs / "logs")]["write_bytes"] == 42 * 4096
     beneath = rows(watcher, "files", fs, "path", where={"dir": str(fs / "logs")})
     assert beneath.keys() - {str(fs / "logs")} == {str(fs / "logs/a"), str(fs / "logs/b")}
     assert str(fs / "c") in rows(watcher, "files", fs, "path", where={"pid": str(third.result)})
@@ -273,7 +274,7 @@ def test_a_user_sees_only_their_own_paths_and_command_lines(watcher, fs, folder,
         assert "hidden" in kinds and "named" not in kinds
 
 
-def test_why_names_the_victims_file_with_the_collectors_or_without(watcher, daemon, new_fs, cleanup):
+def test_why_names_the_victims_file_with_files_on_or_off(watcher, daemon, new_fs, cleanup):
     fs = new_fs(disk=cleanup(FuseDisk()))
     with Workload(fs, "pread:0", direct=True, pause=20_000) as reader:
         run("sync", "--file-system", fs.path)
