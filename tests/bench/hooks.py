@@ -82,7 +82,8 @@ def assert_counted(daemon, name, times):
     if daemon and name in COUNTED_BY:
         metric, field = COUNTED_BY[name]
         daemon.settle()
-        assert daemon.row(metric, window="total")[field] >= times * ROUNDS, name
+        where = {"phase": "commit"} if name == "commit" else {}
+        assert daemon.row(metric, where=where, window="total")[field] >= times * ROUNDS, name
 
 
 def make_tree(top):
