@@ -27,11 +27,18 @@ COMPARISONS = [
     ("block request, attribution off", "block", "iolens no owners", "biolatency", 0.45),
     ("`tar` of a cached tree", "tar", "iolens fentry", "ext4dist", 0.60),
     ("path of six components, `dcache` on", "lookup", "iolens dcache", "empty lookup", 2.0),
+    ("cached read, `files` on", "read", "iolens files", "filetop", None),
+    ("cached read, `processes` on", "read", "iolens processes", "filetop", None),
+    ("cached read, both on", "read", "iolens files,processes", "filetop", None),
+    ("two context switches, both on", "pipe", "iolens files,processes", "runqlat", None),
 ]
 # workload, tracer, target in percent
 PROGRAMS = [("tar", "ext4dist", None), ("tar", "iolens fentry", None), ("tar", "iolens light", 0.5),
             ("commit", "ext4dist", None), ("commit", "iolens fentry", 12),
-            ("commit", "iolens light", 9)]
+            ("commit", "iolens light", 9),
+            *((workload, tracer, None) for workload in ("tar", "commit")
+              for tracer in ("filetop", "iolens files", "iolens processes",
+                             "iolens files,processes"))]
 
 
 def last_json(*command):
