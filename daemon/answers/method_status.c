@@ -164,7 +164,7 @@ static void put_advice(struct buffer *out, const struct status *status)
 {
 	json_open_list(out, "advice");
 	put_gap(out, "Cgroups, units, pods and containers", status->no_cgroups);
-	put_gap(out, "The names of pods", status->unlisted_pods);
+	put_gap(out, "The names of new pods", status->unlisted_pods);
 	put_gap(out, "The names of cgroups that last under a second", status->late_cgroups);
 	if (status->collectors[COLLECTOR_WAITS].state == COLLECTOR_ON &&
 	    same_text(status->collectors[COLLECTOR_FS].hooks, hook_method_names[HOOKS_SYSCALL]))
