@@ -196,6 +196,38 @@ def test_the_sandbox_keeps_no_filesystem_alive(older):
     assert "systemd-private" not in Path(f"/proc/{call('status')['pid']}/mountinfo").read_text()
 
 
+@contextlib.contextmanager
+def dead_automount_on_home():
+    """Its mount never ends, like that of an NFS server that is down."""
+    files = {Path("/usr/sbin/mount.dead"): "#!/bin/sh\nexec sleep infinity\n",
+             Path("/run/systemd/system/home.automount"):
+                 "[Unit]\nDefaultDependencies=no\n[Automount]\nWhere=/home\n",
+             Path("/run/systemd/system/home.mount"):
+                 "[Unit]\nDefaultDependencies=no\n"
+                 "[Mount]\nWhat=server\nWhere=/home\nType=dead\nTimeoutSec=infinity\n"}
+    for path, text in files.items():
+        path.write_text(text)
+    os.chmod("/usr/sbin/mount.dead", 0o755)
+    run("modprobe", "autofs4")
+    systemctl("start", "home.automount")
+    try:
+        yield
+    finally:
+        systemctl("stop", "home.mount", "home.automount")
+        for path in files:
+            path.unlink()
+
+
+def test_it_starts_while_an_automounted_home_is_dead():
+    with dead_automount_on_home():
+        systemctl("restart", "iolens.service")
+        recorder_status()
+        assert systemctl("is-active", "home.mount", check=False) == ["inactive"]
+        mounts = run("findmnt", "--task", call("status")["pid"], "--noheadings", "--output",
+                     "VFS-OPTIONS", "--mountpoint", "/").stdout
+        assert mounts.startswith("ro,")
+
+
 def test_an_outsider_is_told_how_to_get_access():
     done = iolens("status", who=OUTSIDER, check=False)
     assert done.returncode == 1 and "usermod -aG iolens" in done.stderr
