@@ -91,6 +91,16 @@ def test_a_name_that_was_never_seen_is_no_all_clear(daemon, fs, cleanup):
     assert told in either and "Nothing can be said" not in either
 
 
+def test_a_capture_has_seen_what_the_daemon_had(daemon, fs, cgroup, folder):
+    name = run_workload(fs.new_folder(), "pwrite:3:1", cgroup=cgroup).name
+    daemon.settle()
+    daemon.iolens("save", folder / "capture")
+    for who in f"app={name}", f"cgroup={cgroup.path}":
+        words = ("--from", folder / "capture", "fs", fs)
+        assert "never seen" not in daemon.iolens(*words, who).stderr
+        assert f"never seen; did you mean {who}" in daemon.iolens(*words, who + "x").stderr
+
+
 def test_slow_picks_a_process_a_file_or_a_folder(daemon, fs, cleanup):
     (db, db2), (first, second) = fs.folders, fs.readers
     assert slow_reads(daemon, f"pid={first.pid}") == 3

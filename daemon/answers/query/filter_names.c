@@ -10,6 +10,7 @@
 /* A search of all names is done in one piece, and a step is about a nanosecond. */
 #define MOST_STEPS 20000000
 #define STEPS_TO_DERIVE_A_BYTE 4
+#define STEPS_TO_REACH_A_SERIES 40
 #define FULL_ID_LENGTH 64
 #define POD_UID_LENGTH 36
 
@@ -41,23 +42,46 @@ static bool visit_log(struct search *search, const struct call_log *log)
 	return false;
 }
 
-/* The store keeps cgroups and apps in one table, and a single call may have one that was folded. */
-static bool visit_names(struct search *search)
+/* Among the store's names, of every label, a cgroup's are those that start with a slash. */
+static bool visit_cgroups(struct search *search, const struct series_table *table)
 {
-	const struct recording *recording = search->recording;
-	const struct series_table *table = &recording->store->series;
-
 	for (uint32_t slot = 0; slot < table->names.size; slot++) {
 		for (const struct hash_node *node = table->names.slots[slot]; node;
 		     node = node->next) {
-			const struct name *name = (const struct name *)node;
+			const char *name = ((const struct name *)node)->text;
 
-			if (name_is_real(table, name) && name->activity.seconds &&
-			    (search->label == LABEL_APP || *name->text == '/') &&
-			    visit_who(search, name->text, name->text))
+			if (*name == '/' && visit_who(search, name, NULL))
 				return true;
 		}
 	}
+	return false;
+}
+
+static bool visit_apps(struct search *search, const struct series_table *table)
+{
+	const struct name *last = NULL;
+
+	for (uint32_t id = 0; id < series_id_limit(table); id++) {
+		const struct series *series = series_by_id(table, id);
+
+		search->steps += STEPS_TO_REACH_A_SERIES;
+		if (!series || series->is.app == last || !name_is_real(table, series->is.app))
+			continue;
+		last = series->is.app;
+		if (visit_who(search, NULL, last->text))
+			return true;
+	}
+	return false;
+}
+
+/* A single call may have a name that the store has folded. */
+static bool visit_names(struct search *search)
+{
+	const struct recording *recording = search->recording;
+
+	if ((search->label == LABEL_APP ? visit_apps : visit_cgroups)(search,
+								      &recording->store->series))
+		return true;
 	for (size_t i = 0; i < recording->stuck_calls.now_count; i++) {
 		const struct call_identity *call = &recording->stuck_calls.now[i]->call;
 
@@ -146,8 +170,7 @@ static bool is_meant(struct search *search, const char *value)
 
 static bool consider(struct search *search, const char *value)
 {
-	if (search->label != LABEL_APP || *value != '/')
-		guesses_consider(search->guesses, value);
+	guesses_consider(search->guesses, value);
 	return search->guesses->steps > MOST_STEPS;
 }
 

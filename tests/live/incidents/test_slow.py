@@ -90,7 +90,7 @@ def test_the_views_show_names_as_text(daemon, slow_fs):
     rows = list(csv.DictReader(table.splitlines(True)))
     assert [int(row["duration"]) for row in rows] == [call["duration"] for call in calls]
     assert [int(row["disk"]) for row in rows] == [call["causes"]["disk"] for call in calls]
-    for view, times in (("slow", 2), ("why", 1)):
+    for view, times in (("slow", 2), ("why", 2)):
         text = daemon.iolens(view, who).stdout
         assert "\x1b" not in text and text.count('a\\x1b[2J\\x0a"b,\\xff/data.0') == times
         assert "data.0" not in daemon.iolens(view, who, "--redact").stdout
