@@ -127,6 +127,16 @@ static void a_busy_filesystem_or_app_crowds_out_no_other(void **state)
 	assert_field(item_of(answer, "files", 2), "calls", 300);
 }
 
+static void processes_say_when_waits_were_not_seen(void **state)
+{
+	use(data, "db", 1, MS);
+	host_ticks(5);
+	assert_false(names_gap(ask_method(&processes_method, "{}"), "waits outside"));
+	host_switch(COLLECTOR_WAITS, false);
+	host_ticks(5);
+	assert_true(names_gap(ask_method(&processes_method, "{}"), "waits outside"));
+}
+
 static char *text_of(char *text, const struct rpc_error *error)
 {
 	if (!text)
@@ -218,6 +228,7 @@ int main(void)
 		TEST(a_tick_of_any_size_is_bounded),
 		TEST(history_keeps_to_its_budget_and_loses_no_sum),
 		TEST(a_busy_filesystem_or_app_crowds_out_no_other),
+		TEST(processes_say_when_waits_were_not_seen),
 		TEST(few_are_exact_an_hour_later_and_from_files),
 		TEST(why_names_the_main_files_and_processes),
 		TEST(why_names_none_that_has_under_half),

@@ -119,6 +119,29 @@ static int fail_unmeasured(const struct ranking *ranking, struct period period,
 				   usage_of_words[ranking->of]);
 }
 
+/* Adds to the list `unmeasured`, which has just been written. */
+static void put_missing_waits(struct buffer *out, const struct recording *recording,
+			      struct period period)
+{
+	struct coverage waits = coverage_of_collector(recording, COLLECTOR_WAITS, period);
+
+	if (waits.level == MEASURED)
+		return;
+
+	char *reason =
+		xasprintf("time blocked lacks the waits outside calls, since %s", waits.reason);
+
+	out->length -= strlen("]");
+	json_open_object(out, NULL);
+	json_open_object(out, "labels");
+	json_close_object(out);
+	json_put_bool(out, "partial", true);
+	json_put_text(out, "reason", reason);
+	json_close_object(out);
+	json_close_list(out);
+	free(reason);
+}
+
 /* They are the calls of fs.latency and fs.other_latency, and as complete. */
 static int put_qualifiers(struct asking *asking, struct period period, struct rpc_error *error)
 {
@@ -136,6 +159,8 @@ static int put_qualifiers(struct asking *asking, struct period period, struct rp
 
 		filter_put_picks(view->filter, view->now, &asking->members);
 		unmeasured_put(&subjects, false, &asking->members);
+		if (asking->ranking.of == USAGE_OF_PROCESSES)
+			put_missing_waits(&asking->members, view->recording, period);
 		subjects_release(&subjects);
 	}
 	filter_free(filter);

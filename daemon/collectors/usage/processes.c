@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "daemon/collectors/usage/stream.h"
+#include "daemon/kernel/btf.h"
 #include "daemon/kernel/privileges.h"
 #include "proto/clock.h"
 #include "proto/memory.h"
@@ -213,6 +214,10 @@ static const char *start(const struct collector_context *context)
 	if (!sees_all_processes())
 		return "the daemon sees only the tasks of its own container: run it in the host's "
 		       "PID namespace";
+	if (kernel_field_offset(NULL, "task_io_accounting", "read_bytes") < 0 ||
+	    kernel_field_offset(NULL, "sched_info", "run_delay") < 0)
+		return "this kernel was built without CONFIG_TASK_IO_ACCOUNTING or "
+		       "CONFIG_SCHED_INFO";
 
 	const char *failure = usage_stream_join(context, USAGE_OF_PROCESSES);
 	struct processes_bpf *object = failure ? NULL : hook_set_open(&hooks, processes);
