@@ -33,6 +33,8 @@ static const struct method {
 	{ .name = "slow", .names_files = true },
 	{ .name = "stuck", .names_files = true },
 	{ .name = "why", .names_files = true },
+	{ .name = "files", .names_files = true },
+	{ .name = "processes", .names_files = true },
 	{ .name = "capture",
 	  .make_file = takeaway_capture,
 	  .file_type = "application/octet-stream" },

@@ -156,9 +156,14 @@ interface StuckCall extends Call {
   waiting: string;
 }
 
-interface Load {
+interface Named {
   cgroup: string;
   app: string;
+  pid: number | null;
+  path: string | null;
+}
+
+interface Load extends Named {
   resource: string;
   origin: string | null;
   amount: number;
@@ -191,7 +196,7 @@ interface Finding extends Span {
   calls: Comparison | null;
   calls_by_io: (Comparison & { io: string })[] | null;
   stuck: { count: number };
-  waiters: { cgroup: string; app: string; op: string | null; waited: number; count: Figure }[];
+  waiters: (Named & { op: string | null; waited: number; count: Figure })[];
   errors: { error: string; op: string; count: number }[];
   neighbours: Load[];
   holders: Load[];
@@ -210,6 +215,32 @@ interface Why extends Span {
   truncated: boolean;
   summary: string[];
   findings: Finding[];
+}
+
+type UsageFigures =
+  Record<'time' | 'calls' | 'read_bytes' | 'write_bytes' | 'fsyncs' | 'longest', Figure>;
+
+/** A row of `files` or of `processes`. */
+interface Usage extends UsageFigures {
+  kind: string;
+  app: string;
+  cgroup: string;
+  pid: number | null;
+  redacted: boolean;
+  path?: string | null;
+  inode?: number | null;
+  fsid?: string | null;
+  deleted?: boolean;
+  exited?: boolean;
+  causes?: Record<string, Figure>;
+}
+
+/** It has the one list that is named after its method. */
+interface Hottest extends Basis {
+  max_error: UsageFigures;
+  undecided: UsageFigures;
+  files: Usage[];
+  processes: Usage[];
 }
 
 interface Change {
@@ -251,6 +282,8 @@ interface Methods {
   };
   why: Why;
   diff: Diff;
+  files: Hottest;
+  processes: Hottest;
   capture: Blob;
   report: Blob;
 }

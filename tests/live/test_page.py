@@ -181,6 +181,30 @@ def test_the_daemon_view_has_the_coverage(browser, scene, daemon):
     assert all(gap["reason"] in row["Not measured"] for gap in ext4["unmeasured"])
 
 
+def test_the_hottest_files_and_processes_are_named_only_if_asked_for(browser, start_daemon, new_fs,
+                                                                     scene, cleanup):
+    browser.open(scene.web, view="files")
+    assert "iolens enable files" in browser.panel("Hottest files")
+
+    daemon, fs = start_daemon("--enable", "files,processes"), new_fs()
+    daemon.wait_monitored(fs)
+    (fs / MARKUP_APP).mkdir()
+    work = run_workload(fs / MARKUP_APP, "pwrite:5:4096", "fsync:37")
+    route = {"view": "apps", "app": work.name}
+    wait_for(lambda: daemon.call("files", where={"app": work.name})["total"]["fsyncs"] == 37)
+    browser.open(cleanup(Web(daemon.socket, "--show-paths")), **route)
+    file, process = browser.table("Hottest files")[0], browser.table("Hottest processes")[0]
+    assert file["File"].startswith(f"{fs}/{MARKUP_APP}/")
+    assert process["PID"].split()[0] == str(work.pid)
+    for row in file, process:
+        assert (row["Fsyncs"], row["Written"], row["App"]) == ("37", "20 KiB", work.name)
+
+    browser.open(cleanup(Web(daemon.socket)), **route)
+    assert browser.row("Hottest files", "File", "(hidden)")["Fsyncs"] == "37"
+    assert browser.row("Hottest processes", "PID", "(hidden)")["Fsyncs"] == "37"
+    assert MARKUP_APP not in browser.text()
+
+
 def test_a_past_range_shows_the_filesystem_that_was_there(browser, scene, daemon, new_fs):
     old = new_fs()
     daemon.wait_monitored(old)

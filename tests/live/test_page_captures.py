@@ -44,8 +44,9 @@ def count_of(text):
 
 
 @pytest.mark.parametrize("name", [
-    "neighbour_of_commits", "async_neighbour", "inode_lock", "io_max", "cpu_max", "slow_nfs",
-    "dead_nfs", "dm_delay", "full", "memory_max"])
+    "neighbour_of_commits", "cpu_max", "dead_nfs", "full",
+    *(pytest.param(name, marks=pytest.mark.long) for name in (
+        "async_neighbour", "inode_lock", "io_max", "slow_nfs", "dm_delay", "memory_max"))])
 def test_the_chain_is_that_of_the_command_and_of_the_planted_fault(browser, scene, name):
     shown = scene(name)
     why = shown.ask("why", shown.mount, "--redact")
@@ -187,6 +188,11 @@ def test_a_chain_has_the_figures_of_the_kind_of_call_that_suffered(browser, samp
     count, mean = re.search(r"Calls: (\d+) direct in \w+, mean (\d+)ms",
                             browser.panel("Why")).groups()
     assert browser.chain()["In"][1].startswith(f"{count} direct calls, mean {mean} ms")
+
+
+def test_a_chain_names_the_process_and_its_file_when_paths_are_shown(browser, cleanup):
+    browser.open(cleanup(Web("/nonexistent/iolens.sock", "--from", SAMPLE, "--show-paths")))
+    assert re.fullmatch(r"pid \d+, /srv/db/reports/data.0", browser.chain()["Who waited"][2])
 
 
 def test_the_caches_are_charted(browser, sample):

@@ -66,6 +66,8 @@ class Nothing:
             "stuck": {"calls": [], "thinned": thinned, "count": 0, "unplaced": 0, "exact": True},
             "why": {"findings": [], "summary": ["Nothing is wrong."], "truncated": thinned,
                     "verdict": "healthy" if measured else "unknown"},
+            **{name: {name: [], "max_error": {"time": 0}, "undecided": {"calls": 5 * thinned}}
+               for name in ("files", "processes")},
             "profile": {},
             "diff": {"now": span, "before": span, "changes": [], "uncompared": [], "compared": 0,
                      "truncated": thinned, "verdict": "same" if measured else "unknown"},
@@ -171,6 +173,7 @@ def test_a_selection_holds_the_charts_where_they_were(browser, web):
     assert browser.route() == {}
 
 
+@pytest.mark.long
 def test_slow_calls_are_listed_or_said_to_be_thinned(browser, start_daemon, shared_fs, cleanup):
     fs = shared_fs()
     daemon = start_daemon(config="[slow]\nfsync = 0\n")
@@ -244,6 +247,7 @@ def test_a_new_mounts_rate_is_that_of_its_own_page(browser, web, daemon, new_fs)
     assert browser.row("Operations", "Operation", "read")["Bytes"] == listed["Read"]
 
 
+@pytest.mark.long
 def test_the_timeline_has_every_run_of_the_archive(browser, start_daemon, new_fs, cleanup,
                                                    monkeypatch):
     fs, archive = new_fs(disk=cleanup(SlowDisk())), new_folder()

@@ -55,15 +55,21 @@ function party(name, ...details) {
   return el('div', {}, el('b', {}, name), ...details.filter(Boolean).map(dim));
 }
 
-/** @param {{app: string, cgroup: string}} who */
+/** @param {Named} who */
 function nameOf({ app, cgroup }) {
   return app === '(unknown)' ? whoLink('cgroup', cgroup) : whoLink('app', app);
+}
+
+/** @param {Named} who */
+function detailsOf({ app, cgroup, pid, path }) {
+  const task = [pid && `pid ${pid}`, path].filter(Boolean).join(', ');
+  return [app === '(unknown)' ? '' : cgroup, task];
 }
 
 /** @param {Finding} finding */
 function waitersOf({ waiters }) {
   if (!waiters.length) return [dim('not known')];
-  return waiters.slice(0, MOST_NAMED).map(waiter => party(nameOf(waiter), waiter.cgroup,
+  return waiters.slice(0, MOST_NAMED).map(waiter => party(nameOf(waiter), ...detailsOf(waiter),
     waiter.waited ? `${quantity(waiter.waited, 'ns')}${waiter.op ? ` in ${waiter.op}` : ''}` :
       waiter.count ? counted(waiter.count, 'time') : ''));
 }
@@ -89,7 +95,7 @@ function culpritsOf({ holders, neighbours, own_load: own, unowned, limit, quota,
     `${quantity(amount, unit)}${unit === 'count' ? ' requests' : ''}, ` +
     `${quantity(share, 'ratio')} of the ${resource}'s load`;
   const app = (/** @type {Load} */ who, /** @type {string} */ what) =>
-    party(nameOf(who), who.app === '(unknown)' ? '' : who.cgroup, what);
+    party(nameOf(who), ...detailsOf(who), what);
   return [
     ...holders.slice(0, MOST_NAMED).map(who => app(who, 'held the lock')),
     ...neighbours.slice(0, MOST_NAMED).map(who => app(who, load(who))),

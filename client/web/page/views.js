@@ -15,6 +15,7 @@ import { whyPanel } from './finding.js';
 import { seconds } from './format.js';
 import { choices } from './header.js';
 import { heatmapPanel } from './heatmap.js';
+import { hottestPanels } from './hottest.js';
 import { causePanel, groupPanel, percentilePanel } from './lines.js';
 import { heading } from './panel.js';
 import {
@@ -28,7 +29,9 @@ const FILESYSTEM_TYPES = ['ext4', 'xfs'];
 /** Collectors whose metrics are in the views below. Any other gets a view of its own. */
 const PLACED = ['fs', 'block', 'self', ...CACHES];
 /** @type {Record<string, string>} */
-const COLLECTOR_TITLES = { xfs: 'XFS', sched: 'Scheduler', waits: 'Waits', async: 'Async I/O' };
+const COLLECTOR_TITLES = {
+  xfs: 'XFS', sched: 'Scheduler', waits: 'Waits', async: 'Async I/O', perf: 'Cycles',
+};
 
 /**
  * @param {Context} context
@@ -38,7 +41,7 @@ export function tabs(context) {
   const others = [...new Set(context.metrics.map(metric => metric.collector))]
     .filter(name => !PLACED.includes(name));
   return [['overview', 'Overview'], ['findings', 'Findings'], ['compare', 'Compare'],
-    ['apps', 'Apps'], ['calls', 'Slow calls'], ['caches', 'Caches'],
+    ['apps', 'Apps'], ['files', 'Files'], ['calls', 'Slow calls'], ['caches', 'Caches'],
     ...others.map(name => /** @type {[string, string]} */ ([name, COLLECTOR_TITLES[name] || name])),
     ['daemon', 'Daemon']];
 }
@@ -149,8 +152,8 @@ function filesystem(context) {
     groupPanel({ title: 'Calls' }, { metric: 'fs.latency', where, by: op ? ['op', 'io'] : ['op'] },
       { stat: 'rate', stacked: true }),
     filesystemOperations(fs, whole), whoTable('app', where, 8), whoTable('cgroup', where, 8),
-    ...op ? [] :
-      [...otherOperationCharts(whole), otherOperationTable(whole), ...asyncAndWaitPanels(whole)],
+    ...op ? [] : [...hottestPanels(whole, 8), ...otherOperationCharts(whole),
+      otherOperationTable(whole), ...asyncAndWaitPanels(whole)],
     ...fs.disks.length ? [diskTable(fs), ownerTable(beneath)] : [], slowPanel(where, 10),
     ...layers.flatMap(({ name }) => collectorPanels(context, name, whole)),
   ];
@@ -205,8 +208,17 @@ function apps(context) {
       el('a', { href: elsewhere({ view: 'apps' }) }, 'All apps and cgroups')]),
     stuckAlarm(where), ...latencyPanels('fs.latency', where), whyPanel(where), causePanel(where),
     whoTable(label === 'app' ? 'cgroup' : 'app', where, 8), filesystemTable(where),
-    ...asyncAndWaitPanels(where), slowPanel(where, 10),
+    ...hottestPanels(where, 8), ...asyncAndWaitPanels(where), slowPanel(where, 10),
   ];
+}
+
+/** @param {Context} context */
+function files(context) {
+  const where = scope(context);
+  return [...scopeHeading(context), causePanel(where),
+    heatmapPanel({ title: 'Latency heat map', hint: 'the common operations' },
+      { metric: 'fs.latency', where }),
+    ...hottestPanels(where, 40)];
 }
 
 /** @param {Context} context */
@@ -256,7 +268,7 @@ function layerView(context, collectors) {
 }
 
 /** @type {Map<string, (context: Context) => Panel[]>} */
-const VIEWS = new Map(Object.entries({ overview, filesystem, disk, apps, calls, daemon }));
+const VIEWS = new Map(Object.entries({ overview, filesystem, disk, apps, files, calls, daemon }));
 
 /**
  * @param {Context} context
