@@ -95,7 +95,7 @@ def from_capture(capture, method, **params):
         return replay.call(method, params)
 
 
-@pytest.mark.guest
+@pytest.mark.guest(kernel="6.12")
 def test_with_few_files_and_processes_every_figure_is_exact(watcher, fs):
     (fs / "logs").mkdir()
     first = use(fs / "logs/a", writes=37, reads=11, fsyncs=3)
@@ -126,7 +126,7 @@ def test_with_few_files_and_processes_every_figure_is_exact(watcher, fs):
     assert (best["path"], rest["path"], rest["read_bytes"]) == (str(fs / "c"), "(other)", 1100)
 
 
-@pytest.mark.guest
+@pytest.mark.guest(long=True)
 def test_deleted_and_renamed_files_keep_a_name(watcher, fs):
     use(fs / "doomed", writes=3)
     os.unlink(fs / "doomed")
@@ -178,7 +178,7 @@ def test_threads_are_told_apart_on_request(watcher, fs):
     assert [threads[tid]["write_bytes"] // 4096 for tid in tids] == [3, 8]
 
 
-@pytest.mark.guest_only
+@pytest.mark.guest_only(kernel="6.12")
 def test_a_reused_pid_is_another_row(watcher, fs):
     pid = use(fs / "a", writes=2).result
     Path("/proc/sys/kernel/ns_last_pid").write_text(str(pid - 1))
