@@ -5,6 +5,7 @@ import json
 import os
 import re
 import signal
+import subprocess
 import time
 from pathlib import Path
 
@@ -196,9 +197,13 @@ def test_the_sandbox_keeps_no_filesystem_alive(older):
     assert "systemd-private" not in Path(f"/proc/{call('status')['pid']}/mountinfo").read_text()
 
 
+def home_is_being_mounted():
+    return systemctl("is-active", "home.mount", check=False) == ["activating"]
+
+
 @contextlib.contextmanager
 def dead_automount_on_home():
-    """Its mount never ends, like that of an NFS server that is down."""
+    """Someone has set off its mount, which never ends, as when an NFS server is down."""
     files = {Path("/usr/sbin/mount.dead"): "#!/bin/sh\nexec sleep infinity\n",
              Path("/run/systemd/system/home.automount"):
                  "[Unit]\nDefaultDependencies=no\n[Automount]\nWhere=/home\n",
@@ -210,19 +215,26 @@ def dead_automount_on_home():
     os.chmod("/usr/sbin/mount.dead", 0o755)
     run("modprobe", "autofs4")
     systemctl("start", "home.automount")
+    user = subprocess.Popen(["ls", "/home/"], start_new_session=True)
     try:
+        wait_for(home_is_being_mounted)
         yield
     finally:
+        user.kill()
+        user.wait(PATIENCE)
         systemctl("stop", "home.mount", "home.automount")
         for path in files:
             path.unlink()
 
 
-def test_it_starts_while_an_automounted_home_is_dead():
+def test_it_starts_while_an_automounted_home_is_dead(older):
+    # A mount that is hidden beneath the automount could not be made read-only without passing it.
+    for fs in older:
+        fs.unmount()
     with dead_automount_on_home():
         systemctl("restart", "iolens.service")
         recorder_status()
-        assert systemctl("is-active", "home.mount", check=False) == ["inactive"]
+        assert home_is_being_mounted()
         mounts = run("findmnt", "--task", call("status")["pid"], "--noheadings", "--output",
                      "VFS-OPTIONS", "--mountpoint", "/").stdout
         assert mounts.startswith("ro,")
