@@ -12,6 +12,7 @@ from lib.rpc import RpcError
 from lib.system import Resource, new_folder, run, unique, wait_for
 
 PR_SET_NAME = 15
+WORKER = "iou-wrk-"
 EVENT = re.compile(r" (\d+\.\d+): sched_(?:switch: prev_comm=(.*) prev_pid=(\d+) .*prev_state=(\S+)"
                    r" ==> .* next_pid=(\d+)|wakeup: .* pid=(\d+))")
 
@@ -108,11 +109,18 @@ class SleepTrace(Resource):
                     for event in ("switch", "wakeup", "process_fork")), ("tracing_on", 1))
         return task
 
-    def sleeps(self, states="D", with_workers=False):
-        """Nanoseconds from each sleep in one of these states to its wake-up.
+    def follow_ring_workers(self):
+        """Every io_uring worker on the machine: no event says which task started one."""
+        self._pid = None
+        self._set(("events/sched/sched_switch/filter",
+                   f'prev_comm ~ "{WORKER}*" || next_comm ~ "{WORKER}*"'),
+                  ("events/sched/sched_wakeup/filter", f'comm ~ "{WORKER}*"'),
+                  *((f"events/sched/sched_{event}/enable", 1) for event in ("switch", "wakeup")),
+                  ("tracing_on", 1))
+        return self
 
-        `with_workers` adds the threads that the kernel starts for a task's io_uring.
-        """
+    def sleeps(self, states="D"):
+        """Nanoseconds from each sleep in one of these states to its wake-up."""
         self._set(("tracing_on", 0))
         text = (self._folder / "trace").read_text(errors="replace")
         kept, written = re.search(r"entries-written: (\d+)/(\d+)", text).groups()
@@ -123,8 +131,8 @@ class SleepTrace(Resource):
         for time, name, left, state, arrived, woken in EVENT.findall(text):
             if (arrived or woken) in asleep:
                 sleeps.append((float(time) - asleep.pop(arrived or woken)) * 1e9)
-            if (left in family and state in tuple(states)
-                    and (with_workers or not name.startswith("iou-"))):
+            is_followed = left in family if self._pid else name.startswith(WORKER)
+            if is_followed and state in tuple(states):
                 asleep[left] = float(time)
         return sleeps
 

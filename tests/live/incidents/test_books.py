@@ -8,7 +8,7 @@ import tarfile
 
 import pytest
 
-from lib.blocked import Task, blocked_by_cause, libc, program
+from lib.blocked import SleepTrace, Task, blocked_by_cause, libc, program
 from lib.filesystems import Mount
 from lib.place import IN_GUEST
 from lib.system import run
@@ -138,10 +138,13 @@ CASES = [*(pytest.param(case, marks=pytest.mark.guest) for case in QUICK),
 
 
 @pytest.mark.parametrize("prepare", CASES)
-def test_the_books_balance(everyone, slow_fs, cgroup, trace, prepare):
+def test_the_books_balance(everyone, slow_fs, cgroup, trace, cleanup, prepare):
     with contextlib.ExitStack() as stack:
         work = prepare(slow_fs, slow_fs.new_folder(), stack)
         task = stack.enter_context(Task(work, cgroup))
+        workers = IN_GUEST and "io_uring" in prepare.__name__ and cleanup(SleepTrace())
+        if workers:
+            workers.follow_ring_workers()
         everyone.begin(slow_fs)
         slow_fs.disk.set_delay(DELAY_MS)
         trace.follow(task).go().finish()
@@ -151,7 +154,8 @@ def test_the_books_balance(everyone, slow_fs, cgroup, trace, prepare):
     everyone.settle()
     for daemon in everyone:
         # Function hooks also time the fsync that an io_uring worker makes for the task.
-        sleeps = trace.sleeps(with_workers=daemon.hooks in ("fentry", "kprobe"))
+        has_workers = workers and daemon.hooks in ("fentry", "kprobe")
+        sleeps = trace.sleeps() + (workers.sleeps() if has_workers else [])
         blocked = sum(sleeps)
         causes = blocked_by_cause(daemon, task.family)
         placed = blocked_by_cause(daemon, {**task.family, **slow_fs.where})
