@@ -287,9 +287,11 @@ int iolens_complete(__u64 *args)
 			count_loss(COLLECTOR_BLOCK, LOSS_NO_EXIT);
 		issued_ns = request->io_start_time_ns;
 	}
-	const __u64 *name = (const __u64 *)disk->disk_name;
+	/* Each load from the disk costs a check of its address, so they are made once. */
+	const __u64 *words = (const __u64 *)disk->disk_name;
+	const __u64 name[DISK_NAME_WORDS] = { words[0], words[1], words[2] };
 	struct row_key key = { .disk.name_words = { name[0], name[1] } };
-	__u64 what = ROW_WHAT(COLLECTOR_BLOCK, 0, op, ((const __u32 *)name)[4]);
+	__u64 what = ROW_WHAT(COLLECTOR_BLOCK, 0, op, name[2]);
 
 	if (likely(issued_ns)) {
 		__s64 taken_ns = bpf_ktime_get_ns() - issued_ns;

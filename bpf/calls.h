@@ -156,10 +156,9 @@ __noinline int call_tidy(struct call *call)
 	return 0;
 }
 
-/* Only its own task may release a call. */
+/* Only its own task may release a call, and only once that is CALL_UNTIMED. */
 static __always_inline void call_release(struct call *call)
 {
-	WRITE_ONCE(call->state, CALL_UNTIMED);
 	if (unlikely(call->needs_tidying))
 		call_tidy(call);
 	STORE_RELEASE(call->tid, 0);

@@ -81,7 +81,7 @@ static __always_inline __u64 fs_cache_tag(__u64 sb)
 
 static __always_inline __u64 *fs_cache_entry(__u64 sb)
 {
-	return &shared.fs_cache[(__u64)((__u32)(sb >> 10) * 0x9e3779b1) >> (32 - FS_CACHE_BITS) &
+	return &shared.fs_cache[(__u64)((__u32)sb * 0x9e3779b1) >> (32 - FS_CACHE_BITS) &
 				((1 << FS_CACHE_BITS) - 1)];
 }
 

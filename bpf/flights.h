@@ -35,8 +35,10 @@ __noinline int flight_search(__u64 request)
 
 static __always_inline bool flight_claim(struct flight *flight, __u64 idle_owner, __u64 request)
 {
-	return __sync_val_compare_and_swap(&flight->owner, idle_owner, request | IN_FLIGHT) ==
-	       idle_owner;
+	__u64 owner = __sync_val_compare_and_swap(&flight->owner, idle_owner, request | IN_FLIGHT);
+
+	barrier_var(owner);
+	return owner == idle_owner;
 }
 
 __noinline int flight_search_or_claim(__u64 request)

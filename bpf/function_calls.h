@@ -161,7 +161,6 @@ static __always_inline void release(__u32 ops, struct call *call)
 		call_release(call);
 		return;
 	}
-	WRITE_ONCE(call->state, CALL_UNTIMED);
 	if (unlikely(call->needs_tidying)) {
 		struct call *home = call_home(call->tid);
 

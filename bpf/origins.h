@@ -112,17 +112,16 @@ static __always_inline __u64 first_page_flags(struct bio *bio)
 
 static __always_inline bool is_swap_in(struct bio *bio)
 {
-	__u64 wanted = PAGE_FLAG(locked) | PAGE_FLAG(swapbacked) | PAGE_FLAG(swapcache);
+	__u64 flags = first_page_flags(bio);
 
-	return (first_page_flags(bio) & wanted) == wanted;
+	return flags & PAGE_FLAG(swapcache) && flags & PAGE_FLAG(swapbacked) &&
+	       flags & PAGE_FLAG(locked);
 }
 
 /* XFS writes its log from whichever task fills or forces it, so these two flags must tell. */
 static __always_inline bool is_journal_write(__u32 flags)
 {
-	__u32 wanted = REQ_FLAG(META) | REQ_FLAG(IDLE);
-
-	return (flags & wanted) == wanted;
+	return flags & REQ_FLAG(META) && flags & REQ_FLAG(IDLE);
 }
 
 /* A word at a time. All but `name` is constant. */

@@ -32,12 +32,7 @@ struct note_set {
 };
 
 /* A cache: a note that is pushed out early leaves its bio's app unknown. */
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(max_entries, 1 << NOTE_SET_BITS);
-	__type(key, __u32);
-	__type(value, struct note_set);
-} owner_notes SEC(".maps");
+static struct note_set owner_notes[1 << NOTE_SET_BITS] __attribute__((aligned(64)));
 
 /* The pieces of a split bio, and the clones that dm and md pass down, share its list of pages. */
 static __always_inline __u64 note_key_of(struct bio *bio)
@@ -47,8 +42,7 @@ static __always_inline __u64 note_key_of(struct bio *bio)
 
 static __always_inline struct note_set *note_set_of(__u64 key)
 {
-	return array_at(&owner_notes,
-			(key >> NOTE_KEY_SHIFT) * 0x9e3779b97f4a7c15 >> (64 - NOTE_SET_BITS));
+	return &owner_notes[key * 0x9e3779b97f4a7c15 >> (64 - NOTE_SET_BITS)];
 }
 
 static __always_inline bool tag_has_key(__u64 tag, __u64 key)
@@ -89,11 +83,8 @@ static __always_inline void owner_note(struct bio *bio)
 	bool by_kernel = task->flags & KERNEL_THREAD;
 	__u64 key = note_key_of(bio), tag;
 	struct note_set *set = note_set_of(key);
-	struct owner owner;
-
-	if (!set)
-		return;
 	struct note *note = note_find(set, key, &tag);
+	struct owner owner;
 
 	if (unlikely(!note)) {
 		note = &set->ways[(__u32)note_way_to_reuse(set) % NOTE_WAYS];
@@ -105,7 +96,10 @@ static __always_inline void owner_note(struct bio *bio)
 		return;
 	}
 	owner_of_submission(&owner, bio, task, by_kernel);
-	if (__sync_val_compare_and_swap(&note->tag, tag, NOTE_BEING_WRITTEN) != tag)
+	__u64 replaced = __sync_val_compare_and_swap(&note->tag, tag, NOTE_BEING_WRITTEN);
+
+	barrier_var(replaced);
+	if (replaced != tag)
 		return;
 	note->who = owner.who;
 	STORE_RELEASE(note->tag, key | owner.origin << NOTE_ORIGIN_SHIFT);
@@ -115,8 +109,7 @@ static __always_inline void owner_note(struct bio *bio)
 static __always_inline bool owner_recall(struct owner *owner, __u64 key, __u32 bio_flags)
 {
 	__u64 spends = bio_flags & BIO_FLAG_CLONED ? 0 : NOTE_SPENT, tag;
-	struct note_set *set = note_set_of(key);
-	struct note *note = set ? note_find(set, key, &tag) : NULL;
+	struct note *note = note_find(note_set_of(key), key, &tag);
 
 	if (unlikely(!note || tag & spends))
 		return false;

@@ -220,7 +220,7 @@ static __always_inline void call_record(struct call *call, enum fs_op op, struct
 
 	if (unlikely(switched || result < 0 ||
 		     duration >= shared.eventful_ns[LOW_BITS(op, OP_BITS)] ||
-		     (1U << op & (1U << OP_READ | 1U << OP_FAULT) && has_read(call, task)))) {
+		     (call->io == IO_CACHED && has_read(call, task)))) {
 		record_eventful_call(call, now, result, switched);
 		return;
 	}

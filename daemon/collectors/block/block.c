@@ -36,8 +36,6 @@ static const char *block_start(const struct collector_context *context)
 	if (attribution) {
 		hook_set_add(&hooks, object->progs.iolens_queue, .skips_uncounted = true);
 		hook_set_add(&hooks, object->progs.iolens_split, .skips_uncounted = true);
-	} else {
-		bpf_map__set_max_entries(object->maps.owner_notes, 1);
 	}
 	hook_set_add(&hooks, object->progs.iolens_complete, .skips_uncounted = true);
 	hook_set_add(&hooks, object->progs.iolens_requeue, .skips_uncounted = true);
