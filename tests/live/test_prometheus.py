@@ -99,7 +99,9 @@ def test_not_measured_is_absent_and_flagged(start_daemon, shared_fs, new_fs):
 
     daemon.call("disable", collector="fs")
     samples = scrape(daemon)
-    assert not [name for name, _, _ in samples if name.startswith("iolens_fs_")]
+    # Asynchronous requests have a collector of their own, which sees the whole machine's.
+    assert not [name for name, _, _ in samples if name.startswith("iolens_fs_")
+                and not name.startswith("iolens_fs_async_")]
     assert samples.values("iolens_metric_available", metric="fs.latency") == [0]
     assert samples.values("iolens_collector_state", collector="fs") == [0, 1, 0]
 
