@@ -2,6 +2,7 @@
 """What each tracer adds to an operation: instructions in a guest, nanoseconds elsewhere."""
 import contextlib
 import json
+import math
 import os
 import signal
 import statistics
@@ -30,6 +31,7 @@ WITH_TRACEFS = ["unshare", "--mount", "sh", "-c",
 COUNTED_BY = {"read": ("fs.latency", "count"), "pipe": ("runq.latency", "count"),
               "block": ("block.latency", "count"), "lookup": ("dcache.lookups", "sum"),
               "stat": ("fs.latency", "count"), "commit": ("ext4.commit", "count")}
+PROGRAMS = ("tar", "commit")
 TREE_FILES, TREE_FILE_BYTES = 2000, 12_000
 
 
@@ -157,6 +159,15 @@ def tracers(fs):
     }
 
 
+def time_loop(fs, arguments, tries):
+    """The best try. A whole program runs for long enough to meet the kernel's background work."""
+    best = math.inf
+    for _ in range(tries):
+        time.sleep(2 * (tries > 1))
+        best = min(best, float(run(BIN / "bench_loop", *arguments, cwd=fs.path).stdout))
+    return best
+
+
 def measure(only=()):
     """{tracer: {workload: ns an operation}}. Wall clock is noisy, so those runs take turns."""
     samples = {}
@@ -168,8 +179,8 @@ def measure(only=()):
                     continue
                 with start() as daemon:
                     for name in names.split():
-                        took = run(BIN / "bench_loop", *loops[name], cwd=fs.path).stdout
-                        samples.setdefault(tracer, {}).setdefault(name, []).append(float(took))
+                        took = time_loop(fs, loops[name], 5 if name in PROGRAMS else 1)
+                        samples.setdefault(tracer, {}).setdefault(name, []).append(took)
                         assert_counted(daemon, name, loops[name][2])
                 print(tracer, samples[tracer], flush=True)
     return {tracer: {name: statistics.median(values) for name, values in own.items()}
