@@ -42,13 +42,15 @@ def fsyncs(source, app, by=BY, **where):
             for row in rows if row["count"]}
 
 
-def test_a_name_is_refused_until_pods_are_listed(daemon):
+def test_a_name_is_refused_until_pods_are_listed(daemon, shared_fs):
+    fs = shared_fs("ext4")
+    daemon.wait_monitored(fs)
     for key in ("where", "not"):
         refusal = daemon.refusal("query", {"metric": "fs.latency", key: {"namespace": "shop"}})
         assert refusal.kind == "not_measured" and "iolens name-pods" in str(refusal)
     assert any("iolens name-pods" in entry["reason"]
                for entry in daemon.query("fs.latency", by=BY)["unmeasured"])
-    assert daemon.iolens("check", "fs.latency", "p99", "pod_name=db-0", "--crit", "1s",
+    assert daemon.iolens("check", "fs.latency", "p99", fs, "pod_name=db-0", "--crit", "1s",
                          check=False).returncode == 3
 
 
@@ -136,7 +138,8 @@ def test_names_outlive_their_pods(node, new_fs, tree, folder, cleanup):
     text = unpacked(folder / "anonymous").decode()
     assert [name for name in ("payroll", "salaries", claim, pod.uid[:8]) if name in text] == []
     with Replay(folder / "anonymous") as replay:
-        [aliases] = (names for names, count in fsyncs(replay, "*", by).items() if count == 37)
+        [aliases] = (names for names, count in fsyncs(replay, "*", by, namespace="x*").items()
+                     if count == 37)
     assert all(alias[0] == "x" and alias[1:].isdigit() for alias in aliases), aliases
 
 
