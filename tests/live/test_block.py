@@ -164,12 +164,14 @@ def test_a_hung_disk_does_not_look_idle(daemon, start_daemon, cleanup):
 
 
 class FlightTable(Resource):
-    """The daemon's table of requests in flight, which is the one value of a BPF map."""
+    """The daemon's table of requests in flight, which starts the one value of a BPF map."""
+    OWNER_NOTES_BYTES = 256 << 10
     LOOKUP, UPDATE, GET_FD_BY_ID = 1, 2, 14
 
     def __init__(self, daemon):
         super().__init__()
-        self._key, self._value = ctypes.c_uint32(), (ctypes.c_char * FLIGHT.size * FLIGHTS)()
+        self._key = ctypes.c_uint32()
+        self._value = ctypes.create_string_buffer(FLIGHT.size * FLIGHTS + self.OWNER_NOTES_BYTES)
         [map_id] = {int(fields["map_id"]) for fields in bpf.descriptors(daemon.pid)
                     if fields.get("value_size") == str(ctypes.sizeof(self._value))}
         descriptor = self._call(self.GET_FD_BY_ID, struct.pack("I", map_id))
@@ -186,8 +188,8 @@ class FlightTable(Resource):
 
     def slots_in_flight(self):
         self._call(self.LOOKUP, self._element)
-        return {(index, slot) for index, slot in enumerate(FLIGHT.iter_unpack(self._value))
-                if slot[2]}
+        slots = FLIGHT.iter_unpack(self._value.raw[:FLIGHT.size * FLIGHTS])
+        return {(index, slot) for index, slot in enumerate(slots) if slot[2]}
 
     def put_back(self, slots):
         self._call(self.LOOKUP, self._element)
