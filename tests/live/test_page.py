@@ -156,10 +156,12 @@ def test_a_span_is_saved_and_reported_without_paths(browser, scene, daemon):
     press_copy("granted")
     wait_for(lambda: "on the clipboard" in browser.text("#said"), "the report")
     report = browser.script("return navigator.clipboard.readText()")
-    assert f"read on {scene.fs}" in report and "file0" not in report
+    # It is of the whole host, where other runs' findings may come first.
+    assert report.startswith("Storage latency report") and str(scene.fs) in report
+    assert "(hidden)" in report and "file0" not in report
     press_copy("denied")
     wait_for(lambda: browser.text("dialog"), "the report to be shown instead")
-    assert f"read on {scene.fs}" in browser.script("return document.activeElement.value")
+    assert str(scene.fs) in browser.script("return document.activeElement.value")
 
 
 def test_a_mount_in_the_address_is_taken_at_its_word(browser, scene):
