@@ -1,4 +1,4 @@
-foreach(part tools unit fuzz bench)
+foreach(part tools unit fuzz bench samples)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt)
     add_subdirectory(${part})
   endif()

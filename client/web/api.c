@@ -30,6 +30,7 @@ static const struct method {
 	{ .name = "mounts" },
 	{ .name = "query" },
 	{ .name = "diff" },
+	{ .name = "verdicts" },
 	{ .name = "slow", .names_files = true },
 	{ .name = "stuck", .names_files = true },
 	{ .name = "why", .names_files = true },

@@ -281,6 +281,7 @@ interface Methods {
     count: number; unplaced: number; exact: boolean; truncated: boolean; calls: StuckCall[];
   };
   why: Why;
+  verdicts: { hours: (Span & { truncated: boolean; findings: Finding[] })[] };
   diff: Diff;
   files: Hottest;
   processes: Hottest;

@@ -219,6 +219,7 @@ static bool take_head(struct frame_head *head, const cJSON *line)
 	head->capture_end_ns = whole_ns(json_field(line, "capture_end_ns"));
 	head->redacted = cJSON_IsTrue(json_field(line, "redacted"));
 	head->anonymized = cJSON_IsTrue(json_field(line, "anonymized"));
+	head->hourly = cJSON_IsTrue(json_field(line, "hourly"));
 	take_word(head->cursor, sizeof(head->cursor), line, "cursor");
 	take_word(head->boot, sizeof(head->boot), line, "boot");
 	return take_word(head->instance, sizeof(head->instance), line, "instance") &&
@@ -227,7 +228,7 @@ static bool take_head(struct frame_head *head, const cJSON *line)
 
 static bool is_known_kind(struct frame_head *head, const cJSON *line)
 {
-	static const char *const kinds[] = { "file", "state", "records", NULL };
+	static const char *const kinds[] = { "file", "state", "records", "verdict", NULL };
 
 	return take_word(head->kind, sizeof(head->kind), line, "frame") &&
 	       word_index(kinds, head->kind, UINT_MAX) != UINT_MAX;
@@ -284,7 +285,8 @@ bool frames_last_head(int fd, struct frame_head *head)
 	bool found = false;
 
 	while ((outcome = frame_next(reader, &frame)) != FRAME_NO_MORE)
-		if (outcome == FRAME_SOUND && strcmp(frame.head.kind, "records") == 0) {
+		if (outcome == FRAME_SOUND && (strcmp(frame.head.kind, "records") == 0 ||
+					       strcmp(frame.head.kind, "verdict") == 0)) {
 			*head = frame.head;
 			found = true;
 		}

@@ -18,7 +18,7 @@ struct frame_head {
 	int64_t start_ns, end_ns;
 	int64_t reach_ns;       /* of a file: no frame of it ends later; 0: not known */
 	int64_t capture_end_ns; /* where the capture ends if it is whole; 0: it is none */
-	bool redacted, anonymized;
+	bool redacted, anonymized, hourly;
 };
 
 enum frame_outcome {
@@ -48,7 +48,8 @@ enum frame_outcome frame_next(struct frame_reader *reader, struct frame *frame);
  */
 cJSON *frame_next_record(struct frame *frame);
 
-/* The head of the last sound frame with steps, to carry on from. False when there is none. */
+/* The head of the last sound frame with steps or a verdict, to carry on from. False when there is
+ * none. */
 bool frames_last_head(int fd, struct frame_head *head);
 
 #endif

@@ -11,6 +11,7 @@
 #include "proto/log.h"
 
 #define FILE_NS (3660 * NS_PER_SECOND)
+#define HOURLY_FILE_NS (86460 * NS_PER_SECOND)
 #define LEVEL 3
 /* Digits repeat by chance, and a short match costs more than the digits that it replaces. */
 #define SHORTEST_MATCH 7
@@ -56,6 +57,8 @@ static void put_head(struct buffer *line, const struct archive_writer *writer,
 			json_put_tree(line, member->string, member);
 	if (of_file && !writer->is_capture)
 		json_put_u64(line, "reach_ns", writer->reach_ns);
+	if (writer->hourly)
+		json_put_bool(line, "hourly", true);
 	if (writer->is_capture) {
 		json_put_u64(line, "capture_end_ns", writer->reach_ns);
 		json_put_bool(line, "anonymized", writer->anonymized);
@@ -70,7 +73,7 @@ static void add_part(const struct archive_writer *writer, const struct page *pag
 	const cJSON *list = json_field(page->result, kind), *record;
 	struct buffer text = { 0 }, line = { 0 };
 
-	if (list && !list->child)
+	if (strcmp(kind, "file") != 0 && !cJSON_GetArraySize(list))
 		return;
 	put_head(&line, writer, page, kind);
 	add_line(&text, &line);
@@ -99,13 +102,16 @@ void writer_add(struct archive_writer *writer, const struct page *page, struct b
 		snprintf(writer->instance, sizeof(writer->instance), "%s", page->instance);
 		writer->start_ns = page->start_ns;
 		if (!writer->is_capture)
-			writer->reach_ns = MAX(page->end_ns, page->start_ns + FILE_NS);
+			writer->reach_ns =
+				MAX(page->end_ns,
+				    page->start_ns + (writer->hourly ? HOURLY_FILE_NS : FILE_NS));
 		else if (!writer->reach_ns)
 			writer->reach_ns = page->end_ns;
 		add_part(writer, page, "file", out);
 	}
 	add_part(writer, page, "state", out);
 	add_part(writer, page, "records", out);
+	add_part(writer, page, "verdict", out);
 	/* No step of the file can be read without it, so it must outlive the loss of one frame. */
 	if (first && !writer->is_capture)
 		add_part(writer, page, "state", out);

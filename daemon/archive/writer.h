@@ -14,12 +14,13 @@ struct archive_writer {
 	uint64_t start_ns, reach_ns;
 	/* A capture sets these before its first page, and `reach_ns` if it ends before that. */
 	bool is_capture, anonymized;
+	bool hourly; /* the recorder sets it before the first page */
 };
 
 /*
- * A file of an archive holds one run, and about an hour from its first page on, which is how a
- * reader knows the files that it can pass over. A page that does not fit is fetched again with
- * `describe`, and begins a new file.
+ * A file of an archive holds one run, and about an hour from its first page on (an hourly one, a
+ * day), which is how a reader knows the files that it can pass over. A page that does not fit is
+ * fetched again with `describe`, and begins a new file.
  */
 bool writer_takes(const struct archive_writer *writer, const struct page *page);
 /* Appends whole frames. A file's first page must have been fetched with `describe`. */

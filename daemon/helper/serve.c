@@ -9,14 +9,27 @@
 
 #include "daemon/helper/commands.h"
 #include "daemon/helper/shelf.h"
+#include "daemon/helper/verdicts.h"
 #include "daemon/server/session.h"
 #include "proto/log.h"
 
 static struct shelf shelf;
 
+static int call_verdicts(const struct request *request, struct reply *reply,
+			 struct rpc_error *error)
+{
+	return verdicts_put(shelf.source, request->params, &reply->result, error);
+}
+
+static const struct method verdicts_method = {
+	.name = "verdicts",
+	.params = (const char *const[]){ "window", "start", "end", NULL },
+	.call = call_verdicts,
+};
+
 static int prepare(const struct method *method, struct request *request, struct rpc_error *error)
 {
-	return shelf_prepare(&shelf, method, request, error);
+	return method == &verdicts_method ? 0 : shelf_prepare(&shelf, method, request, error);
 }
 
 static int call_status(const struct request *request, struct reply *reply, struct rpc_error *error)
@@ -55,7 +68,8 @@ static const struct service service = {
 		    .max_request_bytes = 16 << 20,
 		    .max_reply_bytes = 64 << 20 },
 	.methods = (const struct method *const[]){ &replay_status_method, READING_METHODS,
-						   &replay_subscribe_method, &stream_method, NULL },
+						   &verdicts_method, &replay_subscribe_method,
+						   &stream_method, NULL },
 	.topics = (const struct topic *const[]){ NULL },
 	.prepare = prepare,
 };

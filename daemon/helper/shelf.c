@@ -81,7 +81,14 @@ static bool find_need(const struct shelf *shelf, const struct method *method, co
 	return true;
 }
 
-static int load(struct shelf *shelf, struct period period, bool with_history, char **problem)
+/* Those that list what hourly files have only a few of. */
+static bool needs_every_call(const struct method *method)
+{
+	return method == &slow_method || method == &files_method || method == &processes_method;
+}
+
+static int load(struct shelf *shelf, struct period period, bool with_history, bool every_call,
+		char **problem)
 {
 	struct source *source = shelf->source;
 
@@ -100,15 +107,18 @@ static int load(struct shelf *shelf, struct period period, bool with_history, ch
 	}
 	if (with_history)
 		period = replay_with_history(source, period);
-	shelf->replay = replay_load(source, period, problem);
+	shelf->replay = replay_load(source, period, every_call, problem);
 	return shelf->replay ? 0 : -1;
 }
 
 /* The daemon's memory has been taken in only as far as earlier questions went. */
-static bool serves(const struct shelf *shelf, struct period period, bool with_history)
+static bool serves(const struct shelf *shelf, struct period period, bool with_history,
+		   bool every_call)
 {
 	const struct source *source = shelf->source;
 
+	if (every_call && shelf->replay->abridged)
+		return false;
 	if (source->has_live &&
 	    (period.start_ns < shelf->asked.start_ns || period.end_ns > shelf->asked.end_ns ||
 	     (with_history && !shelf->with_history)))
@@ -121,12 +131,13 @@ int shelf_prepare(struct shelf *shelf, const struct method *method, struct reque
 		  struct rpc_error *error)
 {
 	bool with_history = method == &why_method;
+	bool every_call = needs_every_call(method) || json_field(request->params, "after");
 	struct period period;
 	bool needs_span = find_need(shelf, method, request->params, &period);
 	char *problem = NULL;
 
-	if (!shelf->replay || (needs_span && !serves(shelf, period, with_history))) {
-		if (load(shelf, period, with_history, &problem)) {
+	if (!shelf->replay || (needs_span && !serves(shelf, period, with_history, every_call))) {
+		if (load(shelf, period, with_history, every_call, &problem)) {
 			rpc_fail(error, RPC_LIMIT, "%s", problem);
 			free(problem);
 			return -1;

@@ -13,6 +13,9 @@
 #define HOURS (30 * 24)
 #define COARSE_SECONDS 120
 #define TIMED_ROUNDS 12
+/* The series that sync are findings at the first threshold, and none is at the second. */
+#define SLOW_NS NS_PER_MS
+#define CALM_NS (10 * NS_PER_SECOND)
 
 static struct recorder recorder;
 static struct source *sources;
@@ -26,7 +29,7 @@ static void tick(size_t count, unsigned seconds)
 	host_tick_after(seconds * NS_PER_SECOND);
 }
 
-/* A page for each step, as when the recorder keeps up. */
+/* With one step to a round there is a page for each, as when the recorder keeps up. */
 static void run_hours(size_t count, unsigned hours, unsigned steps_to_a_round)
 {
 	for (unsigned step = 1; step <= hours * 3600 / COARSE_SECONDS; step++) {
@@ -47,8 +50,10 @@ static double bytes_of(enum file_kind kind)
 
 static void set_thresholds(uint64_t ns)
 {
-	for (enum fs_op op = 0; op < OP_COUNT; op++)
+	for (enum fs_op op = 0; op < OP_COUNT; op++) {
 		host.recording->status.slow_ns[op] = ns;
+		host.recording->status.slow_is_set[op] = true;
+	}
 }
 
 static void time_rounds(const char *name, size_t count)
@@ -89,14 +94,14 @@ int main(int argc, char **argv)
 	double busy_from = host.now.unix_seconds;
 	double coarse = bytes_of(FILE_COARSE);
 
-	run_hours(count, busy_hours, 1);
+	set_thresholds(SLOW_NS);
+	run_hours(count, busy_hours, busy_hours > 24 ? 30 : 1);
 	printf("{\"busy_from\":%.0f,\"mib_a_day\":%.2f", busy_from,
 	       (bytes_of(FILE_COARSE) - coarse) / MIB * 24 / busy_hours);
-	/* The series' slow tails are findings at the usual threshold, and none at this one. */
-	set_thresholds(10 * NS_PER_SECOND);
+	set_thresholds(CALM_NS);
 	run_hours(1, (HOURS - busy_hours) / 2, 30);
 	time_rounds("calm", count);
-	set_thresholds(NS_PER_MS);
+	set_thresholds(SLOW_NS);
 	time_rounds("slow", count);
 	printf(",\"files\":%zu}\n", BUFFER_COUNT(&recorder.folder.files, struct kept_file));
 	recorder_end(&recorder);

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 """How long the web page takes to draw 30 days, in seconds: page.py [ARCHIVE]. Prints JSON.
 
-Without a folder it makes the archive of the benchmark `archive`: 200 series, busy for one day.
+Without a folder it makes one: 200 series that are busy all month, with eight findings an hour.
 """
 import json
 import subprocess
@@ -43,7 +43,7 @@ def measure(archive):
 
 def new_archive():
     folder = new_folder()
-    subprocess.run([BIN / "bench_archive", folder, "200", "24"], stdout=subprocess.DEVNULL,
+    subprocess.run([BIN / "bench_archive", folder, "200", "718"], stdout=subprocess.DEVNULL,
                    check=True)
     return folder
 

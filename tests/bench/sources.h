@@ -10,6 +10,8 @@
 #include "tests/unit/host.h"
 
 #define SERIES_PER_MOUNT 4
+/* A call of a second is a finding whatever the thresholds. */
+#define LONGEST_CALL_NS (900 * NS_PER_MS)
 
 struct source {
 	struct series_key key;
@@ -45,7 +47,7 @@ static void source_init(struct source *source, size_t index, uint32_t fsid, size
 	source->key = (struct series_key){
 		&fs_latency_metric, fsid, source->cgroup, "postgres", { op[kind], io[kind] }
 	};
-	for (uint32_t i = 0; i < BUCKET_COUNT; i++)
+	for (uint32_t i = 0; i < bucket_of(LONGEST_CALL_NS); i++)
 		source->calls_per_second[i] = (float)(rate * (0.98 * bell(i, middle, 9) +
 							      0.02 * bell(i, middle + 50, 20)));
 }

@@ -10,7 +10,8 @@ import pytest
 
 from lib.daemon import run_program
 from lib.dashboards import Relay, Web
-from lib.place import REPO
+from lib.place import BIN, REPO
+from lib.system import new_folder, run
 
 pytestmark = pytest.mark.unsanitized
 
@@ -153,6 +154,22 @@ def test_the_timeline_has_each_episode_with_its_own_culprit(browser, sample):
     culprits = browser.script("return [...document.querySelectorAll('.chain li:last-child b')]"
                               ".map(name => name.textContent)")
     assert culprits.index("restic") < culprits.index("rsync")
+
+
+def test_the_timeline_of_days_asks_only_about_what_has_no_verdict(browser, cleanup):
+    archive = new_folder()
+    run(BIN / "make_days", archive)
+    browser.open(cleanup(Web("/nonexistent/iolens.sock", "--from", archive)), view="findings")
+    assert browser.script("return [...document.querySelectorAll('.chain li:last-child b')]"
+                          ".map(name => name.textContent)") == ["restore", "backup"]
+    assert browser.script("return performance.getEntriesByType('resource')"
+                          ".filter(({ name }) => name.includes('api/why')).length") == 1
+    assert not browser.script("return document.querySelectorAll('.tracks .gap').length")
+    browser.find("Timeline of findings", ".finding:last-of-type summary").click()
+    stored = browser.chain()
+    browser.find("Timeline of findings", ".finding[open] p a").click()
+    browser.settle()
+    assert browser.text("h1") == "/data" and browser.chain() == stored
 
 
 def test_the_timeline_digs_out_lesser_episodes_and_joins_what_lasts(browser, daemon, cleanup):

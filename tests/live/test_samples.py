@@ -35,6 +35,18 @@ def test_the_sample_gives_its_expected_answers():
         assert replay.call("status")["recording"]["damage"] == []
 
 
+def test_the_hourly_sample_gives_its_counts_and_its_verdicts():
+    """The first file of tests/samples/make_days.c."""
+    with Replay(SAMPLE.with_name("version-1-hours.iolens")) as replay:
+        [row] = replay.call("query", metric="fs.latency", where={"app": "db"}, window=86400)["rows"]
+        hours = replay.call("verdicts", window=86400)["hours"]
+    assert row["count"] == 20 * 86400
+    assert [len(hour["findings"]) for hour in hours] == [0] * 5 + [1] + [0] * 18
+    [finding] = hours[5]["findings"]
+    assert (finding["since"] - hours[5]["start"], finding["end"] - finding["since"]) == (600, 20)
+    assert (finding["mount"], finding["neighbours"][0]["app"]) == ("/data", "backup")
+
+
 def test_it_holds_the_work_that_was_done():
     with Replay(SAMPLE) as replay:
         answer = replay.call("query", metric="fs.latency", by=["op"], window="total",

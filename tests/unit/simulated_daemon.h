@@ -56,7 +56,7 @@ static inline void host_name_run(unsigned run)
 	snprintf(origin->boot, sizeof(origin->boot), "boot-%u", run);
 }
 
-static inline void recorder_start(struct recorder *recorder, const char *folder,
+static inline void recorder_start(struct recorder *recorder, const char *path,
 				  struct retention retention)
 {
 	int pair[2];
@@ -65,7 +65,7 @@ static inline void recorder_start(struct recorder *recorder, const char *folder,
 		abort();
 	daemon_socket = pair[1];
 	*recorder = (struct recorder){
-		.options = { folder, .retention = retention, .sync_ns = 50 * NS_PER_SECOND },
+		.options = { path, .retention = retention, .sync_ns = 50 * NS_PER_SECOND },
 		.link = { .connected = true, .fd = pair[0] },
 	};
 	if (pthread_create(&daemon_thread, NULL, daemon_serve, NULL))

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: MIT
 // Finds the incidents of a long time. One answer of `why` has at most eight, and only the worst
 // episode of each, so it is asked piece by piece. Pieces that are over are asked about once.
+// For a time of days, an archive has most of the answers ready.
 import { CallError, call, orRefusal } from './api.js';
 import { historyStart, stepsOf } from './context.js';
 import { groupBy } from './dom.js';
+import { LONGEST_DETAILED_WINDOW } from './route.js';
 
 const LONGEST_WHOLE = 1800;
 const MOST_PIECES = 31;
@@ -40,17 +42,13 @@ function cut({ start, end }) {
 }
 
 /**
- * The newest first. None lies across a restart, where `why` would join the two sides.
- * @param {Context} context
- * @returns {Span[]}
+ * @param {Span} span
+ * @param {Span[]} taken The earliest first.
  */
-export function piecesOf({ span, status }) {
-  const first = historyStart(status);
-  const runs = status.recording ? status.recording.runs : [{ start: first, end: status.time }];
-  return cut({ start: Math.max(span.start, first), end: span.end })
-    .flatMap(({ start, end }) => runs.map(
-      run => ({ start: Math.max(start, run.start), end: Math.min(end, run.end) })))
-    .filter(({ start, end }) => end - start >= 1).reverse();
+function without({ start, end }, taken) {
+  const inside = taken.filter(part => part.end > start && part.start < end);
+  return [...inside, { start: end, end }].map(
+    (part, i) => ({ start: i ? inside[i - 1].end : start, end: part.start }));
 }
 
 /**
@@ -101,10 +99,7 @@ async function examine(span, where) {
     sides.push(...around(found, sides[i]));
   }
   const gaps = why.covered < why.end - why.start - 1 ? await gapsIn(span, where) : [];
-  // Its own figure is about calls, so it is 0 where only waits are measured.
-  const covered = why.covered ||
-    gaps.reduce((rest, gap) => rest - (gap.end - gap.start), span.end - span.start);
-  return { ...span, covered, gaps, findings,
+  return { ...span, covered: why.covered, gaps, findings,
     thinned: why.truncated || sides.length > MOST_FOLLOW_UPS };
 }
 
@@ -114,6 +109,42 @@ export class Survey {
     this.where = where;
     /** @type {Map<number, Piece & {settled: boolean}>} By their starts. */
     this.known = new Map();
+    /** @type {Piece[]} The hours that the archive has a verdict of, the earliest first. */
+    this.ready = [];
+    this.readyFrom = Infinity;
+  }
+
+  /**
+   * The verdicts are of the whole host, and of a time of hours `why` has more to say.
+   * @param {Context} context
+   */
+  async fetchVerdicts({ span, status }) {
+    const areOfUse = status.recording && !Object.keys(this.where).length &&
+      span.end - span.start > LONGEST_DETAILED_WINDOW;
+    const kept = areOfUse && span.start >= this.readyFrom ?
+      this.ready.filter(hour => hour.end > span.start && hour.start < span.end) : [];
+    const start = kept.length ? kept[kept.length - 1].end + 1 : span.start;
+    const { hours } = areOfUse && start < span.end ?
+      await call('verdicts', { start, end: span.end }) : { hours: [] };
+    this.ready = [...kept, ...hours.map(({ truncated, ...hour }) =>
+      ({ ...hour, covered: hour.end - hour.start, gaps: [], thinned: truncated }))];
+    this.readyFrom = span.start;
+  }
+
+  /**
+   * What there is to ask about, the newest first. None lies across a restart, where `why` would
+   * join the two sides.
+   * @param {Context} context
+   * @returns {Span[]}
+   */
+  piecesOf({ span, status }) {
+    const first = historyStart(status);
+    const runs = status.recording ? status.recording.runs : [{ start: first, end: status.time }];
+    return cut({ start: Math.max(span.start, first), end: span.end })
+      .flatMap(({ start, end }) => runs.map(
+        run => ({ start: Math.max(start, run.start), end: Math.min(end, run.end) })))
+      .flatMap(part => without(part, this.ready))
+      .filter(({ start, end }) => end - start >= 1).reverse();
   }
 
   /**

@@ -7,12 +7,12 @@ import { activityOf, causeColor, findingFold, incidentLink, placeOf } from './fi
 import { clock, counted, fullPeriod, period, quantity } from './format.js';
 import { panel } from './panel.js';
 import { adjusted, zoomedTo } from './route.js';
-import { Survey, activityKey, incidentsOf, piecesOf } from './survey.js';
+import { Survey, activityKey, incidentsOf } from './survey.js';
 
 const MOST_LISTED = 200;
 const FINE_SECONDS = 600;
-const COARSE_NOTE = 'Older time is read in longer steps, where a short, mild incident can hide: ' +
-  'click a time on the axis to zoom in.';
+const COARSE_NOTE = 'In a long time, a short, mild incident can hide, and so can one beside a ' +
+  'worse one of its kind: click a time on the axis to zoom in.';
 /** The names take up to a quarter of the width. */
 const TRACK_SHARE = 0.7;
 
@@ -125,8 +125,8 @@ function lanes(span, incidents, backdrop, pixels) {
  */
 function paint(body, context, survey) {
   const { span } = context;
-  const spans = piecesOf(context);
-  const pieces = spans.flatMap(part => survey.recall(part) || []);
+  const spans = survey.piecesOf(context);
+  const pieces = [...survey.ready, ...spans.flatMap(part => survey.recall(part) || [])];
   const unread = spans.filter(part => !survey.recall(part));
   const incidents = incidentsOf(pieces, span);
   const [gaps, restarts] = [gapsOf(context, pieces), restartsOf(context)];
@@ -156,10 +156,11 @@ export function timelinePanel(where) {
   const look = { title: 'Timeline of findings', wide: true,
     about: (/** @type {Context} */ { span }) => fullPeriod(span) };
   return panel(look, body, async context => {
-    const spans = piecesOf(context);
     const address = location.hash;
+    await survey.fetchVerdicts(context);
+    const spans = survey.piecesOf(context);
     // A lone piece moves with the time, and stands until its successor is known.
-    if (spans.length > 1) paint(body, context, survey);
+    if (spans.length + survey.ready.length > 1) paint(body, context, survey);
     for (const part of spans) {
       if (location.hash !== address) break;
       if (await survey.learn(part, context)) paint(body, context, survey);

@@ -25,6 +25,7 @@ static const char *const endings[FILE_KIND_COUNT] = {
 	[FILE_COARSE] = ARCHIVE_SUFFIX,
 	[FILE_TAIL] = "-tail" ARCHIVE_SUFFIX,
 	[FILE_DETAIL] = "-detail" ARCHIVE_SUFFIX,
+	[FILE_HOURS] = "-hours" ARCHIVE_SUFFIX,
 };
 
 /* Without this a power cut could take a new folder away, with all that was synced inside it. */

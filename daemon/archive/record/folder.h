@@ -15,6 +15,7 @@ enum file_kind {
 	FILE_COARSE, /* all of history */
 	FILE_TAIL,   /* the minutes that no coarse step holds yet */
 	FILE_DETAIL, /* 1 s steps and every slow call, around a finding */
+	FILE_HOURS,  /* all of history again, in hours, each with its findings */
 	FILE_KIND_COUNT,
 };
 

@@ -11,9 +11,11 @@
 
 #define COARSE_STEP 120
 #define TAIL_STEP 10
+#define HOUR_STEP 3600
+#define CALLS_TO_AN_HOUR 10
 #define CALLS_TO_A_COARSE_PAGE 5
 #define CALLS_TO_A_TAIL_PAGE 100
-/* Older files than these cannot hold the end of a daemon's run that is still going. */
+/* Older files, hourly ones aside, cannot hold the end of a daemon's run that is still going. */
 #define FILES_TO_RESUME_FROM 32
 
 /* Syncs it too: a recorder that was killed may have written more than it synced. */
@@ -41,14 +43,17 @@ static void find_ends(struct recorder *recorder)
 {
 	const struct folder *folder = &recorder->folder;
 	size_t count = BUFFER_COUNT(&folder->files, struct kept_file);
-	struct stream *coarse = &recorder->streams[FILE_COARSE], found = { 0 };
+	struct stream found = { 0 };
 
-	for (size_t back = 1; back <= count && back <= FILES_TO_RESUME_FROM; back++) {
+	for (size_t back = 1; back <= count; back++) {
 		const struct kept_file *file =
 			&BUFFER_ITEMS(&folder->files, struct kept_file)[count - back];
+		struct stream *stream = &recorder->streams[file->kind];
 
-		if (file->kind == FILE_COARSE && !*coarse->cursor)
-			read_end(folder, file, coarse);
+		if (file->kind != FILE_HOURS && back > FILES_TO_RESUME_FROM)
+			continue;
+		if ((file->kind == FILE_COARSE || file->kind == FILE_HOURS) && !*stream->cursor)
+			read_end(folder, file, stream);
 		if (file->kind != FILE_TAIL || !read_end(folder, file, &found))
 			continue;
 		*BUFFER_PUSH(&recorder->old_tails, struct old_tail) =
@@ -97,6 +102,12 @@ static char *write_coarse(struct recorder *recorder)
 	return stream_follow(
 		recorder, FILE_COARSE,
 		(struct page_request){ .step = COARSE_STEP, .calls = CALLS_TO_A_COARSE_PAGE });
+}
+
+static char *write_hours(struct recorder *recorder)
+{
+	return stream_follow(recorder, FILE_HOURS,
+			     (struct page_request){ .step = HOUR_STEP, .calls = CALLS_TO_AN_HOUR });
 }
 
 static char *write_tail(struct recorder *recorder)
@@ -168,7 +179,8 @@ char *recorder_catch_up(struct recorder *recorder)
 	if (!(recorder->latest_unix > 0))
 		return NULL;
 	findings_look(recorder);
-	return write_detail(recorder);
+	problem = write_detail(recorder);
+	return problem ? problem : write_hours(recorder);
 }
 
 /* A round just after the end of a tail's step has no 1 s steps to fetch. */

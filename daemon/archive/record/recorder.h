@@ -65,6 +65,11 @@ void recorder_release(struct recorder *recorder);
 /* Fetches, writes and syncs pages until there are no more. Returns as recorder_catch_up(). */
 char *stream_follow(struct recorder *recorder, enum file_kind kind, struct page_request request);
 
+/* ---- hours.c ---- */
+
+/* Adds what `why` says of the page's hour, and drops steps that say less than the coarse ones. */
+void hour_prepare(struct recorder *recorder, struct page *page);
+
 /* ---- findings.c ---- */
 
 /* Asks `why` about what is new, and widens the plan of detail to hold its findings. */

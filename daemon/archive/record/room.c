@@ -10,6 +10,7 @@
 #define AUTO_FLOOR_MOST_BYTES (1ULL << 30)
 #define BLOCK_BYTES 4096
 #define LONGEST_FILE_SECONDS 7200
+#define LONGEST_HOURLY_FILE_SECONDS 86400
 #define DETAIL_SHARE_DIVISOR 3
 
 struct space {
@@ -37,7 +38,8 @@ static struct space space_of(const struct folder *folder, uint64_t min_free, uin
 /* A file ends before the next of its kind begins. */
 static uint64_t end_of(const struct folder *folder, const struct kept_file *file)
 {
-	uint64_t latest = file->number + LONGEST_FILE_SECONDS;
+	uint64_t latest = file->number + (file->kind == FILE_HOURS ? LONGEST_HOURLY_FILE_SECONDS
+								   : LONGEST_FILE_SECONDS);
 
 	BUFFER_FOR_EACH (const struct kept_file, other, &folder->files)
 		if (other > file && other->kind == file->kind)

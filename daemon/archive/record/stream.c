@@ -58,7 +58,7 @@ static char *store(struct recorder *recorder, enum file_kind kind, const struct 
 {
 	struct folder *folder = &recorder->folder;
 	bool begins = !folder->writing[kind].is_open;
-	struct archive_writer writer = { 0 };
+	struct archive_writer writer = { .hourly = kind == FILE_HOURS };
 	struct buffer bytes = { 0 };
 	int error = 0;
 
@@ -116,6 +116,8 @@ char *stream_follow(struct recorder *recorder, enum file_kind kind, struct page_
 			request.start = 0;
 		if (fetch(recorder, kind, request, &page, &problem))
 			break;
+		if (page.has_steps && kind == FILE_HOURS)
+			hour_prepare(recorder, &page);
 		if (page.has_steps)
 			problem = store(recorder, kind, &page);
 		if (page.has_steps && !problem)

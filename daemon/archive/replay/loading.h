@@ -48,8 +48,14 @@ struct read_run {
 	struct buffer states[COLLECTOR_COUNT]; /* of const struct coverage_state *, by number */
 	struct buffer fsids;                   /* of struct fsid_pair, by its own */
 	struct buffer steps;                   /* in its own seconds */
+	struct buffer held;                    /* choice.c's */
 	struct step totals;                    /* without segments: it has none */
 	int64_t started_ns;
+};
+
+struct choice {
+	const struct holding *holding;
+	struct read_run *run;
 };
 
 struct loading {
@@ -57,6 +63,7 @@ struct loading {
 	struct replay *replay;
 	struct recording *recording;
 	struct buffer runs;                  /* of struct read_run, one for each of the source's */
+	struct buffer chosen;                /* of struct choice, in the order of the files */
 	struct buffer slow, stuck;           /* calls.c's */
 	struct buffer usage[USAGE_OF_COUNT]; /* usage.c's */
 	uint64_t bytes;                      /* held outside the store, roughly */
@@ -64,7 +71,13 @@ struct loading {
 	bool has_totals;
 };
 
+/* choice.c */
+void holdings_choose(struct loading *loading, bool prefer_hourly);
+bool is_wanted(const struct loading *loading, const struct read_run *run, struct period own);
+
 /* subjects.c */
+/* NULL for a run that has no place on the timeline. */
+struct read_run *read_run_of(const struct loading *loading, const char *instance);
 /* Takes over the record. */
 void run_add_subject(struct read_run *run, cJSON *record, int64_t clock_ns);
 void run_release_subjects(struct read_run *run);

@@ -15,25 +15,10 @@
 /* The most that a parsed record costs for each byte of its text. */
 #define TREE_FACTOR 50
 
-static struct read_run *read_run_of(const struct loading *loading, const char *instance)
-{
-	BUFFER_FOR_EACH (struct read_run, run, &loading->runs)
-		if (strcmp(run->run->instance, instance) == 0)
-			return run;
-	return NULL;
-}
-
 static bool is_too_much(const struct loading *loading)
 {
 	return loading->bytes + series_table_bytes(&loading->recording->store->series) >
 	       MEMORY_LIMIT;
-}
-
-static bool is_wanted(const struct loading *loading, const struct read_run *run, struct period own)
-{
-	return (run->is_last && own.end_ns >= run->run->own.end_ns) ||
-	       (own.end_ns + run->run->shift_ns >= loading->replay->period.start_ns &&
-		own.start_ns + run->run->shift_ns <= loading->replay->period.end_ns);
 }
 
 static size_t subject_count(const struct read_run *run)
@@ -154,10 +139,11 @@ static void read_files(struct loading *loading, frame_visitor *visit)
 	size_t last_file = SIZE_MAX;
 	bool damaged = false;
 
-	BUFFER_FOR_EACH (const struct holding, holding, &source->holdings) {
-		struct read_run *run = read_run_of(loading, holding->instance);
+	BUFFER_FOR_EACH (const struct choice, choice, &loading->chosen) {
+		const struct holding *holding = choice->holding;
+		struct read_run *run = choice->run;
 
-		if (!run || !is_wanted(loading, run, holding->own) || is_too_much(loading))
+		if (is_too_much(loading))
 			continue;
 		if (holding->file != last_file)
 			damaged = source_read(source, holding->file, visit, loading);
@@ -264,7 +250,9 @@ static void finish_loading(struct loading *loading)
 		step_release(store, &run->totals);
 		buffer_release(&run->steps);
 		buffer_release(&run->fsids);
+		buffer_release(&run->held);
 	}
+	buffer_release(&loading->chosen);
 	buffer_release(&loading->runs);
 	series_table_sweep(&store->series, UINT64_MAX);
 }
@@ -285,7 +273,8 @@ static struct period to_load(const struct source *source, struct period period)
 	return source->folder < 0 && is_short ? source->period : within(source, period);
 }
 
-struct replay *replay_load(struct source *source, struct period period, char **problem)
+struct replay *replay_load(struct source *source, struct period period, bool every_call,
+			   char **problem)
 {
 	struct replay *replay = xcalloc(1, sizeof(*replay));
 	struct loading loading = { source, replay, .recording = recording_new(0, 0) };
@@ -297,6 +286,7 @@ struct replay *replay_load(struct source *source, struct period period, char **p
 		*BUFFER_PUSH(&loading.runs, struct read_run) = (struct read_run){
 			run, .is_last = (char *)(run + 1) == source->runs.data + source->runs.length
 		};
+	holdings_choose(&loading, replay->rolled_up && !every_call);
 	read_files(&loading, read_state);
 	catalogue_build(&loading);
 	filesystems_build(&loading);
@@ -348,7 +338,8 @@ static uint64_t bytes_during(const struct source *source, struct period period)
 	BUFFER_FOR_EACH (const struct holding, holding, &source->holdings) {
 		const struct run *run = source_run(source, holding->instance);
 
-		if (run && periods_overlap(period_shifted(holding->own, run->shift_ns), period))
+		if (run && !holding->hourly &&
+		    periods_overlap(period_shifted(holding->own, run->shift_ns), period))
 			bytes += files[holding->file].bytes;
 	}
 	return bytes;

@@ -16,6 +16,7 @@ struct replay {
 	struct recording *recording;
 	struct period period; /* that questions may be about */
 	bool rolled_up;       /* into hours, since the period is long */
+	bool abridged; /* read from hourly files, which have few calls, files and processes */
 	struct buffer gaps;
 	struct buffer steps;     /* the store's levels hold copies of these */
 	struct buffer catalogue; /* of const struct metric *, built in or the files' own */
@@ -24,9 +25,11 @@ struct replay {
 
 /*
  * Reads only the files that the period needs, and those that tell how things stood at the end.
+ * Without `every_call`, a long period may come abridged.
  * NULL and the problem, which the caller frees, when that is too much for the memory limit.
  */
-struct replay *replay_load(struct source *source, struct period period, char **problem);
+struct replay *replay_load(struct source *source, struct period period, bool every_call,
+			   char **problem);
 /* Accepts NULL. */
 void replay_free(struct replay *replay);
 /* The period with as much of the history before it as `why` looks at, and can be had quickly. */

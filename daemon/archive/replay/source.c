@@ -143,6 +143,7 @@ static void index_frame(struct frame *frame, void *context)
 	struct holding *holding = holding_for(indexing, head->instance, own);
 
 	widen(&holding->own, own);
+	holding->hourly = head->hourly;
 	if (indexing->trusts_reach && head->reach_ns && !frame->offset) {
 		holding->own.end_ns = MAX(own.end_ns, head->reach_ns);
 		holding->exact = false;

@@ -28,6 +28,7 @@ struct holding {
 	char instance[17];
 	struct period own;
 	bool exact; /* else it may end sooner */
+	bool hourly;
 };
 
 struct source_file {

@@ -102,3 +102,11 @@ struct member_reading reading_of(const struct loading *loading, const struct rea
 {
 	return (struct member_reading){ run->run->shift_ns, &loading->recording->coverage };
 }
+
+struct read_run *read_run_of(const struct loading *loading, const char *instance)
+{
+	BUFFER_FOR_EACH (struct read_run, run, &loading->runs)
+		if (strcmp(run->run->instance, instance) == 0)
+			return run;
+	return NULL;
+}
