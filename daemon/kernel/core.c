@@ -178,8 +178,8 @@ int core_start(const struct core_settings *settings)
 	int error = load_core(settings);
 
 	if (error)
-		log_error("cannot load the BPF programs: %s. iolens needs " LEAST_KERNEL,
-			  bpf_failure_text(error));
+		log_error("cannot load the BPF programs: %s%s", bpf_failure_text(error),
+			  kernel_is_locked_down() ? "" : ". iolens needs " LEAST_KERNEL);
 	return error;
 }
 

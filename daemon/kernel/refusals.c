@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "daemon/kernel/privileges.h"
 #include "proto/buffer.h"
 #include "proto/memory.h"
 #include "proto/names.h"
@@ -80,8 +81,8 @@ int refusal_or(int error)
 	int code = heard;
 
 	heard = 0;
-	/* That is the kernel's policy, and no fault of one program. */
-	return code && error && error != -EPERM ? code : error;
+	/* Those are the kernel's policy, and no fault of one program. */
+	return code && error && error != -EPERM && !kernel_is_locked_down() ? code : error;
 }
 
 static const struct refusal *refusal_by_code(int error)
