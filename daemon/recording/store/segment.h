@@ -91,10 +91,24 @@ static inline uint64_t varint_read(const uint8_t **cursor)
 	return value;
 }
 
+/*
+ * Each entry says where the next is, so without this a reader waits for memory at every one. Four
+ * lines hold most entries, and a loop over as many as are needed would cost more than it saves.
+ */
+static inline void segment_fetch_ahead(const uint8_t *next)
+{
+	const size_t line = 64, ahead = 1024;
+
+#pragma GCC unroll 4
+	for (size_t i = 0; i < 4; i++)
+		__builtin_prefetch(next + ahead + i * line);
+}
+
 static inline bool segment_next(struct segment_reader *reader, struct entry *entry)
 {
 	if (reader->next == reader->end)
 		return false;
+	segment_fetch_ahead(reader->next);
 	entry->series_id = varint_read(&reader->next);
 	entry->length = varint_read(&reader->next);
 	if (entry->length) {
