@@ -2,11 +2,13 @@
 """The Debian package and a source install, both from one build of a fresh clone.
 
 Run as a module, it prints the package's path. IOLENS_PACKAGE names a package to test instead.
+With `--released` it prints that of the first release, which it builds from the history.
 """
 import fcntl
 import functools
 import os
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
@@ -16,6 +18,7 @@ from lib.system import run
 KEPT = BIN.parent / "packaged"
 PREFIX = "/opt/io lens"
 BUILD_SECONDS = 1800
+RELEASED_COMMIT = "7cf790f"
 
 
 def _build(clone, products):
@@ -52,13 +55,24 @@ def debian_package():
     return Path(os.environ.get("IOLENS_PACKAGE") or next(products().glob("*.deb"))).resolve()
 
 
-def install_package():
-    """Only for guests."""
+def released_package():
+    kept = BIN.parent / "released.deb"
+    if not kept.exists():
+        with tempfile.TemporaryDirectory() as clone:
+            run("git", "-c", "safe.directory=*", "clone", "--no-checkout", REPO, clone)
+            run("git", "checkout", RELEASED_COMMIT, cwd=clone)
+            shutil.copy(run(f"{clone}/packaging/deb", timeout=BUILD_SECONDS).stdout.strip(), kept)
+    return kept
+
+
+def install_package(package=None, answers=""):
+    """Only for guests. Returns what dpkg said."""
     # What the host has, to keep services from starting and to index man pages, would be in the way.
     for path in ("/usr/sbin/policy-rc.d", "/var/lib/man-db/auto-update"):
         Path(path).unlink(missing_ok=True)
-    run("dpkg", "--install", debian_package(), timeout=PATIENCE * 2)
+    return run("dpkg", "--install", package or debian_package(), input=answers,
+               timeout=PATIENCE * 2).stdout
 
 
 if __name__ == "__main__":
-    print(debian_package())
+    print(released_package() if "--released" in sys.argv else debian_package())
