@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Builds iolens twice, plain and with sanitizers, and runs the parts of the test suite."""
+"""Builds iolens, and runs the tests of this machine and the core ones in a guest."""
 import argparse
 import collections
 import concurrent.futures
@@ -17,6 +17,7 @@ PLAIN, SANITIZED = Path("build"), Path("build-asan")
 RESULTS = PLAIN / "results"
 LOG_TAIL_LINES = 400
 SILENCE_SECONDS = 360
+ON_PLAIN = "unsanitized or every_build"
 
 
 def run_logged(command, folder, **environment):
@@ -56,12 +57,9 @@ def unit_tests(build, folder, pytest_options):
     return with_exit_code(tally_tap(folder), any(codes) or not codes)
 
 
-def live_tests(build, folder, pytest_options, half=None):
-    """Unless all is to be repeated, the plain build gets only what the sanitized one leaves."""
-    if build == PLAIN and "--long" not in pytest_options:
-        pytest_options = [*pytest_options, "-m", "unsanitized or every_build"]
-    code = run_logged([sys.executable, "-m", "pytest", "tests/live", *pytest_options,
-                       *[f"--half={half}"] * bool(half), f"--junitxml={folder}/junit.xml"], folder,
+def live_tests(build, share, folder, pytest_options):
+    code = run_logged([sys.executable, "-m", "pytest", "tests/live", *pytest_options, *share,
+                       f"--junitxml={folder}/junit.xml"], folder,
                       IOLENS_BIN=str(build.resolve() / "bin"), PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
     return with_exit_code(tally_junit(folder), code)
 
@@ -106,13 +104,23 @@ GUEST_PARTS = {
     "cgroup-v1": functools.partial(guest_tests, "6.1", "cgroup-v1"),
 }
 HOST_PARTS = {
-    "live": functools.partial(live_tests, PLAIN),
-    "live-asan-1": functools.partial(live_tests, SANITIZED, half=1),
-    "live-asan-2": functools.partial(live_tests, SANITIZED, half=2),
+    "live": functools.partial(live_tests, PLAIN, ["-m", ON_PLAIN]),
+    "live-asan-1": functools.partial(live_tests, SANITIZED, ["--half=1"]),
+    "live-asan-2": functools.partial(live_tests, SANITIZED, ["--half=2"]),
+    "live-1": functools.partial(live_tests, PLAIN, ["-m", f"not ({ON_PLAIN})", "--half=1"]),
+    "live-2": functools.partial(live_tests, PLAIN, ["-m", f"not ({ON_PLAIN})", "--half=2"]),
     "unit-asan": functools.partial(unit_tests, SANITIZED),
     "unit": functools.partial(unit_tests, PLAIN),
 }
-PARTS = {**HOST_PARTS, **GUEST_PARTS, "lint": linters}
+# These plant no faults that a lack of CPU would drown.
+BACKGROUND_PARTS = {
+    "core": functools.partial(guest_tests, "6.12", "plain", share=["-m", "every_kernel"]),
+    "lint": linters,
+}
+PARTS = {**HOST_PARTS, **GUEST_PARTS, **BACKGROUND_PARTS}
+USUAL = {"unit", "live", "live-1", "live-2", "core"}
+LONG = PARTS.keys() - {"core", "zfs", "lint"}
+ALL = LONG - {"live-1", "live-2", *SCOREBOARDS}
 SYNONYMS = {"live-asan": ["live-asan-1", "live-asan-2"], "scenes": list(SCOREBOARDS)}
 
 
@@ -150,22 +158,23 @@ def run_group(group, jobs, options):
 def run_parts(options):
     """The guests come last: starved of CPU, one drowns the faults that its tests plant.
 
-    The host's tests mostly wait, so more of them run at once. The linters get what CPU is left.
+    The host's tests mostly wait, so more of them run at once. The rest get what CPU is left.
     """
     with concurrent.futures.ThreadPoolExecutor() as background:
-        linted = background.submit(run_group, {"lint"}, 1, options)
+        rest = background.submit(run_group, BACKGROUND_PARTS, 1, options)
         return (run_group(HOST_PARTS, options.jobs + 1, options)
-                + run_group(GUEST_PARTS, options.jobs, options) + linted.result())
+                + run_group(GUEST_PARTS, options.jobs, options) + rest.result())
 
 
 def parse_arguments():
     parser = argparse.ArgumentParser(prog="tests/run", description=__doc__, allow_abbrev=False)
     add = parser.add_argument
     add("parts", nargs="*", metavar="PART", help=f"run only these: {', '.join(PARTS)}")
+    add("--all", action="store_true", help="use the sanitizers, and run the tests of every guest")
     add("--zfs", action="store_true", help="also test ZFS, whose module takes minutes to build")
     add("--lint", action="store_true", help="also run the linters")
     add("--long", action="store_true",
-        help="also run the scoreboards, the tests that take minutes, and each test everywhere")
+        help="--all, with the scoreboards, the tests that take minutes, and each test everywhere")
     add("--strict", action="store_true", help="compiler warnings and skipped tests are failures")
     add("--jobs", type=int, default=max(2, os.cpu_count() // 2), metavar="N",
         help="guests to run at once (default %(default)s)")
@@ -173,7 +182,7 @@ def parse_arguments():
     named = {part for name in options.parts for part in SYNONYMS.get(name, [name])}
     for name in named - PARTS.keys():
         parser.error(f"no part {name}: there are {', '.join(PARTS)}")
-    chosen = named or PARTS.keys() - {"zfs", "lint", *([] if options.long else SCOREBOARDS)}
+    chosen = named or (LONG if options.long else ALL if options.all else USUAL)
     options.parts = [name for name in PARTS if name in chosen or getattr(options, name, False)]
     return options
 
