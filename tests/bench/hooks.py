@@ -5,7 +5,6 @@ import json
 import math
 import os
 import signal
-import statistics
 import subprocess
 import sys
 import time
@@ -25,6 +24,7 @@ from lib.workload import Spinner  # noqa: E402
 
 PATH_COMPONENTS = 6
 ROUNDS = 9
+CLOCK_TURNS = 17
 BLOCK_TURNS, BLOCK_REQUESTS = 301, 512
 WITH_TRACEFS = ["unshare", "--mount", "sh", "-c",
                 'mount -t tracefs none /sys/kernel/tracing; exec "$@"', "sh"]
@@ -169,11 +169,11 @@ def time_loop(fs, arguments, tries):
 
 
 def measure(only=()):
-    """{tracer: {workload: ns an operation}}. Wall clock is noisy, so those runs take turns."""
+    """{tracer: {workload: ns an operation, in each turn}}. Only wall clock needs several."""
     samples = {}
     with new_filesystem() as fs:
         loops = workloads(fs)
-        for _ in range(1 if IN_GUEST else 5):
+        for _ in range(1 if IN_GUEST else CLOCK_TURNS):
             for tracer, (start, names) in tracers(fs).items():
                 if only and tracer not in (*only, "none"):
                     continue
@@ -183,8 +183,7 @@ def measure(only=()):
                         samples.setdefault(tracer, {}).setdefault(name, []).append(took)
                         assert_counted(daemon, name, loops[name][2])
                 print(tracer, samples[tracer], flush=True)
-    return {tracer: {name: statistics.median(values) for name, values in own.items()}
-            for tracer, own in samples.items()}
+    return samples
 
 
 def block_by_clock():

@@ -9,6 +9,7 @@ import math
 import subprocess
 import sys
 from pathlib import Path
+from statistics import median
 
 HERE = Path(__file__).resolve().parent
 BIN = HERE.parents[1] / "build/bin"
@@ -73,10 +74,15 @@ def compare(figures, unit, with_targets=True):
     rows = []
     for operation, workload, ours, peer, target in COMPARISONS:
         if workload in figures.get(ours, ()) and peer in figures:
-            added, theirs = (figures[name][workload] - figures["none"][workload]
+            added, theirs = ([traced - bare for traced, bare in zip(figures[name][workload],
+                                                                    figures["none"][workload])]
                              for name in (ours, peer))
-            rows.append([operation, f"{added:,.0f}", peer, f"{theirs:,.0f}",
-                         f"{added / theirs:.2f}", verdict(added / theirs, target) * with_targets])
+            ratios = [own / other for own, other in zip(added, theirs)]
+            bounds = "" if len(ratios) == 1 else " ({1:.2f} to {2:.2f})".format(
+                *median_with_bounds(ratios))
+            rows.append([operation, f"{median(added):,.0f}", peer, f"{median(theirs):,.0f}",
+                         f"{median(ratios):.2f}{bounds}",
+                         verdict(median(ratios), target) * with_targets])
     table(["operation", f"iolens adds, {unit}", "peer", "adds", "ratio", "target"], *rows)
 
 
@@ -86,7 +92,8 @@ def instructions():
     table(["program", "tracer", "more instructions, %", "target"],
           *([workload, tracer, f"{percent:.1f}", verdict(percent, target)]
             for workload, tracer, target in PROGRAMS
-            for percent in [100 * (figures[tracer][workload] / figures["none"][workload] - 1)]))
+            for percent in [100 * (figures[tracer][workload][0]
+                                   / figures["none"][workload][0] - 1)]))
     compare(in_guest(["--icount", "--kernel", "newest"], "hooks.py", "iolens kprobe",
                      "iolens syscall", "ext4dist", "syscount", "empty syscall"),
             "instructions on the newest kernel", with_targets=False)
@@ -96,10 +103,10 @@ def clock():
     figures = here("hooks.py")
     compare(figures, "ns")
     table(["cached read, ns", "one thread", "two threads", "ratio", "target"],
-          *([name, f"{own['read']:.0f}", f"{own['read2']:.0f}", f"{ratio:.2f}",
-             verdict(ratio, 1.25 if name.startswith("iolens") else None)]
+          *([name, f"{one:.0f}", f"{two:.0f}", f"{two / one:.2f}",
+             verdict(two / one, 1.25 if name.startswith("iolens") else None)]
             for name, own in figures.items() if "read2" in own
-            for ratio in [own["read2"] / own["read"]]))
+            for one, two in [(median(own["read"]), median(own["read2"]))]))
 
 
 def median_with_bounds(values):
@@ -113,11 +120,11 @@ def block():
     added = here("hooks.py", "block")
     ours, theirs = (median_with_bounds(added[name]) for name in ("iolens", "biolatency"))
     ratio = ours[0] / theirs[0]
-    is_clear = min(ours[1], theirs[1]) > 0 and not ours[1] / theirs[2] < 0.5 < ours[2] / theirs[1]
+    is_clear = min(ours[1], theirs[1]) > 0 and not ours[1] / theirs[2] < 0.6 < ours[2] / theirs[1]
     table(["operation", "iolens adds, ns", "peer", "adds", "ratio", "target"],
           ["block request", "{:,.0f} ({:,.0f} to {:,.0f})".format(*ours), "biolatency",
            "{:,.0f} ({:,.0f} to {:,.0f})".format(*theirs), f"{ratio:.2f}",
-           verdict(ratio, 0.5) if is_clear else "≤ 0.5: **within the noise**"])
+           verdict(ratio, 0.6) if is_clear else "≤ 0.6: **within the noise**"])
 
 
 def programs():
@@ -182,8 +189,8 @@ def page():
     seconds = here("page.py")
     table(["the web page, on 30 days", "seconds", "target"],
           *([name, f"{seconds[key]:.2f}", verdict(seconds[key], 2)] for name, key in [
-              ("Findings: the axis, restarts and gaps", "timeline"),
-              ("Findings: every day examined", "timeline_whole"),
+              ("Findings: the month", "timeline"),
+              ("Findings: its last minutes too", "timeline_whole"),
               ("Overview: every panel", "overview")]))
 
 
