@@ -66,12 +66,12 @@ def released_package():
 
 
 def install_package(package=None, answers=""):
-    """Only for guests. Returns what dpkg said."""
+    """Only for guests. Returns what dpkg asked or warned of."""
     # What the host has, to keep services from starting and to index man pages, would be in the way.
     for path in ("/usr/sbin/policy-rc.d", "/var/lib/man-db/auto-update"):
         Path(path).unlink(missing_ok=True)
     return run("dpkg", "--install", package or debian_package(), input=answers,
-               timeout=PATIENCE * 2).stdout
+               timeout=PATIENCE * 2).stderr
 
 
 if __name__ == "__main__":

@@ -26,7 +26,7 @@ def test_an_edited_config_is_kept_and_the_recorder_starts(new_fs, request):
     assert ask("status")["version"] == "1.0.0"
     CONFIG.write_text(SETTINGS)
 
-    assert "Y/I/N/O/D/Z" in install_package(answers="\n")
+    assert "Modified (by you or by a script)" in install_package(answers="\n")
     status = ask("status")
     assert CONFIG.read_text() == SETTINGS and status["version"] != "1.0.0"
     states = {entry["name"]: entry["state"] for entry in status["collectors"]}
