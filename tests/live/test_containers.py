@@ -22,7 +22,8 @@ def images(tmp_path_factory):
 
 
 def run_in_guest(name, *options, **environment):
-    done = run(REPO / "tests/guest/run", *options, REPO / "tests/containers" / name, "-x", "-s",
+    """Not with -s: what the tests leave running would hold the output open, and the guest up."""
+    done = run(REPO / "tests/guest/run", *options, REPO / "tests/containers" / name, "-xv", "-rA",
                env={**os.environ, **{key: str(value) for key, value in environment.items()}},
                check=False, timeout=3600)
     print(done.stdout, done.stderr)
