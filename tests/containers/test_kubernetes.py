@@ -10,11 +10,11 @@ import pytest
 
 from lib.cluster import NODE, TOOLS_IMAGE, Cluster
 from lib.containers import MANIFEST, assert_has_the_manifests_privileges, pod_template
-from lib.disks import FuseDisk
 from lib.filesystems import mount_new
 from lib.place import PATIENCE
 from lib.rpc import Client
 from lib.system import run, wait_for
+from scenes.rigs import ModelDisk
 
 pytestmark = pytest.mark.guest_only
 
@@ -86,34 +86,34 @@ def on_cue(arguments):
 
 
 def test_why_names_a_noisy_pod(cluster, iolens):
-    """The guest ends with the volume still mounted."""
-    disk = FuseDisk()
-    quiet = mount_new("ext4", disk=disk)
+    """The disk serves one request at a time. The guest ends with the volume still mounted."""
+    disk = ModelDisk()
+    quiet = mount_new("xfs", disk=disk)
     noisy = quiet.new_folder()
     cluster.apply(
         *tenant("shop", "db-0", {"persistentVolumeClaim": {"claimName": "orders"}},
                 on_cue("--name db --pause 50000 /data pread:0:4096")),
         *local_volume(quiet),
         *tenant("batch", "backup", {"hostPath": {"path": str(noisy)}},
-                on_cue("--name tar --threads 8 /data pwrite:0:65536")))
+                on_cue("--name tar --threads 12 --file-size 131072 /data pread:0:131072")))
     for namespace in ("shop", "batch"):
         cluster.ready_pod(namespace)
 
     def wait_for_calls(count, **where):
         cluster.wait(lambda: (iolens.call("query", metric="fs.latency", where=where,
                                           window="total")["rows"][0]["count"] or 0) > count, where)
-    disk.set_delay(50)
+    disk.behave(2, mib_ms=200)
     (quiet / "go").touch()
     wait_for_calls(200, app="db")
     start = time.time()
     (noisy / "go").touch()
-    wait_for_calls(400, app="tar")
+    wait_for_calls(800, app="tar")
 
     answer = iolens.call("why", where={"namespace": "shop", "persistentvolume": "pv-orders"},
                          start=start)
     print(iolens.run("why", "namespace=shop", f"--start=@{start}"))
     print(iolens.run("fs", "--by", "namespace,pod_name,persistentvolume"))
-    disk.set_delay(0)
+    disk.behave()
     said = json.dumps(answer, indent=1)
     culprit = answer["findings"][0]["neighbours"][0]
     assert (culprit["namespace"], culprit["pod_name"]) == ("batch", "backup"), said
