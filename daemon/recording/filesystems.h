@@ -45,6 +45,7 @@ struct filesystem {
 	uint64_t monitored_ns;   /* since when the fs collector has timed it; 0: never */
 	enum hook_method method; /* by which it does, or last did */
 	uint64_t unmounted_ns;   /* 0 while it is mounted */
+	uint32_t split_series;   /* its running totals that have a split by cgroup and app */
 	struct coverage_history coverage;
 	/* The export's own notes: a hash of its last record, and since when that has been so. */
 	uint32_t exported_digest;

@@ -15,6 +15,8 @@
 #define HISTORY_NS (NS_PER_SECOND * 25 * 3600)
 /* A past filesystem's running totals cannot be trimmed, so their number must fit the budget. */
 #define BUDGET_PER_PAST_FILESYSTEM (16 * 1024ULL)
+/* Each has a twin in the split, even with no name left. These get a quarter of the split's room. */
+#define BUDGET_PER_PAST_SERIES (3 * 1024ULL)
 
 struct recording *recording_new(uint64_t start_ns, uint64_t budget_bytes)
 {
@@ -121,8 +123,39 @@ static void forget(struct recording *recording, struct filesystem *fs)
 	filesystem_remove(&recording->filesystems, fs);
 }
 
+static void weigh_filesystems(struct recording *recording)
+{
+	const struct store *store = recording->store;
+	struct segment_pair running = store->running.segments;
+
+	if (!running.totals || recording->weighed_second == store->running.end)
+		return;
+	recording->weighed_second = store->running.end;
+	FOR_EACH_FILESYSTEM (fs, &recording->filesystems)
+		fs->split_series = 0;
+
+	struct segment_reader reader = segment_read(running, running.totals);
+
+	for (struct entry entry; segment_next(&reader, &entry);) {
+		const struct series *series = series_by_id(&store->series, entry.series_id);
+		struct filesystem *fs =
+			filesystem_by_fsid(&recording->filesystems, series->is.fsid);
+
+		if (fs && series_metric(&store->series, series->is.metric)->who != WHO_NONE)
+			fs->split_series++;
+	}
+}
+
+static bool is_affordable(const struct recording *recording, size_t past, size_t series)
+{
+	uint64_t budget = store_budget(recording->store);
+
+	return past <= budget / BUDGET_PER_PAST_FILESYSTEM &&
+	       series <= budget / BUDGET_PER_PAST_SERIES;
+}
+
 /* Types and devices share the places, so one that is mounted again and again evicts no other. */
-static void forget_unaffordable(struct recording *recording, size_t past, size_t affordable)
+static void forget_unaffordable(struct recording *recording, size_t past)
 {
 	struct claim *claims = xcalloc(past, sizeof(*claims));
 	size_t count = 0;
@@ -141,27 +174,37 @@ static void forget_unaffordable(struct recording *recording, size_t past, size_t
 	for (size_t i = 0; i < count; i++)
 		claims[i].group = 0;
 	claims_deal(claims, count);
-	while (count > affordable)
-		forget(recording, (struct filesystem *)claims[--count].item);
+	for (size_t i = 0, kept = 0, series = 0; i < count; i++) {
+		struct filesystem *fs = (struct filesystem *)claims[i].item;
+
+		if (is_affordable(recording, kept + 1, series + fs->split_series)) {
+			kept++;
+			series += fs->split_series;
+		} else {
+			forget(recording, fs);
+		}
+	}
 	free(claims);
 }
 
 void recording_forget_past(struct recording *recording, uint64_t now_ns)
 {
-	size_t affordable = store_budget(recording->store) / BUDGET_PER_PAST_FILESYSTEM;
-	size_t past = 0;
+	size_t past = 0, series = 0;
 
+	weigh_filesystems(recording);
 	/* From the end, where a storm's filesystems are, so that little has to be moved. */
 	for (size_t i = recording->filesystems.count; i--;) {
 		struct filesystem *fs = recording->filesystems.all[i];
 
-		if (fs->unmounted_ns && fs->kernel_id && fs->unmounted_ns + HISTORY_NS > now_ns)
+		if (fs->unmounted_ns && fs->kernel_id && fs->unmounted_ns + HISTORY_NS > now_ns) {
 			past++;
-		else if (fs->unmounted_ns)
+			series += fs->split_series;
+		} else if (fs->unmounted_ns) {
 			forget(recording, fs);
+		}
 	}
-	if (past > affordable)
-		forget_unaffordable(recording, past, affordable);
+	if (!is_affordable(recording, past, series))
+		forget_unaffordable(recording, past);
 	if (now_ns > HISTORY_NS)
 		disks_forget_gone(&recording->disks, now_ns - HISTORY_NS);
 	pods_forget_gone(&recording->pods, now_ns > HISTORY_NS ? now_ns - HISTORY_NS : 0);

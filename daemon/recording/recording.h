@@ -92,6 +92,7 @@ struct recording {
 	struct pods pods;
 	struct coverage_log coverage;
 	struct store *store;
+	int64_t weighed_second; /* the end of the running totals that `split_series` are of */
 	uint64_t last_tick_ns;
 	struct call_log slow_calls;
 	struct stuck_list stuck_calls;

@@ -88,6 +88,33 @@ static void short_lived_names_leave_totals_exact_and_memory_level(void **state)
 	assert_field(only_row(ask("{'metric':'fs.latency','window':'total'}")), "count", 100000);
 }
 
+static void filesystems_that_have_gone_leave_room_for_names(void **state)
+{
+	struct series_key steady = { &fs_bytes_metric, 0, "/steady", "db", { "write" } };
+	char cgroup[32];
+
+	start(61, 4 * MIB);
+	steady.fsid = fsids[1];
+	for (unsigned mount = 1; mount <= 400; mount++) {
+		struct filesystem *fs = host_mount("/scratch", "xfs", FS_XFS);
+
+		fs->kernel_id = mount;
+		snprintf(cgroup, sizeof(cgroup), "/run-%u.scope", mount);
+		for (unsigned i = 0; i < 40; i++)
+			record((struct series_key){ &fs_time_metric, fs->fsid, cgroup, "job",
+						    .labels = { fs_op_names[i % 5],
+								cause_names[i / 5] } },
+			       5);
+		record(steady, 1);
+		host_ticks(4);
+		host_unmount(fs);
+		recording_forget_past(host.recording, host.now.mono_ns);
+	}
+	assert_field(only_row(ask("{'metric':'fs.bytes','window':'total','where':{'app':'db'}}")),
+		     "sum", 400);
+	assert_field(only_row(ask("{'metric':'fs.time','window':'total'}")), "sum", 400 * 40 * 5);
+}
+
 static void settings_that_have_gone_leave_the_totals(void **state)
 {
 	struct series_key key = { &host_settings_metric, .cgroup = "/db",
@@ -174,6 +201,7 @@ int main(void)
 		cmocka_unit_test(pieces_read_history_as_it_was),
 		cmocka_unit_test(short_lived_names_leave_totals_exact_and_memory_level),
 		cmocka_unit_test(a_total_never_falls),
+		cmocka_unit_test(filesystems_that_have_gone_leave_room_for_names),
 		cmocka_unit_test(settings_that_have_gone_leave_the_totals),
 		cmocka_unit_test(counts_outgrow_32_bits_and_sums_never_wrap),
 	};
