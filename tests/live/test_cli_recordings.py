@@ -119,7 +119,10 @@ def test_now_is_the_recordings_end(past):
     assert span("--start", "-3s", "--end", "-1s") == (end - 3, end - 1)
     # It has been that time since, but for the recording it last was a day earlier.
     later = time.strftime("%T", time.localtime(end + 2))
-    assert "nothing was recorded" in read(past.early, "fs", "--end", later, check=False).stderr
+    day_before = read(past.early, "fs", "--end", later, check=False)
+    # The reason depends on whether the capture reaches back to the daemon's start.
+    assert any(words in day_before.stderr for words in ("nothing was recorded",
+                                                        "nothing was measured in that span"))
 
 
 def test_paths_are_the_recordings_and_not_this_hosts(past, folder):
