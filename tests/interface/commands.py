@@ -9,9 +9,10 @@ from lib.filesystems import mount_new
 from lib.relay import Relay
 
 CSV_COMMANDS = ["fs", "block", "runq", "mounts", "metrics", "slow", "stuck", "why",
-                "hist fs.latency", "query fs.latency --by op", "query fs.bytes --step 30s"]
+                "hist fs.latency", "query fs.latency --by op", "query fs.bytes --step 30s",
+                "waits", "files", "procs"]
 JSON_COMMANDS = ["overview", "ext4", "xfs", "fs", "block", "runq", "mounts", "metrics", "status",
-                 "slow", "stuck", "why", "query fs.latency"]
+                 "slow", "stuck", "why", "query fs.latency", "waits", "files", "procs", "diff"]
 OUTCOMES = [
     "iolens status", "iolens --help", "iolens --version", "iolens absent", "iolens fs --absent",
     "iolens query absent", "iolens fs absent=1", "iolens fs op=absent", "iolens fs /absent",
@@ -52,6 +53,8 @@ def flags(_):
 
 def outputs(daemon):
     """The columns of --csv, each with its place, and the keys of --json."""
+    for collector in "files", "processes":
+        daemon.iolens("enable", collector)
     with mount_new("ext4") as ext4, mount_new("xfs") as xfs:
         for mount in ext4, xfs:
             daemon.wait_monitored(mount)

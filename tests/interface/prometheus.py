@@ -17,6 +17,7 @@ def with_every_series(daemon, mount):
     filesystem = daemon.wait_monitored(mount)
     present = {"fsid": filesystem["fsid"], "disk": mount.disk.name}
     gap = {"labels": {"fstype": "ext4", "op": "read"}, "partial": True, "reason": "unseen"}
+    finding = dict.fromkeys(("mount", "disk", "op", "cause", "root_cause"), "any")
 
     def values(metric, label):
         return [value["name"] for value in metric["values"].get(label, ())] or [
@@ -29,6 +30,8 @@ def with_every_series(daemon, mount):
                     for row in itertools.product(*(values(metric, label) for label in by))]
             return {"jsonrpc": "2.0", "id": request["id"],
                     "result": {"rows": rows, "unmeasured": [gap]}}
+        if request["method"] == "findings":
+            return {"jsonrpc": "2.0", "id": request["id"], "result": {"findings": [finding]}}
         reply = ask(request)
         for metric in reply["result"].get("metrics", ()):
             metric["available"] = True
