@@ -178,19 +178,30 @@ def test_each_operation_has_its_own_threshold(start_daemon, slow_fs):
     assert (answer["thresholds"]["read"], answer["thresholds"]["write"]) == (60_000 * MS, 20 * MS)
 
 
+def await_event(listener, kind, mount):
+    """Another run's thousands of mounts may push it out, and then the next event says so."""
+    while True:
+        event = listener.notification()["result"]
+        if event["dropped"] or (event["event"], event["mount"]) == (kind, str(mount)):
+            return
+
+
 def test_a_storm_is_limited_and_counted_and_leaves_mount_events_alone(start_daemon, shared_fs,
                                                                       new_fs):
     fs = shared_fs("ext4")
     daemon = start_daemon(config="[slow]\ndefault = 1h\nread = 1us\n")
     daemon.wait_monitored(fs)
     with (Workload(fs.new_folder(), "pread:0:65536", threads=2) as storm,
-          daemon.connect() as follower):
+          daemon.connect() as follower, daemon.connect() as listener):
         follower.call("subscribe", {"topic": "slow", "params": {"where": {"app": storm.name}}})
+        listener.call("subscribe", topic="mounts")
         storm.go()
         wait_for(lambda: daemon.call("slow", limit=1)["dropped"] > 10_000, "dropped calls")
-        mounts = [new_fs("tmpfs") for _ in range(5)]
-        for mount in mounts:
+        for _ in range(5):
+            mount = new_fs("tmpfs")
+            await_event(listener, "mount", mount)
             mount.unmount()
+            await_event(listener, "unmount", mount)
         storm.finish()
 
         # The rate limit recovers, and this call then tells of every drop before it.
@@ -211,9 +222,6 @@ def test_a_storm_is_limited_and_counted_and_leaves_mount_events_alone(start_daem
     assert 0 < received < storm.count / 10
     # Other programs' reads are dropped too, so this can only be a lower bound.
     assert received + dropped >= 0.99 * counted["over"]
-    events = [(event["event"], event["mount"]) for event in daemon.call("mounts")["events"]]
-    for mount in mounts:
-        assert ("mount", str(mount)) in events and ("unmount", str(mount)) in events
     lost = daemon.table("self.lost", "sum", "collector", window="total")
     assert "mounts" not in lost
     answer = daemon.call("slow", limit=100_000, window="total")
