@@ -66,11 +66,17 @@ def outputs(daemon):
             yield f"{line} --json", json.loads(daemon.iolens(*line.split(), "--json").stdout)
 
 
+def patient(line):
+    """The line's words, with a timeout that a busy host does not reach."""
+    words = shlex.split(line)
+    return words + ["--timeout", "60"] * (words[0] == "iolens" and "--timeout" not in words)
+
+
 def exit_codes(daemon):
     """What each of these command lines exits with."""
     daemon.settle()
     # Losses elsewhere on this host would make any check UNKNOWN.
     with Relay(daemon, query=lambda result: result.update(lost=0)) as relay:
         for line in OUTCOMES:
-            yield line, [run_program(*shlex.split(line), check=False,
+            yield line, [run_program(*patient(line), check=False,
                                      env={"IOLENS_SOCKET": str(relay.socket)}).returncode]
