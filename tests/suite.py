@@ -103,8 +103,11 @@ GUEST_PARTS = {
     "lockdown": functools.partial(guest_tests, "6.12", "lockdown"),
     "cgroup-v1": functools.partial(guest_tests, "6.1", "cgroup-v1"),
 }
+LONE_PARTS = {
+    "live-alone": functools.partial(live_tests, PLAIN, ["-m", "alone"]),
+}
 HOST_PARTS = {
-    "live": functools.partial(live_tests, PLAIN, ["-m", ON_PLAIN]),
+    "live": functools.partial(live_tests, PLAIN, ["-m", f"({ON_PLAIN}) and not alone"]),
     "live-asan-1": functools.partial(live_tests, SANITIZED, ["--half=1"]),
     "live-asan-2": functools.partial(live_tests, SANITIZED, ["--half=2"]),
     "live-1": functools.partial(live_tests, PLAIN, ["-m", f"not ({ON_PLAIN})", "--half=1"]),
@@ -117,8 +120,8 @@ BACKGROUND_PARTS = {
     "core": functools.partial(guest_tests, "6.12", "plain", share=["-m", "every_kernel"]),
     "lint": linters,
 }
-PARTS = {**HOST_PARTS, **GUEST_PARTS, **BACKGROUND_PARTS}
-USUAL = {"unit", "live", "live-1", "live-2", "core"}
+PARTS = {**LONE_PARTS, **HOST_PARTS, **GUEST_PARTS, **BACKGROUND_PARTS}
+USUAL = {"unit", "live-alone", "live", "live-1", "live-2", "core"}
 LONG = PARTS.keys() - {"core", "zfs", "lint"}
 ALL = LONG - {"live-1", "live-2", *SCOREBOARDS}
 SYNONYMS = {"live-asan": ["live-asan-1", "live-asan-2"], "scenes": list(SCOREBOARDS)}
@@ -162,7 +165,7 @@ def run_parts(options):
     """
     with concurrent.futures.ThreadPoolExecutor() as background:
         rest = background.submit(run_group, BACKGROUND_PARTS, 1, options)
-        return (run_group(HOST_PARTS, options.jobs + 1, options)
+        return (run_group(LONE_PARTS, 1, options) + run_group(HOST_PARTS, options.jobs + 1, options)
                 + run_group(GUEST_PARTS, options.jobs, options) + rest.result())
 
 

@@ -75,8 +75,9 @@ def patient(line):
 def exit_codes(daemon):
     """What each of these command lines exits with."""
     daemon.settle()
-    # Losses elsewhere on this host would make any check UNKNOWN.
-    with Relay(daemon, query=lambda result: result.update(lost=0)) as relay:
+    # Losses elsewhere on this host would make any check UNKNOWN, and a stuck call CRITICAL.
+    with Relay(daemon, query=lambda result: result.update(lost=0),
+               stuck=lambda result: result.update(calls=[])) as relay:
         for line in OUTCOMES:
             yield line, [run_program(*patient(line), check=False,
                                      env={"IOLENS_SOCKET": str(relay.socket)}).returncode]

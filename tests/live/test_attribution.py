@@ -137,6 +137,7 @@ def test_timed_enable_ends_by_itself(start_daemon):
     ("cgroups", 600), ("processes", 2000),
     pytest.param("cgroups", 20_000, marks=pytest.mark.long),
     pytest.param("processes", 100_000, marks=pytest.mark.long)])
+@pytest.mark.alone
 @pytest.mark.unsanitized
 def test_churn_leaves_totals_exact_and_memory_level(start_daemon, new_fs, cgroup, kind, count):
     daemon = start_daemon(config="[daemon]\nhistory = 2M\n")
