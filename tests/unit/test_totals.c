@@ -88,6 +88,35 @@ static void short_lived_names_leave_totals_exact_and_memory_level(void **state)
 	assert_field(only_row(ask("{'metric':'fs.latency','window':'total'}")), "count", 100000);
 }
 
+static void a_burst_of_names_costs_no_lasting_one_its_total(void **state)
+{
+	struct series_key steady = { &fs_bytes_metric, 0, "/steady", "db", { "write" } };
+	struct series_key resting = { &fs_bytes_metric, 0, "/resting", "cron", { "write" } };
+	unsigned serial = 0, ticks = 0, rounds = 0;
+
+	start(62, 4 * MIB);
+	steady.fsid = resting.fsid = fsids[1];
+	for (unsigned burst = 500; burst <= 32000; burst *= 2) {
+		for (unsigned tick = 0; tick < 20; tick++, ticks++, rounds++) {
+			record(steady, 1);
+			record(resting, 1);
+			host_ticks(1);
+		}
+		for (unsigned tick = 0; tick < 3; tick++, ticks++) {
+			record(steady, 1);
+			churn(&serial, burst);
+			assert_true(store_bytes(host.recording->store) <= 4 * MIB);
+		}
+
+		const cJSON *answer = ask("{'metric':'fs.bytes','window':'total','by':['app'],"
+					  "'where':{'op':'write'}}");
+
+		assert_field(row_with(answer, "app", "db"), "sum", ticks);
+		assert_field(row_with(answer, "app", "cron"), "sum", rounds);
+	}
+	assert_field(only_row(ask("{'metric':'fs.latency','window':'total'}")), "count", serial);
+}
+
 static void filesystems_that_have_gone_leave_room_for_names(void **state)
 {
 	struct series_key steady = { &fs_bytes_metric, 0, "/steady", "db", { "write" } };
@@ -201,6 +230,7 @@ int main(void)
 		cmocka_unit_test(pieces_read_history_as_it_was),
 		cmocka_unit_test(short_lived_names_leave_totals_exact_and_memory_level),
 		cmocka_unit_test(a_total_never_falls),
+		cmocka_unit_test(a_burst_of_names_costs_no_lasting_one_its_total),
 		cmocka_unit_test(filesystems_that_have_gone_leave_room_for_names),
 		cmocka_unit_test(settings_that_have_gone_leave_the_totals),
 		cmocka_unit_test(counts_outgrow_32_bits_and_sums_never_wrap),

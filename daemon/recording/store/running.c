@@ -152,7 +152,10 @@ static void rebuild(struct store *store, struct cut cut)
 		store->sacrifices |= SACRIFICE_RUNNING_NAMES;
 }
 
-/* The longest idle go, until the rest fit. Those of the last tick stay. */
+/*
+ * The longest idle go, until the rest fit. Those of the last tick stay, unless they are brief: a
+ * burst of names would otherwise push out the lasting ones.
+ */
 static void cut_down(struct store *store, enum loser loser, uint64_t share)
 {
 	const struct series_table *table = &store->series;
@@ -180,8 +183,10 @@ static void cut_down(struct store *store, enum loser loser, uint64_t share)
 	while (idle <= IDLE_SECONDS && (cost += cost_by_idleness[idle]) <= allowed_bytes)
 		idle++;
 	free(cost_by_idleness);
+	if (loser != BRIEF_NAMES)
+		idle = MAX(idle, 1);
 	if (idle <= IDLE_SECONDS)
-		rebuild(store, (struct cut){ loser, store->now - MAX(idle - 1, 0), true });
+		rebuild(store, (struct cut){ loser, store->now - idle + 1, true });
 }
 
 void running_drop_names(struct store *store)
