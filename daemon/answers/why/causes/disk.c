@@ -17,12 +17,24 @@
 #define MORE_LOAD_FACTOR 1.5
 #define SLOW_SERVICE_NS 20e6
 #define FAST_REQUESTS_A_SECOND 2000
+#define LEAST_SHARE_OF_A_STUCK_CALL 0.1
+
+/* However its few requests fared, it cannot have held a call for far longer than all of them. */
+static bool is_too_idle_to_blame(const struct finding *finding, const struct device *device)
+{
+	const struct stuck_group *stuck = &finding->stuck;
+
+	return finding->episode.symptom == SYMPTOM_STUCK && stuck->count &&
+	       device->depth * finding_seconds(finding) * SECOND <
+		       LEAST_SHARE_OF_A_STUCK_CALL * (double)stuck->time_ns / (double)stuck->count;
+}
 
 bool device_has_slowed(const struct finding *finding, const struct device *device)
 {
 	bool is_compared = device->mean_before_ns > 0;
 
-	if (!device->name || device->mean_ns < LEAST_MEAN_NS)
+	if (!device->name || device->mean_ns < LEAST_MEAN_NS ||
+	    is_too_idle_to_blame(finding, device))
 		return false;
 	if (is_compared && device->mean_ns >= SLOWED_FACTOR * device->mean_before_ns)
 		return true;
