@@ -13,6 +13,7 @@
 #define FMODE_OPENED 0x80000
 #define VM_FAULT_OOM 0x1
 #define VM_FAULT_SIGBUS 0x2
+#define VM_FAULT_MAJOR 0x4
 
 /* The `frame` of a call that only one of the hooks in whole_calls.h can end. */
 #define FRAME_OF_WHOLE_CALL (FRAME_OF_SYSCALL - 1)
@@ -135,12 +136,15 @@ static __always_inline __s64 error_in(__u64 result)
 	return !is_pointer && (__u32)result >= (__u32)-MAX_ERRNO ? (int)result : 0;
 }
 
-static __always_inline __s64 result_of_other(const struct call *call, __u64 result)
+static __always_inline __s64 result_of_other(struct call *call, __u64 result)
 {
 	if (call->flags & CALL_NO_RESULT)
 		return 0;
 	if (call->op != OP_FAULT)
 		return error_in(result);
+	/* A FUSE server may answer before the task has slept, and its reads are in no account. */
+	if (result & VM_FAULT_MAJOR)
+		call->io = IO_UNCACHED;
 	return result & VM_FAULT_OOM ? -ENOMEM : result & VM_FAULT_SIGBUS ? -EFAULT : 0;
 }
 

@@ -117,6 +117,23 @@ def counts(daemon, fs, actor, by="op"):
     return daemon.table("fs.other_latency", "count", by, where={**fs.where, "app": actor.name})
 
 
+@pytest.mark.guest_only
+def test_a_major_fault_is_uncached_even_if_it_did_not_sleep(daemon, shared_fs):
+    fs = shared_fs("ext4")
+    daemon.wait_monitored(fs)
+
+    def map_a_hole():
+        file = os.open(fs.new_folder() / "hole", os.O_RDWR | os.O_CREAT)
+        os.ftruncate(file, 17 * 32 * PAGE)
+        mapping = mmap.mmap(file, 0)
+        mapping.madvise(mmap.MADV_RANDOM)
+        return [mapping]
+
+    actor = act(lambda mapping: mapping[::32 * PAGE], map_a_hole)
+    daemon.settle()
+    assert counts(daemon, fs, actor, ["op", "io"]) == {("fault", "uncached"): 17}
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_each_operation_is_counted_exactly(hooked, shared_fs, new_fs, kind):
     fs = shared_fs(kind) if kind in ("ext4", "xfs", "btrfs", "fuse") else new_fs(kind)
