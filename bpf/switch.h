@@ -258,8 +258,12 @@ int iolens_migrate(__u64 *args)
 	if (!bpf_core_field_exists(SLEEPING(task)->se.sched_delayed) ||
 	    !SLEEPING(task)->se.sched_delayed)
 		return 0;
-	/* The stopper moves a task that asked for it, and wakes it at once: that wait is true. */
-	if (SLEEPING(bpf_get_current_task_btf())->prio == STOPPER_PRIORITY)
+	/*
+	 * The stopper moves a task that asked for it, and wakes it at once: that wait is true. One
+	 * in an interruptible sleep did not ask, and only fell asleep before the stopper came.
+	 */
+	if (SLEEPING(bpf_get_current_task_btf())->prio == STOPPER_PRIORITY &&
+	    task->__state & TASK_UNINTERRUPTIBLE)
 		return 0;
 	struct call *home = call_home(task->pid);
 
