@@ -66,12 +66,6 @@ def outputs(daemon):
             yield f"{line} --json", json.loads(daemon.iolens(*line.split(), "--json").stdout)
 
 
-def patient(line):
-    """The line's words, with a timeout that a busy host does not reach."""
-    words = shlex.split(line)
-    return words + ["--timeout", "60"] * (words[0] == "iolens" and "--timeout" not in words)
-
-
 def exit_codes(daemon):
     """What each of these command lines exits with."""
     daemon.settle()
@@ -79,5 +73,5 @@ def exit_codes(daemon):
     with Relay(daemon, query=lambda result: result.update(lost=0),
                stuck=lambda result: result.update(calls=[])) as relay:
         for line in OUTCOMES:
-            yield line, [run_program(*patient(line), check=False,
+            yield line, [run_program(*shlex.split(line), check=False,
                                      env={"IOLENS_SOCKET": str(relay.socket)}).returncode]
