@@ -121,9 +121,10 @@ def counts(daemon, fs, actor, by="op"):
 def test_a_major_fault_is_uncached_even_if_it_did_not_sleep(daemon, shared_fs):
     fs = shared_fs("ext4")
     daemon.wait_monitored(fs)
+    hole = fs.new_folder() / "hole"
 
     def map_a_hole():
-        file = os.open(fs.new_folder() / "hole", os.O_RDWR | os.O_CREAT)
+        file = os.open(hole, os.O_RDWR | os.O_CREAT)
         os.ftruncate(file, 17 * 32 * PAGE)
         mapping = mmap.mmap(file, 0)
         mapping.madvise(mmap.MADV_RANDOM)
