@@ -25,6 +25,11 @@ struct breakdown {
 	struct rpc_error failure;    /* why it has no rows, or no earlier figures */
 };
 
+/* An empty one may have no rows to point into. */
+#define FOR_EACH_BREAKDOWN_ROW(row, breakdown)                                                     \
+	for (const struct breakdown_row *row = (breakdown)->rows;                                  \
+	     row && row < (breakdown)->rows + (breakdown)->count; row++)
+
 /*
  * by ends with NULL. The batch takes over the query, and the breakdown must outlast it. Of a
  * failure, only "not measured" is kept as its own: any other is the batch's.

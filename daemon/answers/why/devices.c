@@ -98,8 +98,7 @@ static struct device slowest_of(const struct finding *finding, const struct brea
 	struct device slowest = { 0 };
 	double most_ns = -INFINITY;
 
-	for (const struct breakdown_row *row = times->rows; row < times->rows + times->count;
-	     row++) {
+	FOR_EACH_BREAKDOWN_ROW (row, times) {
 		if (!row->now.count || !is_waited_for(finding, row->labels[1]))
 			continue;
 
@@ -111,8 +110,7 @@ static struct device slowest_of(const struct finding *finding, const struct brea
 			slowest = device;
 		}
 	}
-	for (const struct breakdown_row *row = times->rows; row < times->rows + times->count;
-	     row++) {
+	FOR_EACH_BREAKDOWN_ROW (row, times) {
 		if (!slowest.name || strcmp(row->labels[0], slowest.name) != 0)
 			continue;
 

@@ -128,8 +128,7 @@ void suspects_pick(struct report *report)
 		/* They may be on the filesystem that was asked about, but nothing says so. */
 		if (id == SOURCE_BARE_WAITS && filter_picks_filesystems(report->view.filter))
 			continue;
-		for (const struct breakdown_row *row = seen->rows; row < seen->rows + seen->count;
-		     row++)
+		FOR_EACH_BREAKDOWN_ROW (row, seen)
 			consider(report, &picks, activity_new(id, row->labels[0], row->labels[1]),
 				 row);
 

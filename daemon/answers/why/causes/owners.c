@@ -115,8 +115,7 @@ struct loads loads_of_files(struct finding *finding, enum file_load kind)
 			by_owner_and_filesystem(finding, metric, of, JUST_BEFORE);
 
 		loads.past_is_known |= tells_the_past(finding, before);
-		for (const struct breakdown_row *row = now->rows; row < now->rows + now->count;
-		     row++) {
+		FOR_EACH_BREAKDOWN_ROW (row, now) {
 			struct tally_of_load tally = {
 				.load.who = owner_of(row),
 				.count = of_count ? (double)row->now.count : 0,
@@ -140,8 +139,7 @@ sole_mover(const struct breakdown *moved, const struct breakdown_row *requests, 
 	const char *cgroup = requests->labels[0];
 	double total = 0;
 
-	for (const struct breakdown_row *row = moved->rows; row < moved->rows + moved->count;
-	     row++) {
+	FOR_EACH_BREAKDOWN_ROW (row, moved) {
 		if (strcmp(row->labels[3], requests->labels[3]) != 0 ||
 		    (*cgroup == '/' && !cgroup_is_within(row->labels[0], cgroup)))
 			continue;
@@ -234,8 +232,7 @@ struct loads loads_of_disk(struct finding *finding, const char *disk)
 	if (loads.past_is_known)
 		finding->verdict.rate_before =
 			(double)breakdown_sum(counts_before) / counts_before->seconds;
-	for (const struct breakdown_row *row = counts->rows; row < counts->rows + counts->count;
-	     row++) {
+	FOR_EACH_BREAKDOWN_ROW (row, counts) {
 		const struct breakdown_row *size = breakdown_match(sizes, row);
 		bool moves_data =
 			!strcmp(row->labels[3], "read") || !strcmp(row->labels[3], "write");

@@ -46,8 +46,7 @@ static void name_users(struct finding *finding, struct who waiter, double least_
 	const struct breakdown *waits = by_who(finding, &runq_latency_metric, DURING);
 	double own_ns = (double)breakdown_figures(users, waiter.cgroup, waiter.app).sum;
 
-	for (const struct breakdown_row *row = users->rows; row < users->rows + users->count;
-	     row++) {
+	FOR_EACH_BREAKDOWN_ROW (row, users) {
 		struct who who = { row->labels[0], row->labels[1] };
 		double used_ns = (double)row->now.sum;
 		struct load load = { .who = who,
