@@ -6,6 +6,7 @@ import mmap
 import os
 import platform
 import socket
+from pathlib import Path
 
 import pytest
 
@@ -113,6 +114,12 @@ def work_at_closing(folder, with_deleted):
     return act(lambda *files: [os.close(file) for file in files], setup)
 
 
+def allow_dirty_pages(fs):
+    """FUSE may be allowed none. A page is then written out at once, and its store faults again."""
+    device = os.stat(fs.path).st_dev
+    Path(f"/sys/class/bdi/{os.major(device)}:{os.minor(device)}/min_ratio").write_text("1")
+
+
 def counts(daemon, fs, actor, by="op"):
     return daemon.table("fs.other_latency", "count", by, where={**fs.where, "app": actor.name})
 
@@ -137,7 +144,9 @@ def test_a_major_fault_is_uncached_even_if_it_did_not_sleep(daemon, shared_fs):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_each_operation_is_counted_exactly(hooked, shared_fs, new_fs, kind):
-    fs = shared_fs(kind) if kind in ("ext4", "xfs", "btrfs", "fuse") else new_fs(kind)
+    fs = shared_fs(kind) if kind in ("ext4", "xfs", "btrfs") else new_fs(kind)
+    if kind == "fuse":
+        allow_dirty_pages(fs)
     hooked.wait_monitored(fs)
     has_server, mark = kind in WITH_SERVER, hooked.mark()
     actors = [work(fs.new_folder()) for work in (work_by_descriptor, work_by_path,
