@@ -4,6 +4,7 @@ import contextlib
 import json
 import math
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -111,6 +112,7 @@ def workloads(fs):
     if IN_GUEST:
         run("modprobe", "null_blk", "nr_devices=1")
         make_tree(fs / "tree")
+        shutil.copy("/run/busybox", fs.path)
         os.sync()
     times = 2000 if IN_GUEST else 40000
     return {

@@ -29,6 +29,7 @@ struct worker {
 	void *buffer;
 	io_context_t aio;
 	struct iocb requests[BATCH], *batch[BATCH];
+	posix_spawn_file_actions_t output;
 	double ns[ROUNDS];
 };
 
@@ -134,14 +135,23 @@ static int commit(struct worker *worker)
 	return write(worker->fd, worker->buffer, RECORD) != RECORD || fsync(worker->fd);
 }
 
-/* A static program in memory: under emulation, any wait for the host's files moves the clock. */
+/* Even a static tar looks for /etc/passwd, and any wait for the host's files moves the clock. */
+static void leave_the_hosts_files(struct worker *worker)
+{
+	posix_spawn_file_actions_init(&worker->output);
+	worker->fd = open("/dev/null", O_WRONLY);
+	if (posix_spawn_file_actions_adddup2(&worker->output, worker->fd, STDOUT_FILENO) ||
+	    chroot("."))
+		err(EXIT_FAILURE, "chroot");
+}
+
 static int archive(struct worker *worker)
 {
-	char *arguments[] = { "tar", "cf", "/dev/null", (char *)path, NULL };
+	char *arguments[] = { "tar", "c", (char *)path, NULL };
 	int status;
 	pid_t child;
 
-	return posix_spawn(&child, "/run/busybox", NULL, NULL, arguments, environ) ||
+	return posix_spawn(&child, "/busybox", &worker->output, NULL, arguments, environ) ||
 	       waitpid(child, &status, 0) != child || status;
 }
 
@@ -159,7 +169,7 @@ static const struct workload {
 	{ "lookup", NULL, look_up, 1 },
 	{ "stat", open_cached, get_status, 1 },
 	{ "commit", open_log, commit, 1 },
-	{ "tar", NULL, archive, 1 },
+	{ "tar", leave_the_hosts_files, archive, 1 },
 	{ 0 },
 }, *workload = workloads;
 
