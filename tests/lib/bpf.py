@@ -41,6 +41,19 @@ def tracepoints(pid):
     return {fields["tp_name"] for fields in links(pid) if "tp_name" in fields}
 
 
+def static_variable(pid, name):
+    """The map that holds it, as bpftool shows that, and its offset in the map's one value."""
+    ids = {int(fields["map_id"]) for fields in descriptors(pid) if "map_id" in fields}
+    for held in json.loads(run("bpftool", "-j", "map").stdout):
+        if held["id"] in ids and held.get("name", "").endswith(".bss"):
+            dump = json.loads(run("bpftool", "-j", "btf", "dump", "id", held["btf_id"]).stdout)
+            by_name = {each["name"]: each for each in dump["types"]}
+            for variable in by_name[".bss"]["vars"] if name in by_name else ():
+                if variable["type_id"] == by_name[name]["id"]:
+                    return held, variable["offset"]
+    raise LookupError(name)
+
+
 def map_bytes(pid):
     sizes = {fields["map_id"]: int(fields["memlock"])
              for fields in descriptors(pid) if "map_id" in fields}

@@ -164,17 +164,15 @@ def test_a_hung_disk_does_not_look_idle(daemon, start_daemon, cleanup):
 
 
 class FlightTable(Resource):
-    """The daemon's table of requests in flight, which starts the one value of a BPF map."""
-    OWNER_NOTES_BYTES = 256 << 10
+    """The daemon's table of requests in flight."""
     LOOKUP, UPDATE, GET_FD_BY_ID = 1, 2, 14
 
     def __init__(self, daemon):
         super().__init__()
         self._key = ctypes.c_uint32()
-        self._value = ctypes.create_string_buffer(FLIGHT.size * FLIGHTS + self.OWNER_NOTES_BYTES)
-        [map_id] = {int(fields["map_id"]) for fields in bpf.descriptors(daemon.pid)
-                    if fields.get("value_size") == str(ctypes.sizeof(self._value))}
-        descriptor = self._call(self.GET_FD_BY_ID, struct.pack("I", map_id))
+        held, self._start = bpf.static_variable(daemon.pid, "flights")
+        self._value = ctypes.create_string_buffer(held["bytes_value"])
+        descriptor = self._call(self.GET_FD_BY_ID, struct.pack("I", held["id"]))
         self.callback(os.close, descriptor)
         self._element = struct.pack("IQQ", descriptor, ctypes.addressof(self._key),
                                     ctypes.addressof(self._value))
@@ -188,13 +186,13 @@ class FlightTable(Resource):
 
     def slots_in_flight(self):
         self._call(self.LOOKUP, self._element)
-        slots = FLIGHT.iter_unpack(self._value.raw[:FLIGHT.size * FLIGHTS])
+        slots = FLIGHT.iter_unpack(self._value.raw[self._start:][:FLIGHT.size * FLIGHTS])
         return {(index, slot) for index, slot in enumerate(slots) if slot[2]}
 
     def put_back(self, slots):
         self._call(self.LOOKUP, self._element)
         for index, slot in slots:
-            FLIGHT.pack_into(self._value, index * FLIGHT.size, *slot)
+            FLIGHT.pack_into(self._value, self._start + index * FLIGHT.size, *slot)
         self._call(self.UPDATE, self._element)
 
 

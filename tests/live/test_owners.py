@@ -107,6 +107,47 @@ for at in {offsets}:
     assert_owners(span, "block.requests", "app", {names[0]: depth + 2, names[1]: 1})
 
 
+def call_from_many_stacks(device, call, threads, times):
+    """Such a call's bio is on its stack, and the kernel starts each at a random depth."""
+    run(*python_as("crowd", f"""
+import threading
+fd, together = os.open('{device}', os.O_RDWR | os.O_DIRECT), threading.Barrier({threads})
+page = mmap.mmap(-1, 4096)
+def work():
+    together.wait()
+    for _ in range({times}):
+        {call}
+for _ in range({threads}):
+    threading.Thread(target=work).start()"""))
+
+
+@pytest.mark.parametrize("source", [
+    "flushes", pytest.param("ram_disk", marks=[pytest.mark.guest_only, pytest.mark.long])])
+def test_bios_that_became_no_request_push_out_no_owner(start_daemon, cleanup, source):
+    daemon, disk, reads = start_daemon(), cleanup(FuseDisk(64)), 250
+    tune(disk, scheduler="mq-deadline", nr_requests=512, nomerges=2)
+    if source == "flushes":
+        call_from_many_stacks(cleanup(LoopDisk(1)).device, "os.fsync(fd)", 1000, 40)
+    else:
+        run("modprobe", "brd", "rd_nr=1", "rd_size=1024")
+        cleanup(Resource()).callback(run, "rmmod", "brd")
+        call_from_many_stacks("/dev/ram0", "os.preadv(fd, [page], 0)", 1000, 40)
+    span, name = Span(daemon, disk=disk.name, op="read"), unique("read")
+    disk.hold()
+    try:
+        reader = cleanup(Resource()).spawn(*python_as(name, f"""
+import threading
+fd = os.open('{disk.device}', os.O_RDONLY | os.O_DIRECT)
+for at in range({reads}):
+    threading.Thread(target=os.preadv, args=(fd, [mmap.mmap(-1, 4096)], at << 16)).start()"""))
+        wait_for(lambda: len(os.listdir(f"/proc/{reader.pid}/task")) > reads, "all the readers")
+    finally:
+        disk.release()
+    assert reader.wait() == 0
+    daemon.settle()
+    assert_owners(span, "block.requests", "app", {name: reads})
+
+
 @pytest.mark.guest
 @pytest.mark.parametrize("kind", ["ext4", "xfs"])
 @pytest.mark.every_kernel
