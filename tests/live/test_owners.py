@@ -122,7 +122,8 @@ for _ in range({threads}):
 
 
 @pytest.mark.parametrize("source", [
-    "flushes", pytest.param("ram_disk", marks=[pytest.mark.guest_only, pytest.mark.long])])
+    pytest.param("flushes", marks=pytest.mark.alone),
+    pytest.param("ram_disk", marks=[pytest.mark.guest_only, pytest.mark.long])])
 def test_bios_that_became_no_request_push_out_no_owner(start_daemon, cleanup, source):
     daemon, disk, reads = start_daemon(), cleanup(FuseDisk(64)), 250
     tune(disk, scheduler="mq-deadline", nr_requests=512, nomerges=2)
