@@ -67,8 +67,8 @@ def table(*rows):
 def verdict(figure, target):
     if target is None:
         return ""
-    if round(figure, 1) < 0:
-        return f"≤ {target:g}: **not shown**, since a cost below zero is noise"
+    if round(figure, 1) < -target:
+        return f"≤ {target:g}: **not shown**, since the noise is larger than the target"
     return f"≤ {target:g}: " + ("met" if round(figure, 4) <= target else "**missed**")
 
 
