@@ -128,8 +128,10 @@ def test_kill_leaves_no_program_behind(own_daemon):
     wait_for(lambda: not programs & bpf.loaded_program_ids(), "the kernel to free the programs")
 
 
+# Other tests' files and processes would go on filling the steps that have a budget of their own.
 @pytest.mark.unsanitized
-@pytest.mark.parametrize("seconds", [8, pytest.param(1200, marks=pytest.mark.long)])
+@pytest.mark.parametrize("seconds", [
+    8, pytest.param(1200, marks=[pytest.mark.long, pytest.mark.alone])])
 def test_soak_shows_no_growth(start_daemon, shared_fs, new_fs, cgroup, cleanup, seconds):
     daemon = start_daemon("--enable", "all", config="[daemon]\nhistory = 4M\n")
     fs, coming_and_going = shared_fs(), new_fs("xfs")
