@@ -28,6 +28,15 @@ def python_as(name, code):
             f"import mmap, os; open('/proc/self/comm', 'w').write('{name}')\n{code}"]
 
 
+def reads_at_once(name, disk, size, offsets):
+    """A command that makes each direct read in a thread of its own."""
+    return python_as(name, f"""
+import threading
+fd = os.open('{disk.device}', os.O_RDONLY | os.O_DIRECT)
+for at in {offsets}:
+    threading.Thread(target=os.preadv, args=(fd, [mmap.mmap(-1, {size})], at)).start()""")
+
+
 def io_stat(cgroup, disk):
     lines = (line.split() for line in (cgroup.folder / "io.stat").read_text().splitlines())
     fields = next((line[1:] for line in lines if line[0] == devnum(disk.device)), [])
@@ -81,11 +90,7 @@ def test_a_merged_request_is_shared_out_and_its_issuer_gets_nothing(daemon, clea
     span, names = Span(daemon, disk=disk.name, op="read"), [unique("read") for _ in range(3)]
 
     def read(name, size, offsets):
-        return readers.spawn(*python_as(name, f"""
-import threading
-fd = os.open('{disk.device}', os.O_RDONLY | os.O_DIRECT)
-for at in {offsets}:
-    threading.Thread(target=os.preadv, args=(fd, [mmap.mmap(-1, {size})], at)).start()"""))
+        return readers.spawn(*reads_at_once(name, disk, size, offsets))
 
     def is_in_preadv(process):
         return any("submit_bio_wait" in stack or "blkdev_direct_IO" in stack for stack in
@@ -136,11 +141,8 @@ def test_bios_that_became_no_request_push_out_no_owner(start_daemon, cleanup, so
     span, name = Span(daemon, disk=disk.name, op="read"), unique("read")
     disk.hold()
     try:
-        reader = cleanup(Resource()).spawn(*python_as(name, f"""
-import threading
-fd = os.open('{disk.device}', os.O_RDONLY | os.O_DIRECT)
-for at in range({reads}):
-    threading.Thread(target=os.preadv, args=(fd, [mmap.mmap(-1, 4096)], at << 16)).start()"""))
+        reader = cleanup(Resource()).spawn(
+            *reads_at_once(name, disk, 4096, range(0, reads * 65536, 65536)))
         wait_for(lambda: len(os.listdir(f"/proc/{reader.pid}/task")) > reads, "all the readers")
     finally:
         disk.release()
