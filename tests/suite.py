@@ -18,6 +18,7 @@ RESULTS = PLAIN / "results"
 LOG_TAIL_LINES = 400
 SILENCE_SECONDS = 360
 ON_PLAIN = "unsanitized or every_build"
+THE_REST = f"not ({ON_PLAIN} or alone)"
 
 
 def run_logged(command, folder, **environment):
@@ -105,13 +106,14 @@ GUEST_PARTS = {
 }
 LONE_PARTS = {
     "live-alone": functools.partial(live_tests, PLAIN, ["-m", "alone"]),
+    "live-asan-alone": functools.partial(live_tests, SANITIZED, ["-m", "alone"]),
 }
 HOST_PARTS = {
     "live": functools.partial(live_tests, PLAIN, ["-m", f"({ON_PLAIN}) and not alone"]),
-    "live-asan-1": functools.partial(live_tests, SANITIZED, ["--half=1"]),
-    "live-asan-2": functools.partial(live_tests, SANITIZED, ["--half=2"]),
-    "live-1": functools.partial(live_tests, PLAIN, ["-m", f"not ({ON_PLAIN})", "--half=1"]),
-    "live-2": functools.partial(live_tests, PLAIN, ["-m", f"not ({ON_PLAIN})", "--half=2"]),
+    "live-asan-1": functools.partial(live_tests, SANITIZED, ["-m", "not alone", "--half=1"]),
+    "live-asan-2": functools.partial(live_tests, SANITIZED, ["-m", "not alone", "--half=2"]),
+    "live-1": functools.partial(live_tests, PLAIN, ["-m", THE_REST, "--half=1"]),
+    "live-2": functools.partial(live_tests, PLAIN, ["-m", THE_REST, "--half=2"]),
     "unit-asan": functools.partial(unit_tests, SANITIZED),
     "unit": functools.partial(unit_tests, PLAIN),
 }
@@ -124,7 +126,8 @@ PARTS = {**LONE_PARTS, **HOST_PARTS, **GUEST_PARTS, **BACKGROUND_PARTS}
 USUAL = {"unit", "live-alone", "live", "live-1", "live-2", "core"}
 LONG = PARTS.keys() - {"core", "zfs", "lint"}
 ALL = LONG - {"live-1", "live-2", *SCOREBOARDS}
-SYNONYMS = {"live-asan": ["live-asan-1", "live-asan-2"], "scenes": list(SCOREBOARDS)}
+SYNONYMS = {"live-asan": ["live-asan-alone", "live-asan-1", "live-asan-2"],
+            "scenes": list(SCOREBOARDS)}
 
 
 def describe(tally):
@@ -140,7 +143,7 @@ def run_part(name, options):
     tally = PARTS[name](folder, ["-vv", "--durations=15"] + ["--long"] * options.long)
     if options.strict:
         tally["failed"] += tally.pop("skipped", 0)
-    report = f"{name:<11} {describe(tally):<26} {time.monotonic() - started:4.0f} s"
+    report = f"{name:<15} {describe(tally):<26} {time.monotonic() - started:4.0f} s"
     if tally["failed"]:
         lines = (folder / "log").read_text(errors="replace").splitlines()
         news = [line for line in lines if " PASSED " not in line and not line.startswith("ok ")]

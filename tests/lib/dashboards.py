@@ -200,21 +200,34 @@ class Relay(Resource):
         super().__init__()
         self.socket = new_folder() / "relay.sock"
 
+        def ask(request):
+            """On a connection of its own, since the daemon may have been restarted."""
+            with Client(daemon.socket) as client:
+                client.send(request)
+                return client.receive()
+
         class Handler(socketserver.StreamRequestHandler):
             def handle(self):
-                with Client(daemon.socket) as client:
-                    def ask(request):
-                        client.send(request)
-                        return client.receive()
-
-                    for line in self.rfile:
-                        self.wfile.write(json.dumps(edit(json.loads(line), ask)).encode() + b"\n")
+                for line in self.rfile:
+                    self.wfile.write(json.dumps(edit(json.loads(line), ask)).encode() + b"\n")
 
         server = socketserver.ThreadingUnixStreamServer(str(self.socket), Handler)
         server.daemon_threads = True
         self.enter_context(server)
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         self.callback(server.shutdown)
+
+
+def with_calls_of(app):
+    """For a Relay: leaves out the single calls of other apps, and the findings that rest on them.
+
+    A call that is stuck now is rightly shown in an unmeasured past, if it began there.
+    """
+    def edit(request, ask):
+        if request["method"] in ("stuck", "slow", "why"):
+            request["params"]["where"] = {"app": app, **request["params"].get("where", {})}
+        return ask(request)
+    return edit
 
 
 def with_new_collector(request, ask):

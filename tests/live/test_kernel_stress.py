@@ -42,6 +42,7 @@ def own_daemon(start_daemon, shared_fs):
     return daemon
 
 
+@pytest.mark.alone
 @pytest.mark.guest(kernel="6.12")
 def test_burst_of_mounts_loses_no_call(own_daemon, shared_fs, new_fs, cleanup):
     steady = cleanup(Workload(shared_fs().new_folder(), "pread:0", threads=2, pause=2000)).go()
@@ -67,6 +68,7 @@ def test_burst_of_mounts_loses_no_call(own_daemon, shared_fs, new_fs, cleanup):
              and not mounted_now(own_daemon, brief.source), "every unmount to show")
 
 
+@pytest.mark.alone
 def test_full_rings_lose_reports_but_no_counts(start_daemon, shared_fs, new_fs):
     daemon = start_daemon(config="[slow]\ndefault = 1us\n")
     daemon.wait_monitored(shared_fs())

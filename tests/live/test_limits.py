@@ -2,6 +2,8 @@
 """What docs/limits.md promises of the recording, on a host with far too much of one thing."""
 import resource
 
+import pytest
+
 from lib.daemon import Daemon
 from lib.mount_calls import BIND, mount_by_old_api, unmount
 from lib.namespaces import bind_many, private_mounts
@@ -12,6 +14,7 @@ from lib.workload import Workload, run_workload
 CROWD = 4500
 
 
+@pytest.mark.alone
 def test_a_crowd_of_stuck_threads_is_counted_and_hides_no_other(start_daemon, new_fs, cleanup):
     crowded, other = new_fs(), new_fs(size_mib=16)
     daemon = start_daemon()
@@ -98,6 +101,7 @@ def test_thousands_of_bind_mounts_are_followed_exactly(shared_fs):
     assert len(entry["past_mount_points"]) == 64
 
 
+@pytest.mark.alone
 def test_a_storm_of_unmounts_leaves_a_past_filesystem_its_history(new_fs):
     points = [new_folder() for _ in range(200)]
     with private_mounts(), Daemon(config="[daemon]\nhistory = 1M\n") as daemon:
@@ -116,6 +120,7 @@ def test_a_storm_of_unmounts_leaves_a_past_filesystem_its_history(new_fs):
         assert daemon.calls(**fs.where, op="read") == {"read": 37}
 
 
+@pytest.mark.alone
 def test_what_history_gives_up_is_logged_and_marked(start_daemon, new_fs, cgroup):
     daemon, fs = start_daemon(config="[daemon]\nhistory = 512K\n"), new_fs(size_mib=16)
     daemon.wait_monitored(fs)

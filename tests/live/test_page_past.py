@@ -6,10 +6,10 @@ import urllib.parse
 
 import pytest
 
-from lib.dashboards import Relay, Web, assert_counted
+from lib.dashboards import Relay, Web, assert_counted, with_calls_of
 from lib.disks import SlowDisk
 from lib.recorder import Recorder
-from lib.system import new_folder, wait_for
+from lib.system import new_folder, unique, wait_for
 from lib.workload import Workload, run_workload
 
 pytestmark = pytest.mark.unsanitized
@@ -102,7 +102,7 @@ def test_every_panel_tells_none_from_not_measured_from_thinned(browser, daemon, 
 
 def test_a_span_from_before_a_restart_is_not_measured(browser, start_daemon, cleanup):
     first = start_daemon()
-    web = cleanup(Web(first.socket))
+    web = cleanup(Web(cleanup(Relay(first, with_calls_of(unique("idle")))).socket))
     end = now(first)
     browser.open(web, **selecting(end - 1, end, view="calls"))
     assert "Not measured" not in browser.text(".verdict")
@@ -111,9 +111,8 @@ def test_a_span_from_before_a_restart_is_not_measured(browser, start_daemon, cle
     now(second)
     for view in "calls", "overview", "apps":
         browser.go(**selecting(end - 1, end, view=view))
-        # What is stuck on this machine now may have been so since then.
-        assert {title: state for title, state in browser.states().items() if state != "unmeasured"
-                and not (title.startswith("Stuck") and state == "figures")} == {}, view
+        assert {title: state for title, state in browser.states().items()
+                if state != "unmeasured"} == {}, view
         assert "Not measured: iolensd started at" in browser.text(".verdict")
         assert "only 0" not in browser.text() and "No call" not in browser.text()
 
@@ -121,10 +120,10 @@ def test_a_span_from_before_a_restart_is_not_measured(browser, start_daemon, cle
 def test_each_time_is_shown_as_its_collectors_stood(browser, start_daemon, shared_fs, cleanup):
     fs = shared_fs()
     daemon = start_daemon("--enable", "pagecache")
-    web = cleanup(Web(daemon.socket))
     daemon.wait_monitored(fs)
     start = now(daemon)
     work = run_workload(fs.new_folder(), "pread:37:4096")
+    web = cleanup(Web(cleanup(Relay(daemon, with_calls_of(work.name))).socket))
     end = now(daemon)
     switched = "pagecache", "sched", "fs", "waits"
     for collector in switched:
@@ -145,7 +144,7 @@ def test_each_time_is_shown_as_its_collectors_stood(browser, start_daemon, share
     for view, titles in [("calls", ["Stuck calls", "Slowest calls"]), ("apps", ["Top apps"])]:
         browser.go(**selecting(*off, view=view))
         for title in titles:
-            assert browser.states()[title] == "unmeasured"
+            assert browser.states()[title] == "unmeasured", browser.panel(title)
             assert "off" in browser.panel(title)
 
     # An app that made no call leaves this chart without a row.
