@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 from guest.cache import CACHE, cached
+from lib.namespaces import private_mounts
 from lib.system import Resource, run
 
 SLOW_STEP_SECONDS = 1800
@@ -32,9 +33,9 @@ def mirror():
 
 
 def pristine(release):
-    return cached(f"debian-{release}", lambda root: run(
-        "unshare", "--mount", "debootstrap", "--variant=minbase", release, root, mirror(),
-        timeout=SLOW_STEP_SECONDS))
+    with private_mounts():
+        return cached(f"debian-{release}", lambda root: run(
+            "debootstrap", "--variant=minbase", release, root, mirror(), timeout=SLOW_STEP_SECONDS))
 
 
 class DebianRoot(Resource):
@@ -54,7 +55,8 @@ class DebianRoot(Resource):
         shared = {"/proc": "/proc", "/sys": "/sys", "/dev": "/dev", **dict(mounts)}
         proxies = {name: value for name, value in os.environ.items()
                    if name.lower().endswith("_proxy")}
-        return run("unshare", "--mount", "sh", "-ec", ENTER, "enter", self.path,
-                   *(word for pair in shared.items() for word in pair), "--", *command,
-                   env={"PATH": "/usr/sbin:/usr/bin:/sbin:/bin", **proxies},
-                   timeout=SLOW_STEP_SECONDS)
+        with private_mounts():
+            return run("unshare", "--mount", "sh", "-ec", ENTER, "enter", self.path,
+                       *(word for pair in shared.items() for word in pair), "--", *command,
+                       env={"PATH": "/usr/sbin:/usr/bin:/sbin:/bin", **proxies},
+                       timeout=SLOW_STEP_SECONDS)

@@ -6,6 +6,7 @@ import os
 
 from lib import nfs, smb
 from lib.disks import LoopDisk, SlowFolder, new_image
+from lib.namespaces import no_copies_elsewhere
 from lib.system import Resource, new_folder, run, unique
 
 # Nothing is left to be initialised in the background, where it would be counted.
@@ -47,8 +48,9 @@ class Mount(Resource):
     def unmount(self):
         if self.mounted:
             self.mounted = False
-            if run("umount", self.path, check=False).returncode:
-                run("umount", "--lazy", self.path)
+            with no_copies_elsewhere():
+                if run("umount", self.path, check=False).returncode:
+                    run("umount", "--lazy", self.path)
 
     def remount(self):
         """Unmounts and mounts, which empties the caches and makes it a new filesystem."""

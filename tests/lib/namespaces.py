@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: MIT
-"""Mounts by the thousand, where no other daemon on the machine has to follow them."""
+"""Mount namespaces that hide a test's mounts from the machine, and hold none of another run."""
 import contextlib
 import ctypes
+import fcntl
 import os
 
 from lib.mount_calls import BIND, mount_by_old_api
@@ -9,6 +10,22 @@ from lib.system import new_folder, scratch
 
 _CLONE_NEWNS, _RECURSIVE, _PRIVATE, _DETACH = 0x20000, 0x4000, 0x40000, 2
 _libc = ctypes.CDLL(None, use_errno=True)
+
+
+@contextlib.contextmanager
+def _lock_of_all_runs(kind):
+    descriptor = os.open(scratch().parent, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, kind)
+        yield
+    finally:
+        fcntl.flock(descriptor, fcntl.LOCK_UN)
+        os.close(descriptor)
+
+
+def no_copies_elsewhere():
+    """Within it, an unmount is not outlasted by a namespace that another run has just made."""
+    return _lock_of_all_runs(fcntl.LOCK_SH)
 
 
 def _let_go_of_other_runs():
@@ -23,14 +40,23 @@ def private_mounts():
     folder = os.getcwd()
     scratch()
     with open("/proc/thread-self/ns/mnt") as before:
-        assert _libc.unshare(_CLONE_NEWNS) == 0, os.strerror(ctypes.get_errno())
         try:
-            mount_by_old_api("none", "/", flags=_RECURSIVE | _PRIVATE)
-            _let_go_of_other_runs()
+            with _lock_of_all_runs(fcntl.LOCK_EX):
+                assert _libc.unshare(_CLONE_NEWNS) == 0, os.strerror(ctypes.get_errno())
+                mount_by_old_api("none", "/", flags=_RECURSIVE | _PRIVATE)
+                _let_go_of_other_runs()
             yield
         finally:
             assert _libc.setns(before.fileno(), _CLONE_NEWNS) == 0, os.strerror(ctypes.get_errno())
             os.chdir(folder)
+
+
+@contextlib.contextmanager
+def replaced(path, stand_in):
+    """What is started within it finds `stand_in` at `path`."""
+    with private_mounts():
+        mount_by_old_api(stand_in, path, flags=BIND)
+        yield
 
 
 def bind_many(source, count):

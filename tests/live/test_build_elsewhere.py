@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from guest.cache import cached
+from lib.namespaces import replaced
 from lib.place import BIN, PATIENCE, REPO
 from lib.system import run
 
@@ -122,8 +123,8 @@ def test_on_ubuntu_bpftool_comes_with_the_kernels_tools(tools, tmp_path):
                                   "echo installed")
 
     def install():
-        return run("unshare", "--mount", "sh", "-ec", 'mount --bind "$0" /etc/os-release; "$@"',
-                   tmp_path / "os-release", INSTALL, "build", env={"PATH": str(tools)}, check=False)
+        with replaced("/etc/os-release", tmp_path / "os-release"):
+            return run(INSTALL, "build", env={"PATH": str(tools)}, check=False)
     assert install().returncode == 0
     stand_in(tools, "bpftool", "exit 2")
     assert install().stderr.endswith(f"install: linux-tools-{os.uname().release}\n")

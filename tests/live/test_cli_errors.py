@@ -9,6 +9,7 @@ import threading
 
 import pytest
 from lib.daemon import run_program
+from lib.namespaces import replaced
 from lib.place import BIN
 from lib.system import run
 
@@ -143,9 +144,8 @@ def test_an_unmonitored_filesystem(daemon, folder):
 def test_a_filesystem_that_failed_to_mount_is_not_its_parent(daemon, shared_fs, folder):
     empty = shared_fs("ext4").new_folder()
     (folder / "fstab").write_text(f"/dev/absent {empty} ext4 nofail 0 0\n")
-    done = run("unshare", "--mount", "sh", "-c", 'mount --bind "$0" /etc/fstab && exec "$@"',
-               folder / "fstab", BIN / "iolens", "--socket", daemon.socket, "fs", empty,
-               check=False)
+    with replaced("/etc/fstab", folder / "fstab"):
+        done = daemon.iolens("fs", empty, check=False)
     assert_refused(done, 1, "/etc/fstab", "not mounted")
 
 

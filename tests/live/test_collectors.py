@@ -8,6 +8,7 @@ import pytest
 
 from lib import bpf
 from lib.layers import Span, enabled, wait_measured, why_not
+from lib.namespaces import replaced
 from lib.place import REPO
 from lib.system import run, wait_for
 from lib.workload import Workload
@@ -72,9 +73,8 @@ def test_switching_one_collector_costs_another_no_call(start_daemon, shared_fs, 
 
 def test_one_failure_leaves_the_others_running(start_daemon, shared_fs):
     mount = shared_fs("ext4")
-    hide = 'mount --bind /dev/null /proc/sys/fs/dentry-state && exec "$@"'
-    daemon = start_daemon("--enable", "all", hooks="syscall",
-                          wrapper=["unshare", "--mount", "sh", "-c", hide, "sh"])
+    with replaced("/proc/sys/fs/dentry-state", "/dev/null"):
+        daemon = start_daemon("--enable", "all", hooks="syscall")
     states = {entry["name"]: entry["state"] for entry in daemon.call("status")["collectors"]}
     del states["perf"]  # It depends on the machine's having a PMU.
     assert states == {**dict.fromkeys(states, "on"), "dcache": "unavailable"}

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from lib import bpf
+from lib.namespaces import replaced
 from lib.place import BIN, HOOK_METHODS
 from lib.system import Resource, new_folder, run, wait_for
 from lib.workload import run_workload
@@ -102,9 +103,8 @@ def test_a_mount_function_out_of_fentrys_reach_costs_nothing_else(start_daemon, 
     types = Path("/sys/kernel/btf/vmlinux")
     (folder / "types").write_bytes(
         types.read_bytes().replace(b"\0attach_recursive_mnt\0", b"\0attach_recursive_new\0"))
-    daemon = start_daemon("--disable", "all", hooks="fentry", wrapper=[
-        "unshare", "--mount", "sh", "-c", f'mount --bind "$0" {types} && exec "$@"',
-        folder / "types"])
+    with replaced(types, folder / "types"):
+        daemon = start_daemon("--disable", "all", hooks="fentry")
     assert daemon.call("status")["mount_events"] == "kprobe"
     assert daemon.call("enable", collector="fs")["hooks"] == "fentry"
 
@@ -135,8 +135,8 @@ def test_without_privileges_one_message_names_them():
 
 
 def test_without_btf_one_message_names_the_kernel_option():
-    message = failed_start("unshare", "--mount", "sh", "-c",
-                           'mount -t tmpfs none /sys/kernel/btf && exec "$@"', "sh")
+    with replaced("/sys/kernel/btf", new_folder()):
+        message = failed_start()
     assert "CONFIG_DEBUG_INFO_BTF" in message
 
 

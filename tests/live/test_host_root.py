@@ -9,8 +9,9 @@ from lib.cgroups import Cgroup
 from lib.daemon import Daemon
 from lib.disks import LoopDisk
 from lib.filesystems import devnum
+from lib.namespaces import private_mounts
 from lib.place import BIN, IN_GUEST, PATIENCE
-from lib.system import new_folder, run, scratch
+from lib.system import Resource, new_folder, run, scratch
 from lib.workload import run_workload
 
 pytestmark = [pytest.mark.unsanitized, pytest.mark.guest(kernel="6.12")]
@@ -41,10 +42,12 @@ exec setpriv --bounding-set -all,+bpf,+perfmon,+sys_admin,+syslog,+dac_override 
 @pytest.fixture(scope="module")
 def contained(shared_fs):
     shared_fs()
-    with Cgroup() as own, Daemon("--host-root", "/host", wrapper=[
-            "sh", "-ec", 'echo $$ >"$0"; exec "$@"', own.folder / "cgroup.procs",
-            "unshare", "--mount", "--pid", "--cgroup", "--net", "--ipc", "--kill-child",
-            "sh", "-ec", CONTAINER, "-", new_folder(), scratch(), BIN]) as daemon:
+    with Cgroup() as own, Resource() as made:
+        with private_mounts():
+            daemon = made.enter_context(Daemon("--host-root", "/host", wrapper=[
+                "sh", "-ec", 'echo $$ >"$0"; exec "$@"', own.folder / "cgroup.procs",
+                "unshare", "--mount", "--pid", "--cgroup", "--net", "--ipc", "--kill-child",
+                "sh", "-ec", CONTAINER, "-", new_folder(), scratch(), BIN]))
         # unshare passes no signal on.
         daemon.pid = int(run("pgrep", "--parent", daemon.pid).stdout)
         yield daemon
@@ -76,8 +79,8 @@ def test_a_brief_mount_in_another_container_is_not_the_hosts(contained, new_fs):
     contained.settle()
     os.kill(contained.pid, signal.SIGSTOP)
     try:
-        run("unshare", "--mount", "sh", "-ec", 'mount "$0" "$1"; echo >"$1/new"; umount "$1"',
-            fs.source, fs.path)
+        with private_mounts():
+            run("sh", "-ec", 'mount "$0" "$1"; echo >"$1/new"; umount "$1"', fs.source, fs.path)
     finally:
         os.kill(contained.pid, signal.SIGCONT)
     contained.settle()
@@ -122,8 +125,8 @@ def test_an_external_journals_thread_is_looked_up_under_the_hosts_root(
                for fs, _ in disks]
     hide = (f'mkdir "$0/proc"; mount --bind /proc "$0/proc"; for pid in {" ".join(threads)}; '
             'do mount -t tmpfs hidden /proc/$pid; done; exec "$@"')
-    daemon = start_daemon("--host-root", folder,
-                          wrapper=["unshare", "--mount", "sh", "-ec", hide, folder])
+    with private_mounts():
+        daemon = start_daemon("--host-root", folder, wrapper=["sh", "-ec", hide, folder])
     for fs, expected in disks:
         [entry] = daemon.call("mounts", where={"devnum": devnum(fs.source)})["filesystems"]
         assert {disk["name"] for disk in entry["disks"]} == expected

@@ -10,6 +10,7 @@ import time
 import pytest
 
 from lib.daemon import assert_no_sanitizer_report, run_program
+from lib.namespaces import replaced
 from lib.place import BIN, PATIENCE
 from lib.rpc import Client, request
 from lib.system import Resource, wait_for
@@ -58,9 +59,8 @@ def test_a_stale_socket_is_replaced_and_a_stop_removes_it(start_daemon, folder, 
 
 def test_the_socket_goes_to_group_iolens(start_daemon, folder):
     (folder / "group").write_text("iolens:x:4242:\n")
-    with_own_groups = ["unshare", "--mount", "sh", "-c",
-                       'mount --bind "$0" /etc/group && exec "$@"', folder / "group"]
-    assert start_daemon(wrapper=with_own_groups).socket.stat().st_gid == 4242
+    with replaced("/etc/group", folder / "group"):
+        assert start_daemon().socket.stat().st_gid == 4242
 
 
 def test_a_stop_leaves_the_socket_of_a_successor(start_daemon, cleanup):

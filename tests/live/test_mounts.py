@@ -7,6 +7,7 @@ import pytest
 
 from lib.filesystems import Mount, devnum
 from lib.mount_calls import BIND, mount_by_new_api, mount_by_old_api, unmount
+from lib.namespaces import private_mounts
 from lib.system import Resource, new_folder, run, wait_for
 from lib.workload import run_workload
 
@@ -110,8 +111,9 @@ def test_mount_in_another_namespace_is_counted_and_named(tracing, fs):
     path = new_folder()
     script = 'mount "$0" "$1" && echo mounted && read _ && printf 1234567 >"$1/file" && cat'
     with Resource() as container:
-        process = container.spawn("unshare", "--mount", "sh", "-c", script, fs.source, path,
-                                  stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
+        with private_mounts():
+            process = container.spawn("sh", "-c", script, fs.source, path,
+                                      stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
         assert process.stdout.readline() == b"mounted\n"
         # Nothing has touched it yet, and the host's mountinfo has not changed.
         [entry] = wait_for(lambda: [entry for entry in tracing.call("mounts")["filesystems"]

@@ -11,6 +11,7 @@ import pytest
 
 from lib.crowds import write_as_many
 from lib.daemon import Daemon, connected_as
+from lib.namespaces import replaced
 from lib.place import SANITIZED
 from lib.rpc import RpcError, request
 from lib.system import unique, wait_for
@@ -138,9 +139,8 @@ def test_subscriptions_have_a_share_of_memory_for_each_user(busy, cleanup):
 
 def test_idle_connections_lock_nobody_out(start_daemon, folder, cleanup):
     (folder / "passwd").write_text(f"iolens-record:x:{RECORDER}:{RECORDER}::/:/bin/false\n")
-    daemon = start_daemon(config=f"[daemon]\nmax_clients = {PLACES}\n", wrapper=[
-        "unshare", "--mount", "sh", "-c", 'mount --bind "$0" /etc/passwd && exec "$@"',
-        folder / "passwd"])
+    with replaced("/etc/passwd", folder / "passwd"):
+        daemon = start_daemon(config=f"[daemon]\nmax_clients = {PLACES}\n")
 
     def connect(uid, count):
         """Those that got a place."""
