@@ -289,7 +289,9 @@ def test_it_says_what_it_could_not_see(start_daemon, slow_fs, new_fs):
 
     in_memory = new_fs("tmpfs")
     for method in ("why", "slow", "stuck"):
-        assert daemon.refusal(method, where=in_memory.where).kind == "not_measured"
+        # Without the app, a task that is stuck on something unknown would be listed.
+        refusal = daemon.refusal(method, where={**in_memory.where, "app": reader.name})
+        assert refusal.kind == "not_measured"
     for collector in ("fs", "waits"):
         daemon.call("disable", collector=collector)
     daemon.settle()
