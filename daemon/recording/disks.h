@@ -32,12 +32,17 @@ struct known_disk {
 	uint64_t gone_ns; /* 0 while it is there */
 	bool iostats_off;
 	bool iostats_checked; /* in the open tick, by its collector */
+	struct {
+		bool is_read;
+		uint32_t ms;       /* the kernel prints 32 bits, which wrap */
+		uint64_t sequence; /* of the disk that it was read from */
+	} io_ticks;                /* as its collector last read them */
 	struct coverage_history coverage;
 };
 
 /* Starts zeroed. Pointers into it last until it is next added to or forgotten from. */
 struct disks {
-	struct buffer known; /* of struct known_disk, by name */
+	struct buffer known; /* of struct known_disk, by name: loop9 comes before loop10 */
 };
 
 struct known_disk *disk_by_name(const struct disks *disks, const char *name);

@@ -38,6 +38,44 @@ def every_operation(disk):
             fcntl.ioctl(descriptor, BLKDISCARD, struct.pack("QQ", number * MIB, 65536))
 
 
+def io_ticks(disk):
+    return int(Path(f"/sys/block/{disk.name}/stat").read_text().split()[9])
+
+
+def keep_busy(disk):
+    """Reads until the kernel's count, which moves in jiffies, has moved."""
+    before = io_ticks(disk)
+    with opened(disk.device, DIRECT) as descriptor:
+        wait_for(lambda: transfer(os.preadv, descriptor, 65536, 200) or io_ticks(disk) > before)
+
+
+def test_each_of_a_dozen_disks_is_as_busy_as_the_kernel_says(daemon, cleanup):
+    """Their names sort one way as text, and another as numbers."""
+    disks = [cleanup(LoopDisk(16)) for _ in range(12)]
+    daemon.settle()
+    span = Span(daemon, disk=[disk.name for disk in disks])
+    before = [io_ticks(disk) for disk in disks]
+    for disk in disks:
+        keep_busy(disk)
+    daemon.settle()
+    span.assert_counts("block.busy", "sum", "disk", {
+        disk.name: (io_ticks(disk) - ticks) * MS for disk, ticks in zip(disks, before)})
+
+
+def test_a_disk_is_busy_from_the_tick_that_finds_its_iostats_back(daemon, cleanup):
+    disk = cleanup(LoopDisk(16))
+    tune(disk, iostats=0)
+    with opened(disk.device, DIRECT) as descriptor:
+        transfer(os.preadv, descriptor, 4096, 1)
+    daemon.settle()
+    span, before = Span(daemon, disk=disk.name), io_ticks(disk)
+    with daemon.stopped():
+        tune(disk, iostats=1)
+        keep_busy(disk)
+    daemon.settle()
+    assert span.row("block.busy")["sum"] == (io_ticks(disk) - before) * MS
+
+
 @pytest.mark.guest
 @pytest.mark.parametrize("scheduler, iostats",
                          [("none", 1), ("mq-deadline", 1), ("none", 0), ("mq-deadline", 0)])

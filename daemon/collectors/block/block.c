@@ -46,7 +46,7 @@ static const char *block_start(const struct collector_context *context)
 	if (hook_set_attach(&hooks))
 		return hooks.failure;
 	backlog_find(&context->recording->disks);
-	busy_follow(&context->recording->disks);
+	busy_start(&context->recording->disks);
 	return NULL;
 }
 
@@ -55,7 +55,6 @@ static void block_stop(void)
 	hook_set_close(&hooks);
 	volumes_stop();
 	backlog_forget();
-	busy_forget();
 }
 
 static bool block_sample(struct recording *recording, uint64_t now_ns)
@@ -68,9 +67,9 @@ static bool block_sample(struct recording *recording, uint64_t now_ns)
 	backlog_sample(recording, now_ns);
 	busy_follow(&recording->disks);
 	BUFFER_FOR_EACH (struct known_disk, known, &recording->disks.known) {
-		known->iostats_checked = known->iostats_off && !known->gone_ns;
-		if (known->iostats_checked)
+		if (known->iostats_off && !known->gone_ns)
 			disk_check_iostats(known);
+		known->iostats_checked = known->iostats_off && !known->gone_ns;
 	}
 	return false;
 }
@@ -82,7 +81,7 @@ static void read_iostats(struct store *store, struct known_disk *known)
 		return;
 	known->iostats_checked = true;
 	disk_check_iostats(known);
-	busy_sample(store, &known->disk);
+	busy_sample(store, known);
 }
 
 static void name_disk(char name[NAME_BYTES + 1], const struct kernel_row *row)

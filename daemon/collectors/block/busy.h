@@ -5,10 +5,11 @@
 
 #include "daemon/recording/recording.h"
 
+/* Takes every count anew, so that no time from before is added. */
+void busy_start(struct disks *disks);
 /* Starts counting for disks that have come, and stops for those that have gone. */
-void busy_follow(const struct disks *disks);
+void busy_follow(struct disks *disks);
 /* For a disk that had requests in this tick: an idle one's count stands still. */
-void busy_sample(struct store *store, const struct disk *disk);
-void busy_forget(void);
+void busy_sample(struct store *store, struct known_disk *known);
 
 #endif
