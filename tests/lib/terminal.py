@@ -38,11 +38,12 @@ class Terminal(Resource):
         self.tmux("resize-window", "-x", columns, "-y", lines)
 
     def shows(self, pattern, absent=None):
-        """Waits for a screen that matches, and returns it."""
+        """Waits for a screen that matches and is not still being drawn, and returns it."""
         def matching():
             screen = self.screen()
             return (re.search(pattern, screen, re.MULTILINE)
-                    and not (absent and re.search(absent, screen, re.MULTILINE)) and screen)
+                    and not (absent and re.search(absent, screen, re.MULTILINE))
+                    and screen == self.screen() and screen)
         try:
             return wait_for(matching)
         except AssertionError:

@@ -57,7 +57,7 @@ def test_panes_sort_filter_and_resize(daemon, new_fs, top):
     terminal.shows("many-")
 
     terminal.resize(140, 40)
-    assert terminal.shows(f"^> {fs} ").splitlines()[39].startswith("q quit")
+    assert terminal.shows(f"^> {fs} (.*\n)+q quit").splitlines()[39].startswith("q quit")
     terminal.resize(50, 12)
     terminal.shows("^APP.* WRITE v +WORST +P99$")
     terminal.resize(10, 3)

@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import shutil
 import signal
 import subprocess
 
@@ -11,7 +12,7 @@ import pytest
 from lib.daemon import connected_as
 from lib.place import BIN, PATIENCE
 from lib.rpc import validate
-from lib.system import Resource, unique, wait_for
+from lib.system import Resource, new_folder, unique, wait_for
 from lib.workload import Workload, run_workload
 
 MS = 1_000_000
@@ -122,7 +123,9 @@ def test_other_users_paths_and_pids_go_to_root_only(daemon, slow_fs, cleanup):
     secret.write_bytes(b"x" * 4096)
     with open(secret) as file:
         os.fsync(file.fileno())
-    where = {**slow_fs.where, "app": "dd", "op": "read"}
+    dd = new_folder() / unique("dd")
+    dd.symlink_to(shutil.which("dd"))
+    where = {**slow_fs.where, "app": dd.name, "op": "read"}
     alice, bob = (cleanup(connected_as(daemon, uid)) for uid in (ALICE, BOB))
     viewers = [(daemon.client, {}, True), (alice, {}, True), (bob, {}, False),
                (daemon.client, {"redact": True}, False), (alice, {"redact": True}, False)]
@@ -147,7 +150,7 @@ def test_other_users_paths_and_pids_go_to_root_only(daemon, slow_fs, cleanup):
         # Opened here, so that the read is the first thing to wait for the disk.
         direct = os.open(f"/proc/self/fd/{file.fileno()}", os.O_RDONLY | os.O_DIRECT)
     slow_fs.disk.hold()
-    reader = cleanup(Resource()).spawn("dd", "of=/dev/null", "bs=4096", "count=1", "status=none",
+    reader = cleanup(Resource()).spawn(dd, "of=/dev/null", "bs=4096", "count=1", "status=none",
                                        stdin=direct, user=ALICE, group=ALICE)
     os.close(direct)
     try:
